@@ -4,7 +4,7 @@
 from typing import ClassVar
 
 from ..module_utils.common import Json, Refusal
-from ..module_utils.probes.catalog import OK, UNSUPPORTED
+from ..module_utils.probes.catalog import CHECK_MODE_RESULT, OK, UNSUPPORTED
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.comparison import why_missing
@@ -26,7 +26,7 @@ class ActionModule(TuningAction):
             raise Refusal("root", values["root"], "a capture cannot be measured; unset it to work on the node itself")
         program = program_for(planned["facts"]["cpu"]["architecture"], values)
         if self._task.check_mode:
-            return {"skipped": True, "msg": "Probes load the node, so check mode leaves them out."}
+            return CHECK_MODE_RESULT
         request = {
             "program": self._lend(str(program)),
             "probes": measuring.chosen_probes(values, purpose),

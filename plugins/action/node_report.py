@@ -20,10 +20,6 @@ class ActionModule(TuningAction):
         planned = arguments["planned"]
         path = documents.path_for(planned["policy"]["report_dir"], task_vars["inventory_hostname"])
         news = {key: arguments[key] for key in ("checks", "probes", "comparison") if arguments[key]}
-        facts, plan = planned["facts"], planned["plan"]
-        if planned["work"] and not plan["reboot_reasons"] and {"checks", "comparison"} & set(news):
-            # These come after the roles, and the facts are from before them.
-            facts = {**facts, "state": {**facts["state"], "booted_generation": plan["generation"]}}
         if not self._task.check_mode:
-            report.update(path, facts, plan, news, planned["has_policy"])
+            report.update(path, report.facts_now(planned, news), planned["plan"], news, planned["has_policy"])
         return {"path": str(path)}

@@ -18,3 +18,11 @@ options:
     type: dict
     required: true
 """
+
+    PLANNED = r"""
+options:
+  planned:
+    description: The result of M(hpc.node_tuning.node_plan).
+    type: dict
+    required: true
+"""

@@ -1,9 +1,14 @@
-"""The error types and the JSON alias that every package shares."""
+"""The error types, the JSON alias and the time stamp that every package shares."""
 
+import time
 from typing import Any, Dict
 
 Json = Dict[str, Any]
 PREFIX = "node_tuning_"
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 class TuningError(Exception):

@@ -10,11 +10,8 @@ description:
   - Judges each metric as better, same, worse or inconclusive, on the controller. A loss does not fail the task.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
+  - hpc.node_tuning.attributes.planned
 options:
-  planned:
-    description: The result of M(hpc.node_tuning.node_plan).
-    type: dict
-    required: true
   measured:
     description: What M(hpc.node_tuning.node_probe) measured.
     type: dict

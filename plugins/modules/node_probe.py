@@ -14,11 +14,9 @@ attributes:
     description: Builds the program, and skips the probes.
     support: partial
     details: Probes load the node.
+extends_documentation_fragment:
+  - hpc.node_tuning.attributes.planned
 options:
-  planned:
-    description: The result of M(hpc.node_tuning.node_plan).
-    type: dict
-    required: true
   purpose:
     description: Chooses the probes where C(node_tuning_probes) is unset, and the number of repeats.
     type: str

@@ -60,6 +60,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
 from ..module_utils.module_runner import run_reading
+from ..module_utils.probes.catalog import CHECK_MODE_RESULT
 from ..module_utils.probes.suite import PROBES, run_probes
 
 
@@ -75,7 +76,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     if module.check_mode:
-        module.exit_json(skipped=True, msg="Probes load the node, so check mode leaves them out.")
+        module.exit_json(**CHECK_MODE_RESULT)
     request = [module.params[name] for name in ("program", "probes", "cpus", "repeats", "settings")]
     run_reading(module, lambda: {"measured": run_probes(Host(), *request)})
 

@@ -11,11 +11,8 @@ description:
   - Checks and measurements of earlier runs stay in it for as long as they describe the node.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
+  - hpc.node_tuning.attributes.planned
 options:
-  planned:
-    description: The result of M(hpc.node_tuning.node_plan).
-    type: dict
-    required: true
   checks:
     description: The checks of M(hpc.node_tuning.node_verify_info).
     type: list

@@ -1,8 +1,6 @@
 """Compare two measurements of a node, and decide by the metrics that the site names."""
 
-import time
-
-from ..module_utils.common import Json
+from ..module_utils.common import Json, timestamp
 from ..module_utils.probes.catalog import METRIC_NAMES, OK
 from .measuring import gated_metrics
 from .verdicts import WORSE, judge
@@ -55,7 +53,7 @@ def compare(kind: str, before: Json, after: Json, values: Json) -> Json:
     outcome = PASSED if not is_objected_to else ACCEPTED if values["accept_cost"] and has_run else REJECTED
     return {
         "kind": kind,
-        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "at": timestamp(),
         "outcome": outcome,
         "reason": "; ".join(losses + obstacles),
         "accepted": values["accept_cost"] if outcome == ACCEPTED else None,

@@ -8,7 +8,7 @@ from ..module_utils.common import Json, TuningError
 from . import documents
 from .documents import FORMAT, file_name
 
-__all__ = ["FORMAT", "compose", "file_name", "read", "update"]
+__all__ = ["FORMAT", "compose", "facts_now", "file_name", "read", "update"]
 
 
 def read(path: Path) -> Json:
@@ -50,6 +50,14 @@ def compose(facts: Json, plan: Json) -> Json:
             "plan": _digest(generation["sections"]),
         },
     }
+
+
+def facts_now(planned: Json, news: Json) -> Json:
+    """Checks and comparisons come after the roles' live changes, and the facts are from before those."""
+    facts, plan = dict(planned["facts"]), planned["plan"]
+    if planned["work"] and not plan["reboot_reasons"] and {"checks", "comparison"} & set(news):
+        facts["state"] = {**facts["state"], "booted_generation": plan["generation"]}
+    return facts
 
 
 def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = True) -> None:

@@ -88,3 +88,11 @@ def test_an_accepted_cost_outlives_its_comparison(measured_node, tmp_path):
     for comparison in ({**cost, "outcome": "accepted"}, {"outcome": "passed", "accepted": None}):
         report.update(path, facts_of(measured_node), plan_for(measured_node), {"comparison": comparison})
     assert report.read(path)["accepted_costs"] == [cost]
+
+
+@pytest.mark.parametrize(("news", "probes"), [({}, {"noise": {}}), ({"checks": [{"id": "generation"}]}, {})])
+def test_a_live_change_outdates_the_measurements_once_it_is_made(measured_node, news, probes):
+    path = measured_node.root.parent / "n1.json"
+    planned = {"facts": facts_of(measured_node), "plan": plan_for(measured_node, thp="never"), "work": ["thp"]}
+    report.update(path, report.facts_now(planned, news), planned["plan"], news)
+    assert report.read(path)["probes"] == probes

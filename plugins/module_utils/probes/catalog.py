@@ -35,3 +35,4 @@ METRIC_NAMES = [f"{probe}.{metric}" for probe, metrics in METRICS.items() for me
 # These run only where the site has set this variable.
 NEEDS_VARIABLE = {"io": "probe_path", "site": "benchmark_command"}
 OK, BUSY, TIMEOUT, NO_MEMORY, UNSUPPORTED, FAILED = "ok", "busy", "timeout", "no_memory", "unsupported", "failed"
+CHECK_MODE_RESULT = {"skipped": True, "msg": "Probes load the node, so check mode leaves them out."}

@@ -1,10 +1,9 @@
 """Run probes by turns, and gather their repeats."""
 
 import hashlib
-import time
 from typing import Callable, Dict, List, Sequence
 
-from ..common import Json
+from ..common import Json, timestamp
 from ..host.tree import Host
 from ..values import cpulist
 from . import accounting, bandwidth, fragmentation, hugepages, idleness, kernel_costs, noise, numa, site, throughput
@@ -40,17 +39,20 @@ def run_probes(host: Host, program: str, names: Sequence[str], cpus: str, repeat
     except Stopped as stop:
         stops = dict.fromkeys(runs, stop)
 
-    shared = {"cpus": found["cpus"], "cores": cores, "measured_at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
-    probes = {}
+    shared = {"cpus": found["cpus"], "cores": cores, "measured_at": timestamp()}
+    probes, program_digest = {}, _digest(host.read_bytes(program) or b"")
     for name, measurements in runs.items():
-        identity = site.identity(settings) if name == "site" else host.read_bytes(program) or b""
-        probes[name] = {**shared, "program": hashlib.sha256(identity).hexdigest()}
+        probes[name] = {**shared, "program": _digest(site.identity(settings)) if name == "site" else program_digest}
         if name in stops:
             probes[name].update(status=stops[name].status, message=str(stops[name]), metrics={}, details={})
         else:
             metrics = _samples(name, measurements, settings)
             probes[name].update(status=OK, message="", metrics=metrics, details=measurements[-1].details)
     return {**found, "probes": probes}
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _repeat(session: Session, repeats: int, runs: Dict[str, List[Measurement]], stops: Dict[str, Stopped]) -> None:
