@@ -118,13 +118,43 @@ def test_noise_counts_by_the_time_that_it_takes():
     assert slow_names(*(measured(str(us), [us], "noise.longest_us", "lower") for us in (1, 900))) == []
 
 
-def test_two_faults_at_once_are_told_apart():
+def with_settings(node, settings):
+    node.settings = {aspect: items for aspect, items in {**node.settings, **settings}.items() if items is not None}
+    return node
+
+
+@pytest.mark.parametrize("healthy_on_their_kernel", [8, 20])
+def test_two_faults_at_once_are_told_apart(healthy_on_their_kernel):
     nodes = [measured(f"good{n}", [100]) for n in range(20)]
+    for node in nodes[healthy_on_their_kernel:]:
+        node.settings["kernel"] = ("newer",)
     nodes += [measured(f"bios{n}", [70], dmi={"bios_version": "0.9"}) for n in range(4)]
     nodes += [measured(f"code{n}", [60], cpu={"microcode": ["0x3a"]}) for n in range(3)]
     groups = group_by_cause(lags_of(nodes))
-    assert [(len(group.nodes), group.healthy, group.shared[0]) for group in groups] == [
-        (4, 20, ("BIOS", "0.9", 0, True)),
-        (3, 20, ("microcode", "0x3a", 0, True)),
+    assert [(len(group.nodes), group.shared[0]) for group in groups] == [
+        (4, ("BIOS", "0.9", 0, 20, True)),
+        (3, ("microcode", "0x3a", 0, 20, True)),
     ]
-    assert ("kernel", "6.12.0-lab", 20, False) in groups[0].shared
+    assert ("kernel", "6.12.0-lab", healthy_on_their_kernel, 20, healthy_on_their_kernel == 8) in groups[0].shared
+
+
+def test_what_the_healthy_peers_files_lack_is_no_cause():
+    old = [with_settings(measured(f"old{n}", [100]), {"mitigations": None, "microcode": None}) for n in range(5)]
+    (group,) = group_by_cause(lags_of([*old, measured("a", [50]), measured("b", [50])]))
+    assert [each for each in group.shared if each.is_telling] == []
+    assert ("microcode", "0x3c", 0, 0, False) in group.shared
+
+
+@pytest.mark.parametrize(
+    ("aspect", "healthy", "slow", "shown"),
+    [
+        ("command line", ("quiet", "ro"), ("nosmt", "quiet", "ro"), "nosmt"),
+        ("command line", ("iommu=pt", "ro"), ("ro",), "without iommu=pt"),
+        ("InfiniBand rate", ("HDR",), (), "without HDR"),
+    ],
+)
+def test_a_shared_list_is_shown_by_what_sets_it_apart(aspect, healthy, slow, shown):
+    nodes = [with_settings(measured(f"good{n}", [100]), {aspect: healthy}) for n in range(3)]
+    nodes += [with_settings(measured(f"slow{n}", [50]), {aspect: slow}) for n in range(2)]
+    (group,) = group_by_cause(lags_of(nodes))
+    assert group.shared[0] == (aspect, shown, 0, 3, True)

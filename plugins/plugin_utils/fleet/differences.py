@@ -53,7 +53,7 @@ def _differences_in(aspect: str, peers: list[Node]) -> list[Difference]:
         ]
     count = len(groups.pop(usual))
     return [
-        Difference(hardware, aspect, nodes, _against(aspect, value, usual), _against(aspect, usual, value), count)
+        Difference(hardware, aspect, nodes, against(aspect, value, usual), against(aspect, usual, value), count)
         for value, nodes in groups.items()
     ]
 
@@ -67,5 +67,5 @@ def _beyond(aspect: str, items: Items, others: Items) -> str:
     return wording(aspect, tuple(item for item in items if item not in excluded))
 
 
-def _against(aspect: str, ours: Items, theirs: Items) -> str:
+def against(aspect: str, ours: Items, theirs: Items) -> str:
     return _beyond(aspect, ours, theirs) or f"without {_beyond(aspect, theirs, ours)}"

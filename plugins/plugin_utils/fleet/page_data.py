@@ -93,7 +93,6 @@ def _slow_group(group: SlowGroup, fleet: Fleet) -> Json:
     return {
         "metric": describe(peers.metric),
         "limit": peers.limit,
-        "healthy": group.healthy,
         "shared": group.shared,
         "slow_dots": _sample([share for node, share in pairs if node in members]),
         "healthy_dots": _sample([share for node, share in pairs if node not in fleet.lags]),

@@ -99,7 +99,7 @@ def _slow_group(fleet: Fleet, group: SlowGroup) -> list[str]:
     return [
         f"  {_names(group.nodes)}: {low if low == high else f'{low} to {high}'} of the fast peers' speed in {metrics}",
         *(
-            f"    {each.aspect}: {_cut(each.value)} (as {each.healthy} of {_count(group.healthy, 'healthy peer')})"
+            f"    {each.aspect}: {_cut(each.value)} (as {each.healthy} of {_count(each.known, 'healthy peer')})"
             for each in group.shared[:_SHARED]
         ),
     ]

@@ -33,8 +33,8 @@ function drawTotals() {
 }
 
 function slowGroup(group) {
-  const shared = group.shared.map(([aspect, value, healthy, isTelling]) => [
-    aspect, isTelling ? html("mark", {}, value) : value, `${whole(healthy)} of ${whole(group.healthy)}`,
+  const shared = group.shared.map(([aspect, value, healthy, known, isTelling]) => [
+    aspect, isTelling ? html("mark", {}, value) : value, `${whole(healthy)} of ${whole(known)}`,
   ]);
   return html("div", { class: "panels card" },
     html("div", {},
