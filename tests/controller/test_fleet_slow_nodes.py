@@ -158,3 +158,26 @@ def test_a_shared_list_is_shown_by_what_sets_it_apart(aspect, healthy, slow, sho
     nodes += [with_settings(measured(f"slow{n}", [50]), {aspect: slow}) for n in range(2)]
     (group,) = group_by_cause(lags_of(nodes))
     assert group.shared[0] == (aspect, shown, 0, 3, True)
+
+
+def test_io_is_compared_on_the_same_path_alone():
+    def writing(name, speed, path):
+        return measured(name, [speed], "io.write_mb_s", details={"path": path})
+
+    assert slow_names(writing("a", 2000, "/scratch"), writing("b", 100, "/nfs"), writing("c", 100, "/scratch")) == ["c"]
+
+
+def test_smt_off_is_slow_in_its_own_class_alone():
+    def without_smt(name, product):
+        return with_settings(measured(name, [55], "throughput.tlb", dmi={"product_name": product}), {"SMT": ("off",)})
+
+    usual = measured("usual", [100], "throughput.tlb", dmi={"product_name": "A"})
+    assert slow_names(usual, without_smt("odd", "A"), without_smt("b1", "B"), without_smt("b2", "B")) == ["odd"]
+
+
+def test_a_measured_node_without_a_peer_is_named(tmp_path):
+    for name, program in (("n1", "old"), ("n2", "old"), ("n3", "new")):
+        save(tmp_path, name, {**document(), "probes": {"syscalls": probe({"null_ns": metric([9])}, program=program)}})
+    save(tmp_path, "no_speed", {**document(), "probes": {"accounting": probe({"faults": metric([0])})}})
+    text = summarise(examine(tmp_path))
+    assert "Slow: none of 2 compared\nNot compared, since no peer was measured in the same way: n3\n" in text

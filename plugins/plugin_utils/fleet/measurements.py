@@ -48,7 +48,11 @@ def _run(name: str, probe: Fields) -> Run:
         metrics.append(_shared_metric(f"{name}.{short}", fields.text("unit"), is_higher_better))
         medians.append(median(samples))
         bests.append(samples[0])
-    return Run(probe.text("program", ""), probe.text("cpus"), cores, tuple(metrics), medians, bests)
+    program = probe.text("program", "")
+    if name == "io":
+        # Another path is another file system.
+        program += probe.part("details", {}).text("path", "")
+    return Run(program, probe.text("cpus"), cores, tuple(metrics), medians, bests)
 
 
 def _noise(details: Fields) -> Json:

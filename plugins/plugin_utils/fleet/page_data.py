@@ -41,6 +41,7 @@ def overview(fleet: Fleet, pool: Pool) -> Json:
     return {
         "statuses": STATUSES,
         "compared": len(fleet.compared),
+        "unmatched": [places[node] for node in fleet.unmatched],
         "nodes": [
             [node.name, classes[node.hardware], STATUSES.index(node.status), pool(marks(node)), pool(_labels(node))]
             for node in fleet.nodes

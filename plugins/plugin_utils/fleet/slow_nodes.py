@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from .fast_end import fast_end
 from .node import Metric, Node, Run
+from .settings import SMT
 
-# The share of the fast end below which a node is slow. Across platforms, turbo, SMT and memory part healthy nodes:
+# The share of the fast end below which a node is slow. Across platforms, turbo and memory part healthy nodes:
 # at Pisa one reached 79% of another. File systems vary as much.
 _SAME_CLASS, _LOOSELY = 0.85, 0.65
 _SCALES_WITH_CORES = ("site.", "throughput.")
@@ -49,6 +50,10 @@ def describe(metric: Metric) -> str:
     return f"{metric.name} per core and GHz" if metric.name.startswith(_SCALES_WITH_CORES) else metric.name
 
 
+def is_speed(metric: Metric) -> bool:
+    return metric.name == _NOISE_RATE or not metric.name.startswith(_NOT_SPEEDS)
+
+
 def peer_groups(nodes: list[Node]) -> list[Peers]:
     # Runs are sorted first, so that a node costs one look-up for each probe and not for each metric.
     alike: dict[tuple[tuple[Metric, ...], str, Hashable, float], list[tuple[Node, Run, float]]] = defaultdict(list)
@@ -59,7 +64,7 @@ def peer_groups(nodes: list[Node]) -> list[Peers]:
     groups: dict[Hashable, Peers] = {}
     for (metrics, program, kin, limit), members in alike.items():
         for place, metric in enumerate(metrics):
-            if metric.name == _NOISE_RATE or not metric.name.startswith(_NOT_SPEEDS):
+            if is_speed(metric):
                 _add(groups.setdefault((metric, program, kin), Peers(metric, limit)), members, place)
     return [peers for peers in groups.values() if len(peers.nodes) > 1]
 
@@ -71,7 +76,9 @@ def _comparisons(node: Node, run: Run) -> list[tuple[Hashable, float, float]]:
         return [((node.hardware, run.cpus), _LOOSELY if name.startswith("io.") else _SAME_CLASS, 0)]
     scale = math.log(run.cores) + math.log(ghz or 1)
     in_class = ((node.hardware, bool(ghz)), _SAME_CLASS, scale)
-    return [in_class, (node.processor.design, _LOOSELY, scale)] if ghz else [in_class]
+    # A second thread can nearly double a core's work, and a site may well run a class without it.
+    in_design = ((node.processor.design, node.settings[SMT]), _LOOSELY, scale)
+    return [in_class, in_design] if ghz else [in_class]
 
 
 def _add(peers: Peers, members: list[tuple[Node, Run, float]], place: int) -> None:

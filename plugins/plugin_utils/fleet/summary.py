@@ -25,7 +25,11 @@ def summarise(fleet: Fleet, hosts: Sequence[str] | None = None) -> str:
         skipped = [each for each in skipped if each.file in files]
         present = {node.name for node in nodes} | {files[each.file] for each in skipped}
         absent = [host for host in files.values() if host not in present]
-    lines = [*_classes(nodes), *_problems(nodes), *_slow(fleet, set(nodes)), *_differences(fleet, set(nodes))]
+    chosen = set(nodes)
+    lines = [*_classes(nodes), *_problems(nodes), *_slow(fleet, chosen)]
+    if unmatched := [node for node in fleet.unmatched if node in chosen]:
+        lines += [f"Not compared, since no peer was measured in the same way: {_names(unmatched)}"]
+    lines += _differences(fleet, chosen)
     if skipped:
         lines += [f"Skipped: {_count(len(skipped), 'file')}"]
         lines += _first(_SKIPPED, [f"  {each.file}: {each.reason}" for each in skipped])
@@ -85,7 +89,9 @@ def _slow(fleet: Fleet, chosen: set[Node]) -> list[str]:
     groups = [group for group in groups if group.nodes]
     if not groups:
         compared = len(chosen & fleet.compared)
-        return [f"Slow: none of {compared} compared" if compared else "Slow: not known; no two peers were measured"]
+        return [
+            f"Slow: none of {compared} compared" if compared else "Slow: not known; no two peers were measured alike"
+        ]
     lines = [f"Slow: {_count(sum(len(group.nodes) for group in groups), 'node')}"]
     lines += [line for group in groups[:_SLOW_GROUPS] for line in _slow_group(fleet, group)]
     rest = [node for group in groups[_SLOW_GROUPS:] for node in group.nodes]

@@ -45,7 +45,9 @@ function slowGroup(group) {
 function drawSlow() {
   section("slow", heading("Slow nodes", `${counted(fleet.compared, "node")} had a measured peer to compare with`),
     fleet.slow.length > 0 ? paged(fleet.slow, 3, (page) => page.map(slowGroup))
-      : note(fleet.compared > 0 ? "None is slow." : "Run benchmark.yml on two or more nodes of a kind."));
+      : note(fleet.compared > 0 ? "None is slow." : "Run benchmark.yml on two or more nodes of a kind."),
+    fleet.unmatched.length > 0 &&
+      note("Not compared, since no peer was measured in the same way: ", nodeLinks(fleet.unmatched, "not compared")));
 }
 
 function drawDifferences() {
