@@ -123,3 +123,37 @@ def test_an_even_split_has_no_majority(tmp_path):
         save(tmp_path, f"n{number}", node)
     lines = summarise(examine(tmp_path)).splitlines()
     assert lines[-2:] == ["  BIOS: n0, n1: 0.5 (no majority in Lab)", "  BIOS: n2, n3: 1.5 (no majority in Lab)"]
+
+
+def summary_of(directory, change, values):
+    for name, value in values.items():
+        node = document()
+        change(node["facts"], value)
+        save(directory, name, node)
+    return summarise(examine(directory))
+
+
+def add_arguments(facts, line):
+    facts["kernel"]["cmdline"] += line.split()
+
+
+def test_a_long_mitigation_is_shown_where_it_differs(tmp_path):
+    def change(facts, end):
+        start = "Mitigation: Enhanced / Automatic IBRS; IBPB: conditional; RSB filling; PBRSB-eIBRS: SW sequence"
+        facts["mitigations"]["spectre_v2"] = f"{start}; BHI: {end}"
+
+    text = summary_of(tmp_path, change, {"n1": "BHI_DIS_S", "n2": "BHI_DIS_S", "n3": "Vulnerable"})
+    assert text.endswith("  mitigations: n3: spectre_v2: BHI: Vulnerable (2 peers: spectre_v2: BHI: BHI_DIS_S)")
+
+
+def test_a_hosts_name_inside_an_argument_is_no_difference(tmp_path):
+    servers = {"n1": "head", "n2.site": "head", "n3": "n30"}
+    lines = {name: f"ks=http://{server}/{name[:2]}.cfg fqdn={name[:2]}.lan" for name, server in servers.items()}
+    text = summary_of(tmp_path, add_arguments, lines)
+    assert text.endswith("1 node\n  command line: n3: ks=http://n30/HOST.cfg (2 peers: ks=http://head/HOST.cfg)")
+
+
+def test_order_counts_among_arguments_of_one_name(tmp_path):
+    on, off = "mitigations=off mitigations=auto", "mitigations=auto mitigations=off"
+    text = summary_of(tmp_path, add_arguments, {"n1": on, "n2": f"{on} ro mitigations=auto", "n3": off})
+    assert text.endswith(f"1 node\n  command line: n3: {off} (2 peers: {on})")

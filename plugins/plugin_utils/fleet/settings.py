@@ -30,6 +30,8 @@ _PER_NODE_KEY = re.compile(
     rf"|systemd\.machine_id|rd\.(lvm|luks|md)\.\w+|rd\.iscsi\.initiator|{re.escape(SELECTOR)}"
 )
 _UUID_OR_MAC = re.compile(r"(?i)uuid=|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|([0-9a-f]{2}[:-]){5}[0-9a-f]{2}")
+# Each of these takes effect, wherever it stands.
+_ALL_COUNT = ("console=", "hugepages", "memmap=")
 # The kernel's own reservations make a node smaller than its twin by less than this.
 _UNEVEN_SHARE, _UNEVEN_KIB = 0.1, 3 * sizes.GIB
 
@@ -51,7 +53,7 @@ def read_settings(name: str, facts: Fields, topology: Topology) -> dict[str, Ite
     mitigations = facts.part("mitigations", {})
     if states := {flaw: mitigations.text(flaw) for flaw in mitigations}:
         # A newer kernel knows of more flaws that the CPU does not have.
-        settings[MITIGATIONS] = tuple(sorted(f"{flaw}: {s}" for flaw, s in states.items() if s != "Not affected"))
+        settings[MITIGATIONS] = _mitigations(tuple(each for each in states.items() if each[1] != "Not affected"))
     # Not by address or port name, which change with the BIOS and with udev's rules.
     if facts.has("pcie_links"):
         links = facts.parts("pcie_links")
@@ -60,6 +62,12 @@ def read_settings(name: str, facts: Fields, topology: Topology) -> dict[str, Ite
         ports = facts.parts("infiniband_ports")
         settings[INFINIBAND] = _counted(p.text("rate", "no rate") for p in ports if p.text("state") == "ACTIVE")
     return settings
+
+
+@lru_cache(maxsize=1024)
+def _mitigations(states: tuple[tuple[str, str], ...]) -> Items:
+    """By clause: spectre_v2 is longer than a line, and two nodes tend to differ at its end."""
+    return tuple(sorted(f"{flaw}: {clause}" for flaw, state in states for clause in re.split("[;,] ", state)))
 
 
 def _counted(things: Iterable[str]) -> Items:
@@ -78,7 +86,16 @@ def _numa_layout(topology: Topology) -> str:
 def _command_line(name: str, words: list[str]) -> Items:
     # A host may be known by its address, whose first part is no name.
     own_names = {each for each in (name, name.partition(".")[0]) if each and not each.isdigit()}
-    return _meanings(tuple(w for w in words if not _is_per_node(w) and w.partition("=")[2] not in own_names))
+    kept = [word for word in words if not _is_per_node(word) and word.partition("=")[2] not in own_names]
+    for own in sorted(own_names, key=len, reverse=True):
+        kept = [_without_name(word, own) if own in word else word for word in kept]
+    return _meanings(tuple(kept))
+
+
+def _without_name(word: str, name: str) -> str:
+    """Provisioners put it in a URL or before a domain, and the rest of that should still agree."""
+    key, equals, value = word.partition("=")
+    return key + equals + re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "HOST", value)
 
 
 @lru_cache(maxsize=1024)
@@ -88,4 +105,9 @@ def _is_per_node(word: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _meanings(words: tuple[str, ...]) -> Items:
-    return tuple(sorted({meaning.removesuffix("=") for meaning in cmdline.meanings(words)}))
+    """The values of one name are one item, in their order, since the last usually wins."""
+    by_name: dict[str, list[str]] = {}
+    for meaning in reversed(dict.fromkeys(reversed(cmdline.meanings(words)))):
+        name = meaning if meaning.startswith(_ALL_COUNT) else cmdline.key_of(meaning)
+        by_name.setdefault(name, []).append(meaning.removesuffix("="))
+    return tuple(sorted(map(" ".join, by_name.values())))
