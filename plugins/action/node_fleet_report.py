@@ -25,6 +25,9 @@ class ActionModule(TuningAction):
         gc.disable()
         directory = Path(arguments["directory"]).absolute()
         fleet, path = examine(directory), str(directory / "index.html")
-        if not self._task.check_mode:
+        summary = summarise(fleet, arguments["hosts"])
+        if self._task.check_mode:
+            summary += "\nCheck mode writes no HOST.json, so all of this is from earlier runs."
+        else:
             replace_file(Host(), path, render_page(fleet))
-        return {"summary": summarise(fleet, arguments["hosts"]), "path": path}
+        return {"summary": summary, "path": path}

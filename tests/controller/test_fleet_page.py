@@ -115,5 +115,7 @@ def test_the_inventory_names_the_directory_and_check_mode_writes_nothing(directo
     (directory / "site/group_vars").mkdir(parents=True)
     (directory / "site/group_vars/all.yml").write_text(f"node_tuning_report_dir: {directory}\nansible_become: true")
     (directory / "site/hosts").write_text("worker.invalid")
-    assert "31 nodes in 1 hardware class" in run_report(directory, "-i", "site", "--check")
+    output = run_report(directory, "-i", "site", "--check")
+    assert "31 nodes in 1 hardware class" in output
+    assert "from earlier runs" in output
     assert not (directory / "index.html").exists()

@@ -93,7 +93,7 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch):
 
 def test_a_directory_without_reports_is_refused(tmp_path):
     for directory in (tmp_path, tmp_path / "missing"):
-        with pytest.raises(TuningError, match=r"holds no HOST\.json; run audit\.yml"):
+        with pytest.raises(TuningError, match=r"holds no HOST\.json; run audit\.yml .* without --check"):
             examine(directory)
 
 

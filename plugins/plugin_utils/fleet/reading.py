@@ -38,7 +38,8 @@ def read_directory(directory: Path) -> tuple[list[Node], list[Skipped]]:
     paths = [path for path in directory.iterdir() if path.suffix == ".json"] if directory.is_dir() else []
     if not paths:
         raise TuningError(
-            f"{directory} holds no HOST.json; run audit.yml or another playbook first, or set node_tuning_report_dir"
+            f"{directory} holds no HOST.json; run audit.yml or another playbook first, without --check, "
+            "or set node_tuning_report_dir"
         )
     found = _read_files(sorted(paths, key=_natural_order))
     return [each for each in found if isinstance(each, Node)], [each for each in found if isinstance(each, Skipped)]

@@ -2,7 +2,6 @@
 - name: Write the fleet's page
   hpc.node_tuning.node_fleet_report:
     directory: "{{ node_tuning_report_dir | default('reports', true) }}"
-    hosts: "{{ _node_tuning_report_hosts | default(omit) }}"
   register: _node_tuning_fleet
 
 - name: Show the summary
