@@ -119,3 +119,9 @@ def test_the_inventory_names_the_directory_and_check_mode_writes_nothing(directo
     assert "31 nodes in 1 hardware class" in output
     assert "from earlier runs" in output
     assert not (directory / "index.html").exists()
+
+
+def test_a_pass_keeps_what_could_not_be_compared(tmp_path):
+    node, reason = measured_node(SMALL), "site.score cannot be compared (another program measured it before)"
+    save(tmp_path, "n1", {**node, "comparison": {**comparison(node), "kind": "baseline", "reason": reason}})
+    assert Page(render_page(examine(tmp_path)).decode()).data["batch-0"][0]["comparison"]["reason"] == reason

@@ -87,6 +87,7 @@ def test_several_processes_read_what_one_does(tmp_path, monkeypatch):
         save(tmp_path, f"n{number}", measured_node(SMALL, number, 0.5 if number == 4 else 1) if number else {})
     alone = summarise(examine(tmp_path))
     monkeypatch.setattr(reading, "FILES_PER_TASK", 2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
     assert summarise(examine(tmp_path)) == alone
     assert "Slow: 1 node\n  n4: " in alone
 

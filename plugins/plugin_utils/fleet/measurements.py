@@ -101,6 +101,7 @@ def read_comparison(comparison: Fields) -> tuple[list[Problem], Json]:
         "kind": kind,
         "at": at,
         "outcome": outcome,
+        "reason": reason,
         "capacity": [[side.integer("cpus"), side.integer("memory_kib")] for side in sides],
         **_changes(comparison.table("metrics")),
     }

@@ -110,7 +110,7 @@ function changePlot(change, low, high, verdict) {
     ]);
 }
 
-function comparisonPanel({ kind, at, outcome, capacity, headings, verdicts, ...columns }) {
+function comparisonPanel({ kind, at, outcome, reason, capacity, headings, verdicts, ...columns }) {
   const signed = (value) => (value === null ? "–" : `${value > 0 ? "+" : ""}${figure(value / 10)}%`);
   const metrics = pool[headings].map(([name, unit, isGated], place) => ({ name, unit, isGated, place, verdict: pool[verdicts][place] }));
   const urgency = ({ verdict, isGated }) => 4 * (verdict === "worse") + 2 * isGated + (verdict === "better");
@@ -125,6 +125,7 @@ function comparisonPanel({ kind, at, outcome, capacity, headings, verdicts, ...c
   const sizes = capacity.map(([cpus, kib]) => `${counted(cpus, "CPU")} and ${memory(kib / 1024)}`);
   return panel("Before and after",
     note(badge(outcome), ` ${kind}, ${at}.`, sizes.length === 2 && ` Jobs had ${sizes[0]} before, and ${sizes[1]} after.`),
+    reason && note(reason),
     paged(rows, 8, (page) => table(["Metric", "Before", "After", "Gain", "worse · better", ""], page, "changes")));
 }
 
