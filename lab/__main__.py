@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from .guest import GUESTS, Guest, LabError
-from .images import container_image, guest_image
+from .images import FLAVOURS, container_image, guest_image
 
 
 def main() -> int:
@@ -15,6 +15,7 @@ def main() -> int:
     up = commands.add_parser("up", help="boot a guest and write its inventory")
     up.add_argument("name")
     up.add_argument("inventory", type=Path)
+    up.add_argument("--flavour", choices=FLAVOURS, default=FLAVOURS[0], help="bls has dnf, dracut and BLS entries")
     ssh = commands.add_parser("ssh", help="log in to a guest, or run a command there")
     ssh.add_argument("name")
     ssh.add_argument("words", nargs=argparse.REMAINDER)
@@ -23,11 +24,11 @@ def main() -> int:
     stalled = commands.add_parser("stalled", help="succeed if the emulator stalled in a guest that is now destroyed")
     stalled.add_argument("name")
     image = commands.add_parser("image", help="build an image if it is missing, and print its name")
-    image.add_argument("kind", choices=["guest", "container"])
+    image.add_argument("kind", choices=[*FLAVOURS, "container"])
     args = parser.parse_args()
 
     if args.command == "up":
-        guest = Guest(args.name)
+        guest = Guest(args.name, args.flavour)
         guest.start()
         guest.write_inventory(args.inventory)
     elif args.command == "ssh":
@@ -38,7 +39,7 @@ def main() -> int:
     elif args.command == "stalled":
         return 0 if Guest(args.name).has_stalled() else 1
     else:
-        print(guest_image() if args.kind == "guest" else container_image())
+        print(container_image() if args.kind == "container" else guest_image(args.kind))
     return 0
 
 

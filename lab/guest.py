@@ -10,10 +10,10 @@ from pathlib import Path
 
 import yaml
 
-from .images import LAB, SSH_KEY, guest_image
+from .images import FLAVOURS, LAB, SSH_KEY, guest_image
 
 GUESTS = LAB.parent / ".lab"
-NODE_MEMORY_MIB = 3072
+NODE_MEMORY_MIB, STEPPING = 3072, 1
 BOOT_TIMEOUT_S = 500
 # Now and then an emulated CPU stops taking interrupts early in a boot, tuned or not. The kernel then says this.
 _STALL = b"Possible timer handling issue on cpu"
@@ -34,8 +34,8 @@ class LabError(Exception):
 
 
 class Guest:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, flavour: str = FLAVOURS[0]) -> None:
+        self.name, self._flavour = name, flavour
         self.directory = GUESTS / name
         self.console = self.directory / "console.log"
         # Where the console is kept once the guest is gone.
@@ -43,7 +43,7 @@ class Guest:
         self._disk = self.directory / "disk.qcow2"
         self._pid_file = self.directory / "qemu.pid"
         self._port_file = self.directory / "port"
-        self._node_memory_mib = NODE_MEMORY_MIB
+        self._node_memory_mib, self._stepping = NODE_MEMORY_MIB, STEPPING
 
     @property
     def port(self) -> int:
@@ -57,11 +57,11 @@ class Guest:
         except (OSError, ValueError):
             return None
 
-    def start(self, node_memory_mib: int = NODE_MEMORY_MIB) -> None:
+    def start(self, node_memory_mib: int = NODE_MEMORY_MIB, stepping: int = STEPPING) -> None:
         """Boot, making the disk if there is none, and wait for the end of the boot."""
         if not self._disk.exists():
             self._create()
-        self._node_memory_mib = node_memory_mib
+        self._node_memory_mib, self._stepping = node_memory_mib, stepping
         self._power_on()
         self._wait_for_boot()
 
@@ -126,7 +126,7 @@ class Guest:
         path.write_text(yaml.safe_dump({"lab": {"hosts": {"worker": connection}}}))
 
     def _create(self) -> None:
-        image = guest_image()
+        image = guest_image(self._flavour)
         self.directory.mkdir(parents=True, exist_ok=True)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -139,7 +139,7 @@ class Guest:
             # Each device that is left out saves the guest a driver to load.
             ("-machine", "q35,smm=off,sata=off,smbus=off,i8042=off"),
             ("-accel", os.environ.get("LAB_ACCEL", "tcg,thread=multi")),
-            ("-cpu", "Westmere,+pdpe1gb"),
+            ("-cpu", f"Westmere,+pdpe1gb,stepping={self._stepping}"),
             ("-smp", "8,sockets=2,cores=2,threads=2"),
             ("-m", f"{2 * node_memory_mib}M"),
             ("-drive", f"file={self._disk},if=virtio"),

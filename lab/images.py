@@ -1,4 +1,4 @@
-"""The lab's two images, built from Debian's packages and cached by their recipe."""
+"""The lab's images, built from Debian's packages and cached by their recipe."""
 
 import hashlib
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 LAB = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpc-node-tuning"
 SSH_KEY = CACHE / "id_ed25519"
+FLAVOURS = ("debian", "bls")
 CONTAINER_PACKAGES = "python3,python3-apt,numactl,systemd,grub2-common"
 
 
@@ -15,18 +16,19 @@ def _as_root(*argv: str | Path) -> list[str | Path]:
     return [*argv] if os.geteuid() == 0 else ["sudo", *argv]
 
 
-def guest_image() -> Path:
+def guest_image(flavour: str = FLAVOURS[0]) -> Path:
     """Return the base disk, building it if its recipe or key is new."""
     CACHE.mkdir(parents=True, exist_ok=True)
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", SSH_KEY], check=True)
     builder, public_key = LAB / "build-guest-image", SSH_KEY.with_suffix(".pub")
-    recipe = [builder, public_key, *sorted(path for path in (LAB / "guest").rglob("*") if path.is_file())]
+    files = [path for name in ("guest", flavour) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
+    recipe = [builder, public_key, *files]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()
-    image = CACHE / f"guest-{digest[:12]}.qcow2"
+    image = CACHE / f"{flavour}-{digest[:12]}.qcow2"
     if not image.exists():
         print("lab: building the guest image, once; this takes a few minutes", flush=True)
-        subprocess.run(_as_root(builder, image, public_key), check=True)
+        subprocess.run(_as_root(builder, flavour, image, public_key), check=True)
     return image
 
 

@@ -10,6 +10,9 @@
     _node_tuning_shared_plan: true
   roles:
     - hpc.node_tuning.runtime
+    - hpc.node_tuning.bios
+    - hpc.node_tuning.kernel
+    - hpc.node_tuning.microcode
     - hpc.node_tuning.virtual_numa
     - hpc.node_tuning.hugepages
     - hpc.node_tuning.slices

@@ -12,5 +12,6 @@
           - up
           - "{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}"
           - "{{ molecule_ephemeral_directory }}/inventory/lab.yml"
+          - --flavour={{ lookup('ansible.builtin.env', 'LAB_FLAVOUR', default='debian') }}
         chdir: "{{ playbook_dir }}/../.."
       changed_when: true

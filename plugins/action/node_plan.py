@@ -8,9 +8,11 @@ from ..module_utils.common import Json, Refusal, TuningError
 from ..module_utils.facts import read_facts
 from ..module_utils.host.services import SCHEDULERS
 from ..module_utils.host.tree import Host
+from ..module_utils.pins import read_pins
 from ..module_utils.planning.planner import awaits_reboot, make_plan
 from ..module_utils.planning.summary import summary
-from ..plugin_utils import measuring
+from ..module_utils.policy.variables import for_hardware, shareable
+from ..plugin_utils import measuring, pin_facts
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.site_variables import read_policy
 
@@ -25,12 +27,22 @@ class ActionModule(TuningAction):
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
         policy = read_policy(task_vars, self._templar.template, arguments["ignore_policy"])
-        measuring.require_settings(policy)
         root = policy.values["root"]
         if root and not arguments["allow_capture"]:
             raise Refusal("root", root, "only plan.yml plans for a capture; unset it to work on the node itself")
         facts = _read_capture(root) if root else self.call("node_facts", {}, task_vars)["ansible_facts"]["hpc_node"]
+        policy = for_hardware(policy, facts)
+        measuring.require_settings(policy)
+        facts["pins"] = pin_facts.gather(
+            policy.values, facts, arguments["areas"] or [], lambda request: self._read_pins(request, root, task_vars)
+        )
         plan = make_plan(policy, facts, arguments["areas"] or None)
+        facts["pins"] = pin_facts.without_payloads(facts["pins"])
+        if "kernel" in plan["steps"]:
+            step = plan["steps"]["kernel"]
+            step["sources"] = (
+                pin_facts.kernel_sources(step["pin"], facts["pins"]["package_suffix"]) if step["installs"] else []
+            )
         survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
         if arguments["survey"] and not plan["blockers"] and not root:
@@ -50,16 +62,25 @@ class ActionModule(TuningAction):
             "has_policy": not arguments["ignore_policy"],
             "plan": plan,
             "facts": facts,
-            "policy": policy.values,
+            "policy": shareable(policy),
             "summary": summary(plan),
             "areas": arguments["areas"] or [],
             "awaits_reboot": awaits_reboot(plan, facts),
             "scheduler_units": [unit for scheduler in SCHEDULERS.values() for unit in scheduler.units],
         }
 
+    def _read_pins(self, request: Json, root: str | None, task_vars: Json) -> Json:
+        if root:
+            return read_pins(Host(_directory(root)), request)
+        return dict(self.call("node_pins_info", {"request": request}, task_vars)["pins"])
+
+
+def _directory(root: str) -> str:
+    return os.path.realpath(os.path.expanduser(root))
+
 
 def _read_capture(root: str) -> Json:
-    directory = os.path.realpath(os.path.expanduser(root))
+    directory = _directory(root)
     if not os.path.isdir(directory) or directory == "/":
         raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")
     try:

@@ -20,6 +20,7 @@ class ActionModule(TuningAction):
         planned = arguments["planned"]
         path = documents.path_for(planned["policy"]["report_dir"], task_vars["inventory_hostname"])
         news = {key: arguments[key] for key in ("checks", "probes", "comparison") if arguments[key]}
+        change = None
         if not self._task.check_mode:
-            report.update(path, report.facts_now(planned, news), planned["plan"], news, planned["has_policy"])
-        return {"path": str(path)}
+            change = report.update(path, report.facts_now(planned, news), planned["plan"], news, planned["has_policy"])
+        return {"path": str(path), "microcode_change": report.describe(change) if change else ""}

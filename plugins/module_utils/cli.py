@@ -12,7 +12,9 @@ from typing import Callable, Dict, List, Optional, Sequence
 
 from .areas.registry import NAMES
 from .areas.virtual_numa import stale_table_causes
-from .boot import grub2, grub_menu, lifecycle
+from .boot import grub2, grub_menu, known_good, lifecycle, menu
+from .boot.bls import Bls
+from .boot.registry import find_loader
 from .common import TuningError
 from .host.tree import Host
 from .runtime import checks, prometheus, store, verify
@@ -83,7 +85,7 @@ def _apply_running_generation(changes: Changes) -> None:
     causes = stale_table_causes(LiveNode(changes.host, generation or NO_GENERATION))
     if generation and causes:
         print(f"The SRAT is stale ({'; '.join(causes)}); the next boot uses the firmware's own.")
-        lifecycle.withdraw_early_initrd(changes, generation["id"])
+        lifecycle.withdraw_tables(changes, generation)
     apply_areas(changes, generation or NO_GENERATION, NAMES)
 
 
@@ -114,15 +116,29 @@ def _changing(action: Callable[[Changes], None]) -> Callable[[Host, argparse.Nam
 
 def _grub_entries(host: Host, options: argparse.Namespace) -> int:
     """for grub-mkconfig: read the menu that 10_linux prints, and print the generations' entries"""
-    default = os.environ.get("GRUB_DEFAULT") or "0"
+    loader, default = Bls(host) if options.bls else grub2.Grub2(host), os.environ.get("GRUB_DEFAULT") or "0"
     if default == "saved":
-        default = grub2.Grub2(host).environment().get("saved_entry") or "0"
-    menu = grub_menu.parse(sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n"))
-    entries = lifecycle.entries(host, set(store.generation_ids(host)))
-    if entries and menu and not grub_menu.named(menu, default):
+        default = loader.environment().get("saved_entry") or "0"
+    items = (
+        loader.linux_menu()
+        if options.bls
+        else grub_menu.parse(sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n"))
+    )
+    site_entry = grub_menu.resolve(items, default)[-1]
+    stand_in = known_good.stand_in(known_good.load(host), grub_menu.release_of(site_entry))
+    entries = menu.entries(host, menu.stored_generations(host), stand_in)
+    # A pinned kernel is meant to override the site's choice, and a stale saved_entry is common with BLS.
+    if any(not entry.kernel for entry in entries) and not options.bls and not grub_menu.named(items, default):
         raise TuningError(f"GRUB's default, '{default}', is no entry of 10_linux, and a tuned entry would override it")
-    lines = grub2.section_lines(grub_menu.resolve(menu, default)[-1], entries)
+    lines = grub2.section_lines([site_entry, *grub_menu.flattened(items)], entries)
     sys.stdout.buffer.write("".join(line + "\n" for line in lines).encode(grub2.ENCODING))
+    return EXIT_PASS
+
+
+def _refresh_menu(host: Host, options: argparse.Namespace) -> int:
+    """copy the site's boot entries again, as after grubby or a new kernel"""
+    # Without the lock: the kernel role holds it while a package's scripts run this.
+    menu.refresh(Changes(host), find_loader(host), options.without)
     return EXIT_PASS
 
 
@@ -131,6 +147,7 @@ _COMMANDS: Dict[str, Callable[[Host, argparse.Namespace], int]] = {
     "apply": _changing(_apply),
     "disable": _changing(_disable),
     "grub-entries": _grub_entries,
+    "refresh-menu": _refresh_menu,
 }
 
 
@@ -141,6 +158,8 @@ def main(argv: Optional[Sequence[str]] = None, host: Optional[Host] = None) -> i
     parsers = {name: commands.add_parser(name, help=command.__doc__) for name, command in _COMMANDS.items()}
     parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the table")
     parsers["verify"].add_argument("--prometheus", metavar="FILE", help="also write metrics for a textfile collector")
+    parsers["grub-entries"].add_argument("--bls", action="store_true", help="read the BLS entries, not standard input")
+    parsers["refresh-menu"].add_argument("--without", metavar="RELEASE", help="a kernel that is being removed")
     options = parser.parse_args(argv)
     try:
         return _COMMANDS[options.command](host or Host(), options)

@@ -5,7 +5,8 @@ import sys
 from typing import Optional
 
 from .areas import data_path
-from .boot import trial
+from .boot import known_good, trial
+from .boot.bls import INSTALL_HOOK
 from .boot.grub2 import HOOK
 from .boot.registry import find_loader
 from .common import Json, TuningError
@@ -60,13 +61,25 @@ def _read_boot(host: Host, booted: Optional[Json]) -> Json:
     ours = kernel_arguments(booted["sections"]) if booted and booted["id"] != store.BASE else []
     running = cmdline.without(kernel.running_arguments(host), ours)
     boot: Json = dict.fromkeys(
-        ("loader", "problem", "one_shot_problem", "kernel_release", "default", "armed", "site_next_entry")
+        (
+            "loader",
+            "problem",
+            "one_shot_problem",
+            "kernel_release",
+            "barred_kernel",
+            "default",
+            "armed",
+            "site_next_entry",
+        )
     )
     boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
     try:
         loader = find_loader(host)
         boot["loader"] = loader.name
         boot.update(loader.site_entry())
+        record = known_good.load(host)
+        if record and boot["kernel_release"] in record["unproven"]:
+            boot.update(barred_kernel=boot["kernel_release"], kernel_release=record["release"])
         boot.update(one_shot_problem=loader.one_shot_problem(), default=loader.default(), armed=loader.armed())
         boot["site_next_entry"] = loader.site_next_entry()
     except TuningError as error:
@@ -85,7 +98,7 @@ def _read_power(host: Host) -> Json:
 
 def _read_installed(host: Host) -> Json:
     """What the roles install, so that a node which has it all costs no further call."""
-    paths = [PROGRAM, HOOK, *(f"/etc/systemd/system/{unit}" for unit in _UNITS)]
+    paths = [PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in _UNITS)]
     contents = {path: host.read_bytes(path) for path in paths}
     return {
         "sha256": {path: hashlib.sha256(data).hexdigest() for path, data in contents.items() if data is not None},

@@ -46,7 +46,7 @@ facts:
   returned: success
   type: dict
 policy:
-  description: Every variable's resolved value, without the prefix.
+  description: Every variable's resolved value, without the prefix. The BMC's password is left out.
   returned: success
   type: dict
 summary:

@@ -36,4 +36,8 @@ path:
   description: The report's file.
   returned: success
   type: str
+microcode_change:
+  description: If the microcode has changed since the last report, which mitigations changed with it, as text to print.
+  returned: success
+  type: str
 """

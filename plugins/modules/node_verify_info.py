@@ -17,6 +17,11 @@ options:
     description: Report what does not hold as V(pending_reboot).
     type: bool
     default: false
+  bmc_checks:
+    description: The plan's C(bmc_checks), which the controller has made, to list with the others.
+    type: list
+    elements: dict
+    default: []
 """
 
 EXAMPLES = r"""
@@ -58,10 +63,11 @@ def main() -> None:
         argument_spec={
             "generation": {"type": "dict", "required": True},
             "awaits_reboot": {"type": "bool", "default": False},
+            "bmc_checks": {"type": "list", "elements": "dict", "default": []},
         },
         supports_check_mode=True,
     )
-    run_reading(module, lambda: outcome(verify(Host(), module.params["generation"], module.params["awaits_reboot"])))
+    run_reading(module, lambda: outcome(verify(Host(), **module.params)))
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
 # These need neither root nor numactl.
 _AUDIT_PROBES = ["bandwidth", "syscalls", "throughput"]
 _NODE_SETTINGS = ("probe_timeout", "probe_memory", "probe_path", "noise_", "benchmark_")
+_NOTHING_LIVE = {"boot", "kernel", "microcode", "bios"}
 PURPOSES = ["benchmark", "gate", "audit"]
 
 
@@ -46,9 +47,11 @@ def node_settings(values: Json) -> Json:
 
 def gate_is_due(values: Json, plan: Json, facts: Json, survey: Json) -> bool:
     """Whether this run puts a change into effect, or finds one in effect that has not been judged."""
-    if not values["gate"] or not facts["is_booted"] or plan["blockers"]:
+    # After a BIOS change's own reboot there is a fresh plan.
+    is_bios_first = "bios" in plan["steps"] and values["reboot"]
+    if not values["gate"] or not facts["is_booted"] or plan["blockers"] or is_bios_first:
         return False
-    is_under_way, changes_live = survey["gate"]["is_under_way"], bool(set(survey["work"]) - {"boot"})
+    is_under_way, changes_live = survey["gate"]["is_under_way"], bool(set(survey["work"]) - _NOTHING_LIVE)
     reboots = plan["reboot_reasons"] and values["reboot"]
     is_off_default = facts["boot"]["default"] not in (None, facts["state"]["running_id"] or BASE)
     if not is_under_way and ((reboots and is_off_default) or (survey["awaits_promotion"] and not reboots)):

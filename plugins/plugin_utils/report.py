@@ -4,11 +4,11 @@ import hashlib
 import json
 from pathlib import Path
 
-from ..module_utils.common import Json, TuningError
+from ..module_utils.common import Json, TuningError, timestamp
 from . import documents
 from .documents import FORMAT, file_name
 
-__all__ = ["FORMAT", "compose", "facts_now", "file_name", "read", "update"]
+__all__ = ["FORMAT", "compose", "describe", "facts_now", "file_name", "read", "update"]
 
 
 def read(path: Path) -> Json:
@@ -44,6 +44,7 @@ def compose(facts: Json, plan: Json) -> Json:
         "probes": {},
         "comparison": None,
         "accepted_costs": [],
+        "microcode_change": None,
         "digests": {
             "setup": _setup(facts),
             "boot": facts["kernel"]["boot_id"],
@@ -60,8 +61,11 @@ def facts_now(planned: Json, news: Json) -> Json:
     return facts
 
 
-def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = True) -> None:
-    """news holds any of checks, probes and comparison. What an earlier run found stays while it is still true."""
+def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = True) -> Json | None:
+    """news holds any of checks, probes and comparison. What an earlier run found stays while it is still true.
+
+    Returns the change of microcode, if this is the first read since.
+    """
     document, earlier = compose(facts, plan), _earlier(path)
     now, then = document["digests"], earlier.get("digests")
     same = {key for key in now if isinstance(then, dict) and then.get(key) == now[key]}
@@ -73,7 +77,36 @@ def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = T
             document["checks"] = earlier["checks"]
     document["comparison"] = earlier.get("comparison")
     document["accepted_costs"] = _accepted_costs(earlier.get("accepted_costs"), news.get("comparison", {}))
+    change = _microcode_change(earlier.get("facts", {}), facts)
+    document["microcode_change"] = change or earlier.get("microcode_change")
     documents.write(path, {**document, **news, "probes": {**document["probes"], **news.get("probes", {})}})
+    return change
+
+
+def _microcode_change(before: Json, after: Json) -> Json | None:
+    """Whether by a pin or by a BIOS update. A kernel that changed with it may be what changed a mitigation."""
+    try:
+        revisions, kernels = (
+            [facts[part][key] for facts in (before, after)]
+            for part, key in (("cpu", "microcode"), ("kernel", "release"))
+        )
+        states = {name: [before["mitigations"].get(name), state] for name, state in after["mitigations"].items()}
+    except (KeyError, TypeError, AttributeError):
+        return None
+    if not all(revisions) or revisions[0] == revisions[1]:
+        return None
+    changed = {name: pair for name, pair in states.items() if pair[0] != pair[1]}
+    return {"at": timestamp(), "revisions": revisions, "kernels": kernels, "mitigations": changed}
+
+
+def describe(change: Json) -> str:
+    revisions = " to ".join(", ".join(map(str, each)) for each in change["revisions"])
+    kernel = " The kernel changed too." if change["kernels"][0] != change["kernels"][1] else ""
+    lines = [
+        f"{name}: '{before or 'not listed'}' became '{after}'"
+        for name, (before, after) in sorted(change["mitigations"].items())
+    ]
+    return "\n".join([f"The microcode went from {revisions}.{kernel}", *(lines or ["No mitigation changed."])])
 
 
 def _accepted_costs(earlier: object, comparison: Json) -> list[Json]:

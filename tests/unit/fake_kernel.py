@@ -74,7 +74,7 @@ class FakeKernel(Host):
     def which(self, program):
         return f"/usr/bin/{program}" if program in self.programs else None
 
-    def run(self, argv, stdin=b""):
+    def run(self, argv, stdin=b"", is_patient=False):
         self.commands.append(" ".join(argv))
         if argv[0] not in self.programs:
             return Output(127, "", f"{argv[0]} is not installed")

@@ -135,7 +135,7 @@ def test_only_a_plan_with_an_entry_needs_a_boot_loader(node):
 
 def test_a_node_whose_entries_are_elsewhere_is_stopped_at_the_plan(node):
     node.grub.config.write_text(node.grub.config.read_text() + "blscfg\n")
-    assert "BLS entries" in plan(node, AUDIT)["blockers"][0]
+    assert "/boot/loader/entries has no entry" in plan(node, AUDIT)["blockers"][0]
 
 
 def test_a_new_generation_leaves_nothing_of_the_old(partitioned):

@@ -4,10 +4,13 @@ from typing import Sequence, Tuple
 
 from ..common import TuningError
 from .area import Area
+from .bios import Bios
 from .cpu_isolation import CpuIsolation
 from .hugepages import HugePages
 from .hugetlbfs import Hugetlbfs
+from .kernel import Kernel
 from .kernel_args import KernelArgs
+from .microcode import Microcode
 from .power import Power
 from .slices import Slices
 from .thp import TransparentHugePages
@@ -15,6 +18,9 @@ from .tuned import Tuned
 from .virtual_numa import VirtualNuma
 
 AREAS: Tuple[Area, ...] = (
+    Bios(),
+    Kernel(),
+    Microcode(),
     Tuned(),
     VirtualNuma(),
     HugePages(),

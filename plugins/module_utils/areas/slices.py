@@ -77,7 +77,7 @@ class Slices(Area):
     @staticmethod
     def _is_on_v1(context: Context) -> bool:
         """Also when only our own argument has it on v2."""
-        booted = (context.facts["state"]["booted_generation"] or {}).get("sections", {})
+        booted = context.booted_sections
         is_ours = _UNIFIED in booted.get("slices", {}).get("kernel_args", []) and _UNIFIED not in context.site_arguments
         return context.facts["kernel"]["cgroup_version"] == 1 or is_ours
 

@@ -50,7 +50,7 @@ class VirtualNuma(Area):
     @staticmethod
     def _block_foreign_pools(context: Context) -> None:
         """The kernel spreads a pool over all nodes, which would fill the system's small ones."""
-        booted = (context.facts["state"]["booted_generation"] or {}).get("sections", {}).get("hugepages", {})
+        booted = context.booted_sections.get("hugepages", {})
         pools = [pool for pool in context.values["hugepages"] if set(pool) - {"size_kib", "overcommit"}]
         ours = {pool["size_kib"] for pool in pools + booted.get("pools", [])}
         foreign = {pool["size_kib"] for pool in context.facts["hugepages"]["pools"]} - ours

@@ -20,13 +20,18 @@ HOOK = "/etc/grub.d/99_node_tuning"
 _DEFAULT_VARIABLE = "node_tuning_default"
 # Every byte is a character in Latin-1, so the site's part of the file is written back exactly.
 ENCODING = "latin-1"
+_DEFAULTS = "/etc/default/grub"
+_WORDS_AFTER_THE_QUOTE = r"""(?m)^[ \t]*(GRUB_CMDLINE_\w+)=(?:"(?:[^"\\`(]|\\.)*"|'[^']*')[ \t]+[^\s#;]"""
+# What a trial and a default add to grubenv, which cannot grow.
+_ENVIRONMENT_BYTES, _ENVIRONMENT_ROOM = 1024, len(f"next_entry={entry_id('0' * 10)}\n{_DEFAULT_VARIABLE}={'0' * 10}\n")
 
 
 def _section_pattern(script: str) -> str:
     return rf"(?ms)^### BEGIN {script} ###\n(.*?)^### END {script} ###$\n?"
 
 
-def section_lines(site_entry: Item, entries: List[Entry]) -> List[str]:
+def section_lines(site_entries: List[Item], entries: List[Entry]) -> List[str]:
+    """The first of site_entries is the site's default."""
     if not entries:
         return []
     lines = [
@@ -35,9 +40,14 @@ def section_lines(site_entry: Item, entries: List[Entry]) -> List[str]:
         f'\tset {TRIAL_VARIABLE}="{" ".join(TRIAL_ARGUMENTS)}"',
     ]
     for entry in entries:
-        lines.append(f'elif [ "${{{_DEFAULT_VARIABLE}}}" = {entry.generation} ]; then')
+        chosen = '""' if entry.generation == BASE else entry.generation
+        lines.append(f'elif [ "${{{_DEFAULT_VARIABLE}}}" = {chosen} ]; then')
         lines.append(f"\tset default={entry_id(entry.generation)}")
-    return [*lines, "fi", *(line for entry in entries for line in grub_menu.copy_entry(site_entry, entry))]
+    lines.append("fi")
+    for entry in entries:
+        model = grub_menu.for_kernel(site_entries, entry.kernel) if entry.kernel else site_entries[0]
+        lines += grub_menu.copy_entry(model, entry)
+    return lines
 
 
 class Grub2(Loader):
@@ -54,7 +64,7 @@ class Grub2(Loader):
 
     @property
     def _environment_path(self) -> str:
-        return f"/boot/{self._stem}/grubenv"
+        return self._config_path.replace("grub.cfg", "grubenv")
 
     def is_present(self) -> bool:
         return self.host.exists(self._config_path)
@@ -75,21 +85,23 @@ class Grub2(Loader):
             text = self.host.run([f"{self._stem}-editenv", self._environment_path, "list"]).text or text
         return dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
 
-    def _default_path(self) -> List[Item]:
-        config = self._site_config()
-        if re.search(r"(?m)^\s*blscfg\b", config):
-            raise TuningError("the node boots BLS entries, which this release does not support")
-        header = re.split(r"(?m)^\s*menuentry\s", config)[0]
+    def _default_name(self) -> str:
+        header = re.split(r"(?m)^\s*(?:menuentry|blscfg)\s", self._site_config())[0]
         settings = [value for value in re.findall(r'(?m)^\s*set default="(.*)"$', header) if value != "${next_entry}"]
-        default = settings[-1] if settings else "0"
-        if default == "${saved_entry}":
-            default = self.environment().get("saved_entry", "0")
+        default: str = settings[-1] if settings else "0"
+        return self.environment().get("saved_entry", "0") if default == "${saved_entry}" else default
+
+    def linux_menu(self) -> List[Item]:
+        linux = re.search(_section_pattern("/etc/grub.d/10_linux"), self._site_config())
+        return grub_menu.parse(linux.group(1).split("\n")) if linux else []
+
+    def _default_path(self) -> List[Item]:
+        config, default = self._site_config(), self._default_name()
         # SLES's header has a submenu that exists only while a snapshot is being booted.
         menu = re.sub(_section_pattern("/etc/grub.d/00_header"), "", config)
         path = grub_menu.resolve(grub_menu.parse(menu.split("\n")), default)
         # The hook sees only what 10_linux prints, and must come to the same entry.
-        linux = re.search(_section_pattern("/etc/grub.d/10_linux"), config)
-        linux_items = grub_menu.parse(linux.group(1).split("\n")) if linux else []
+        linux_items = self.linux_menu()
         if not linux_items or grub_menu.resolve(linux_items, default) != path:
             raise TuningError(
                 f"GRUB's default entry, '{path[-1].title}', does not come from /etc/grub.d/10_linux, or its number "
@@ -97,10 +109,38 @@ class Grub2(Loader):
             )
         return path
 
-    def site_entry(self) -> Json:
+    def _variables(self) -> Dict[str, str]:
         assigned = re.findall(r"(?m)^\s*set (\w+)=\"?([^\"\n]*)\"?$", self._site_config())
-        kernel, *arguments = grub_menu.kernel_line(self._default_path()[-1], {**self.environment(), **dict(assigned)})
-        return {"site_args": arguments, "kernel_release": kernel.rpartition("/")[2].partition("-")[2] or None}
+        return {**self.environment(), **dict(assigned)}
+
+    def _require_sound_files(self) -> None:
+        broken = re.search(_WORDS_AFTER_THE_QUOTE, self.host.read(_DEFAULTS) or "")
+        if broken:
+            raise TuningError(
+                f"{_DEFAULTS} is broken: {broken.group(1)} has words after its closing quote, so {self._stem}-mkconfig "
+                "would fail for the next kernel; move them inside the quotes"
+            )
+        theirs = {
+            name: text for name, text in self.environment().items() if name not in ("next_entry", _DEFAULT_VARIABLE)
+        }
+        used = len("# GRUB Environment Block\n") + sum(len(f"{name}={text}\n") for name, text in theirs.items())
+        if used + _ENVIRONMENT_ROOM > _ENVIRONMENT_BYTES:
+            raise TuningError(f"{self._environment_path} is too full to choose an entry; shorten what it holds")
+
+    def site_entry(self) -> Json:
+        self._require_sound_files()
+        item = self._default_path()[-1]
+        return {
+            "site_args": grub_menu.kernel_line(item, self._variables())[1:],
+            "kernel_release": grub_menu.release_of(item),
+        }
+
+    def _our_item(self, generation: str) -> Optional[Item]:
+        section = re.search(_section_pattern(HOOK), self._config())
+        return grub_menu.named(grub_menu.parse(section.group(1).split("\n")), entry_id(generation)) if section else None
+
+    def kernel_of(self, generation: str) -> Optional[str]:
+        return grub_menu.release_of(self._our_item(generation) or self._default_path()[-1])
 
     def one_shot_problem(self) -> Optional[str]:
         if not re.search(r"(?m)^\s*save_env\b.* next_entry\b", self._site_config()):
@@ -120,7 +160,8 @@ class Grub2(Loader):
         return self.environment().get(_DEFAULT_VARIABLE) or BASE
 
     def _menu_name(self, generation: str) -> str:
-        return ">".join(item.id for item in self._default_path()) if generation == BASE else entry_id(generation)
+        is_the_sites = generation == BASE and not self._our_item(BASE)
+        return ">".join(item.id for item in self._default_path()) if is_the_sites else entry_id(generation)
 
     def armed(self) -> Optional[str]:
         name = self.environment().get("next_entry", "")
@@ -133,7 +174,11 @@ class Grub2(Loader):
 
     def set_entries(self, changes: Changes, entries: List[Entry]) -> None:
         config = self._config()
-        lines = section_lines(self._default_path()[-1], entries) if entries else []
+        lines = (
+            section_lines([self._default_path()[-1], *grub_menu.flattened(self.linux_menu())], entries)
+            if entries
+            else []
+        )
         section = "\n".join([f"### BEGIN {HOOK} ###", *lines, f"### END {HOOK} ###\n"]) if lines else ""
         old = re.search(_section_pattern(HOOK), config)
         # grub-mkconfig puts an empty line before each section.

@@ -85,6 +85,30 @@ def kernel_line(item: Item, variables: Dict[str, str]) -> List[str]:
     raise TuningError(f"GRUB's default entry, '{item.title}', starts no Linux kernel")
 
 
+def release_of(item: Item) -> Optional[str]:
+    images = [match.group(2) for match in map(_LINUX.fullmatch, item.body) if match]
+    return posixpath.basename(images[0]).partition("-")[2] or None if images else None
+
+
+def _has_initrd(item: Item) -> bool:
+    return any(_INITRD.fullmatch(line) for line in item.body)
+
+
+def flattened(items: List[Item]) -> List[Item]:
+    return [entry for item in items for entry in (flattened(parse(item.body)) if item.is_submenu else [item])]
+
+
+def for_kernel(site_entries: List[Item], release: str) -> Item:
+    """The site's own entry for a kernel. Where its package made none that will do, another kernel's, renamed."""
+    linux = [item for item in site_entries if release_of(item)]
+    whole = [item for item in linux if _has_initrd(item)] or linux
+    model = next((item for item in whole if release_of(item) == release), whole[0])
+    old = str(release_of(model))
+    return model._replace(
+        title=model.title.replace(old, release), body=[line.replace(old, release) for line in model.body]
+    )
+
+
 def entry_id(generation: str) -> str:
     return f"node-tuning-{generation}"
 
@@ -92,7 +116,6 @@ def entry_id(generation: str) -> str:
 def copy_entry(item: Item, entry: Entry) -> List[str]:
     kernel_directory = posixpath.dirname(kernel_line(item, {})[0])
     early = posixpath.join(kernel_directory, entry.early_initrd) if entry.early_initrd else None
-    has_initrd = any(_INITRD.fullmatch(line) for line in item.body)
     heading = [f"{item.title}, tuned ({entry.generation})", *item.options, "--id", entry_id(entry.generation)]
     lines = ["menuentry " + " ".join(map(shlex.quote, heading)) + " {"]
     for line in item.body:
@@ -102,11 +125,14 @@ def copy_entry(item: Item, entry: Entry) -> List[str]:
             own, dashes, for_init = f"{linux.group(3).rstrip()} ".partition(" -- ")
             added = " ".join([*entry.arguments, f"${TRIAL_VARIABLE}"])
             lines.append(f"{linux.group(1)}{linux.group(2)}{own.rstrip()} {added}{dashes}{for_init}".rstrip())
-            if early and not has_initrd:
+            if early and not _has_initrd(item):
                 lines.append(f"\tif [ -f {early} ]; then initrd {early}; fi")
         elif initrd and early:
             indent, command, images = initrd.groups()
             lines.append(f"{indent}if [ -f {early} ]; then {command} {early} {images}; else {command} {images}; fi")
         elif line.strip() not in _ENVIRONMENT_WRITERS:
             lines.append(line.replace(_INITRDLESS_TEST, "if true; then"))
+    if entry.kernel:
+        # boot returns only if GRUB could not load the kernel, as when Secure Boot refuses it.
+        lines.append(f'\tif [ -n "${{{TRIAL_VARIABLE}}}" ]; then boot; reboot; fi')
     return [*lines, "}"]

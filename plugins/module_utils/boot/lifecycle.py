@@ -1,52 +1,37 @@
 """A generation's way to the default: staged, armed for one boot, and promoted once it has passed."""
 
 import os
-from typing import List, Optional, Set
+from typing import List, Optional
 
 from ..common import Json, TuningError
-from ..host import kernel, services
+from ..host import kernel, kernel_files, services
 from ..host.tree import Host
-from ..planning.generation import early_files, kernel_arguments
+from ..packages import locks
+from ..planning.generation import acpi_tables, early_files, kernel_arguments, pinned_kernel
 from ..runtime import store
 from ..runtime.changes import Changes
 from ..runtime.store import BASE
 from ..values import cmdline
-from . import cpio, trial
-from .loader import Entry, Loader
+from . import cpio, known_good, menu, trial
+from .loader import Loader
 from .registry import find_loader
 
 _PANIC = "/proc/sys/kernel/panic"
 
 
-def _early_initrd(generation_id: str) -> str:
-    return f"node-tuning-{generation_id}.cpio"
-
-
-def _entry(generation: Json) -> Entry:
-    generation_id, sections = generation["id"], generation["sections"]
-    arguments = [*kernel_arguments(sections), f"{store.SELECTOR}={generation_id}"]
-    return Entry(generation_id, arguments, _early_initrd(generation_id) if early_files(sections) else None)
-
-
-def entries(host: Host, generation_ids: Set[str], planned: Optional[Json] = None) -> List[Entry]:
-    """planned stands in for its stored self, which check mode has not written."""
-    generations = (
-        planned if planned and planned["id"] == generation_id else store.load_generation(host, generation_id)
-        for generation_id in sorted(generation_ids - {BASE})
-    )
-    return [_entry(generation) for generation in generations if generation]
-
-
 def needs_loader(host: Host, generation_id: str) -> bool:
-    """A node that has only ever had the base generation can have any boot loader, or none."""
-    return bool({generation_id, store.booted_id(host), *store.generation_ids(host)} - {BASE})
+    """A node that has only ever had the base generation, and no kernel pin, can have any boot loader, or none."""
+    return bool({generation_id, store.booted_id(host), *store.generation_ids(host)} - {BASE}) or host.exists(
+        known_good.PATH
+    )
 
 
-def _keep_only(changes: Changes, loader: Loader, kept: Set[str], planned: Optional[Json] = None) -> None:
+def _keep_only(changes: Changes, loader: Loader, kept: List[Json], record: Optional[Json]) -> None:
     """The menu changes first, so that no entry ever names a file that is gone."""
-    loader.set_entries(changes, entries(changes.host, kept, planned))
-    for generation_id in sorted(set(store.generation_ids(changes.host)) - kept):
-        withdraw_early_initrd(changes, generation_id)
+    menu.write(changes, loader, kept, record)
+    known_good.save(changes, record)
+    for generation_id in sorted(set(store.generation_ids(changes.host)) - {each["id"] for each in kept}):
+        changes.remove_file(f"/boot/{menu.early_initrd(generation_id)}")
         changes.remove_file(store.generation_path(generation_id))
 
 
@@ -60,29 +45,52 @@ def _call_off(changes: Changes, loader: Loader) -> None:
 
 def stage(changes: Changes, generation: Json) -> None:
     """Store a generation and put it in the menu. What the next boot starts does not change."""
-    host, wanted = changes.host, generation["id"]
-    if not needs_loader(host, wanted):
-        return
-    loader = find_loader(host)
+    host, record = changes.host, None
+    if needs_loader(host, generation["id"]) or pinned_kernel(generation["sections"]):
+        record = _add_to_menu(changes, find_loader(host), generation)
+    locks.follow(changes, generation["sections"], record)
+
+
+def _add_to_menu(changes: Changes, loader: Loader, generation: Json) -> Optional[Json]:
+    host, wanted, pinned = changes.host, generation["id"], pinned_kernel(generation["sections"])
     store.save_generation(changes, generation)
     files = early_files(generation["sections"])
     if files:
-        changes.write_file(f"/boot/{_early_initrd(wanted)}", cpio.archive(files))
+        changes.write_file(f"/boot/{menu.early_initrd(wanted)}", cpio.archive(files))
     if loader.armed() not in (None, wanted):
         _call_off(changes, loader)
-    _keep_only(changes, loader, {wanted, store.booted_id(host), loader.default()}, generation)
+    is_new_kernel = pinned and (loader.default() != wanted or pinned != kernel.running_release(host))
+    record = known_good.holding(host, pinned) if pinned and is_new_kernel else known_good.settled(host, pinned)
+    ways_back = {store.booted_id(host), loader.default()} - {wanted}
+    others = [other for other in menu.stored_generations(host) if other["id"] in ways_back]
+    _keep_only(changes, loader, [generation, *others], record)
+    return record
 
 
-def arm(changes: Changes, generation_id: str) -> None:
-    host = changes.host
+def hold_running_kernel(changes: Changes, pinned: str) -> None:
+    """Keep every boot on the known-good kernel, whatever is installed next."""
+    record = known_good.holding(changes.host, pinned)
+    known_good.save(changes, record)
+    menu.write(changes, find_loader(changes.host), menu.stored_generations(changes.host), record)
+
+
+def require_idle(host: Host) -> None:
     if not host.is_booted:
         raise TuningError("a container or a chroot cannot be rebooted; set node_tuning_reboot=false")
     # Again, because a job may have started since the plan.
     reasons = services.busy_reasons(services.read_services(host))
     if reasons:
         raise TuningError(" ".join(reasons))
+
+
+def arm(changes: Changes, generation_id: str) -> None:
+    host = changes.host
+    require_idle(host)
     if generation_id != BASE and generation_id not in store.generation_ids(host):
         raise TuningError(f"generation {generation_id} is not staged")
+    pinned = pinned_kernel((store.load_generation(host, generation_id) or {}).get("sections", {}))
+    if pinned and not kernel_files.image(host, pinned):
+        raise TuningError(f"kernel {pinned} is not installed; run the kernel role before this one")
     trial.record(changes, generation_id, trial.ARMED, boot_id=kernel.boot_id(host), panic=_site_panic_delay(host))
     find_loader(host).arm(changes, generation_id)
     os.sync()
@@ -113,9 +121,10 @@ def promote(changes: Changes, generation_id: str) -> None:
     if loader.armed():
         loader.arm(changes, None)
     os.sync()
-    _keep_only(changes, loader, {generation_id})
-    planned = kernel_arguments((store.load_generation(host, generation_id) or {}).get("sections", {}))
-    site_delay = cmdline.value_of(planned, "panic") or (trial.load(host) or {}).get("panic")
+    generation = store.load_generation(host, generation_id) or {"id": generation_id, "sections": {}}
+    sections = generation["sections"]
+    _keep_only(changes, loader, [generation], known_good.settled(host, pinned_kernel(sections)))
+    site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or (trial.load(host) or {}).get("panic")
     if site_delay and site_delay != trial.PANIC_DELAY_S and host.read(_PANIC) == trial.PANIC_DELAY_S:
         changes.write_knob(_PANIC, trial.PANIC_DELAY_S, site_delay)
     changes.remove_file(store.GATE)
@@ -136,8 +145,14 @@ def note_boot(changes: Changes) -> None:
         trial.record(changes, record["generation"], trial.BOOTED)
 
 
-def withdraw_early_initrd(changes: Changes, generation_id: str) -> None:
-    changes.remove_file(f"/boot/{_early_initrd(generation_id)}")
+def withdraw_tables(changes: Changes, generation: Json) -> None:
+    """Pinned microcode stays."""
+    path, tables = f"/boot/{menu.early_initrd(generation['id'])}", acpi_tables(generation["sections"])
+    rest = {name: data for name, data in early_files(generation["sections"]).items() if name not in tables}
+    if rest:
+        changes.write_file(path, cpio.archive(rest))
+    else:
+        changes.remove_file(path)
 
 
 def boot_untuned(changes: Changes) -> None:
@@ -148,3 +163,5 @@ def boot_untuned(changes: Changes) -> None:
         if loader.armed():
             _call_off(changes, loader)
     changes.remove_file(store.generation_path(BASE))
+    if host.exists(known_good.PATH):
+        menu.refresh(changes, find_loader(host))

@@ -15,6 +15,8 @@ class Entry(NamedTuple):
     arguments: List[str]
     # A file name in /boot. The entry still boots if the file is gone.
     early_initrd: Optional[str]
+    # The kernel's release, where it is not to follow the site's default.
+    kernel: Optional[str] = None
 
 
 class Loader(abc.ABC):
@@ -30,6 +32,10 @@ class Loader(abc.ABC):
     @abc.abstractmethod
     def site_entry(self) -> Json:
         """The site's default entry, as site_args and kernel_release. Raises where it cannot be copied."""
+
+    @abc.abstractmethod
+    def kernel_of(self, generation: str) -> Optional[str]:
+        """The release that a generation's entry starts, as the menu stands."""
 
     @abc.abstractmethod
     def one_shot_problem(self) -> Optional[str]:

@@ -4,10 +4,11 @@ from typing import Tuple, Type
 
 from ..common import TuningError
 from ..host.tree import Host
+from .bls import Bls
 from .grub2 import Grub2
 from .loader import Loader
 
-LOADERS: Tuple[Type[Loader], ...] = (Grub2,)
+LOADERS: Tuple[Type[Loader], ...] = (Bls, Grub2)
 _LOADER_INFO = "/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
 
 

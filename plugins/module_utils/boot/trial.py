@@ -5,6 +5,7 @@ from typing import Optional
 from ..common import Json
 from ..host import kernel
 from ..host.tree import Host
+from ..planning.generation import pinned_kernel
 from ..runtime import store
 from ..runtime.changes import Changes
 
@@ -37,6 +38,8 @@ def failure(host: Host, armed: Optional[str]) -> Optional[Json]:
     if trial["stage"] == REJECTED:
         return {"generation": trial["generation"], "reason": trial["reason"], "by_gate": trial.get("by_gate", False)}
     if has_had_its_boot(host, trial) and armed is None and store.booted_id(host) != trial["generation"]:
-        reason = f"it did not come up, and the node returned to generation {store.booted_id(host)}"
+        pinned = pinned_kernel((store.load_generation(host, trial["generation"]) or {}).get("sections", {}))
+        subject = f"its boot with kernel {pinned}" if pinned else "it"
+        reason = f"{subject} did not come up, and the node returned to generation {store.booted_id(host)}"
         return {"generation": trial["generation"], "reason": reason}
     return None

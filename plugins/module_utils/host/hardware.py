@@ -8,8 +8,8 @@ from ..values import cpulist, sizes
 from .topology import CPU, present_cpus
 from .tree import Host
 
-_DMI_FIELDS = ("sys_vendor", "product_name", "product_version", "board_vendor", "board_name", "bios_vendor")
-_BIOS_FIELDS = ("bios_version", "bios_date")
+_BOARD_FIELDS = ("sys_vendor", "product_name", "product_version", "board_vendor", "board_name")
+DMI_FIELDS = (*_BOARD_FIELDS, "bios_vendor", "bios_version", "bios_date")
 # Firmware moves its own reservations a little from boot to boot; no DIMM is this small.
 _RAM_TOLERANCE = 256 << 20
 
@@ -22,6 +22,12 @@ def _cpuinfo(host: Host) -> List[Dict[str, str]]:
     return [block for block in blocks if block.get("processor", "").isdigit()]
 
 
+def read_microcode(host: Host) -> Dict[int, Optional[str]]:
+    """Each online CPU's revision."""
+    listed = {int(block["processor"]): block.get("microcode") for block in _cpuinfo(host)}
+    return {cpu: revision or host.read(f"{CPU}/cpu{cpu}/microcode/version") for cpu, revision in listed.items()}
+
+
 def read_cpu(host: Host) -> Json:
     blocks = _cpuinfo(host)
     first = blocks[0] if blocks else {}
@@ -31,9 +37,7 @@ def read_cpu(host: Host) -> Json:
         return int(found[0], 0) if found else None
 
     markers = {"vendor_id": "x86_64", "CPU implementer": "aarch64", "revision": "ppc64le"}
-    revisions = {
-        block.get("microcode") or host.read(f"{CPU}/cpu{block['processor']}/microcode/version") for block in blocks
-    }
+    revisions = set(read_microcode(host).values())
     return {
         "architecture": next((name for marker, name in markers.items() if marker in first), None),
         "vendor": first.get("vendor_id") or first.get("CPU implementer"),
@@ -88,9 +92,14 @@ def read_firmware_ids(host: Host) -> Dict[str, int]:
 def read_dmi(host: Host) -> Dict[str, str]:
     values = (
         (name, host.read(f"/sys/class/dmi/id/{name}") or host.read(f"/sys/devices/virtual/dmi/id/{name}"))
-        for name in _DMI_FIELDS + _BIOS_FIELDS
+        for name in DMI_FIELDS
     )
     return {name: value for name, value in values if value}
+
+
+def read_identity(host: Host) -> Dict[str, Optional[str]]:
+    """By which a BMC knows its machine. Only root can read these."""
+    return {name: host.read(f"/sys/class/dmi/id/product_{name}") for name in ("uuid", "serial")}
 
 
 def _ram_ranges(host: Host) -> List[List[int]]:

@@ -46,7 +46,7 @@ def cgroup_version(host: Host) -> Optional[int]:
     return 2 if any(mount.kind == "cgroup2" and mount.path == "/sys/fs/cgroup" for mount in mounts) else 1
 
 
-def _config(host: Host, release: Optional[str], is_running: bool) -> Optional[Dict[str, str]]:
+def read_config(host: Host, release: Optional[str], is_running: bool) -> Optional[Dict[str, str]]:
     text = host.read(f"/boot/config-{release}") or host.read(f"/lib/modules/{release}/config")
     packed = host.read_bytes("/proc/config.gz") if is_running and not text else None
     if packed:
@@ -56,7 +56,7 @@ def _config(host: Host, release: Optional[str], is_running: bool) -> Optional[Di
     return {name: value for name, value in re.findall(r"(?m)^CONFIG_(\w+)=(\S*)", text) if name in _OPTIONS}
 
 
-def _running_release(host: Host) -> Optional[str]:
+def running_release(host: Host) -> Optional[str]:
     """A capture may lack osrelease, and still name its kernel in one of three other places."""
     clues = f"{host.read('/proc/version')} {host.read('/proc/cmdline')}"
     named = re.search(r"(?:Linux version |BOOT_IMAGE=\S*/vmlinuz-)(\S+)", clues)
@@ -67,12 +67,12 @@ def _running_release(host: Host) -> Optional[str]:
 
 def read_kernel(host: Host, next_release: Optional[str]) -> Json:
     """The configuration is that of next_release, the kernel that a reboot would start."""
-    release = _running_release(host)
+    release = running_release(host)
     target = next_release or release
     return {
         "release": release,
         "target_release": target,
-        "config": _config(host, target, target == release),
+        "config": read_config(host, target, target == release),
         "cmdline": running_arguments(host),
         "boot_id": boot_id(host),
         "lockdown": selected(host.read("/sys/kernel/security/lockdown")),

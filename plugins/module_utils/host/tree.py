@@ -11,6 +11,7 @@ from ..values import cpulist
 
 _COMMAND_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
 _COMMAND_TIMEOUT_S = 120
+_SHOWN_OUTPUT = 2000
 
 
 class Output(NamedTuple):
@@ -92,7 +93,9 @@ class Host:
     def which(self, program: str) -> Optional[str]:
         return None if self.is_capture else shutil.which(program, path=_COMMAND_PATH)
 
-    def run(self, argv: Sequence[str], stdin: bytes = b"") -> Output:
+    def run(self, argv: Sequence[str], stdin: bytes = b"", is_patient: bool = False) -> Output:
+        """A patient run is for a package manager: it is never cut short, and keeps the caller's proxy settings."""
+        inherited = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"} if is_patient else {}
         program = self.which(argv[0])
         if program is None:
             return Output(127, "", f"{argv[0]} is not installed")
@@ -102,18 +105,18 @@ class Host:
                 input=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                env={"PATH": _COMMAND_PATH, "LC_ALL": "C"},
-                timeout=_COMMAND_TIMEOUT_S,
+                env={**inherited, "PATH": _COMMAND_PATH, "LC_ALL": "C"},
+                timeout=None if is_patient else _COMMAND_TIMEOUT_S,
                 check=False,
             )
         except subprocess.TimeoutExpired:
             return Output(124, "", f"no answer in {_COMMAND_TIMEOUT_S} s")
         return Output(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
 
-    def run_checked(self, argv: Sequence[str], stdin: bytes = b"") -> str:
-        output = self.run(argv, stdin)
+    def run_checked(self, argv: Sequence[str], stdin: bytes = b"", is_patient: bool = False) -> str:
+        output = self.run(argv, stdin, is_patient)
         if output.status:
-            raise TuningError(f"'{' '.join(argv)}' failed: {(output.error or output.text).strip()}")
+            raise TuningError(f"'{' '.join(argv)}' failed: {(output.error or output.text).strip()[-_SHOWN_OUTPUT:]}")
         return output.text
 
     def write_knob(self, path: str, value: str) -> None:

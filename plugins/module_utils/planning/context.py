@@ -5,8 +5,10 @@ from typing import List, Optional, Sequence
 
 from ..common import PREFIX, Json
 from ..policy.variables import Policy
+from ..runtime.checks import Check
 from ..values import cmdline
 from .cpus import split_cpus
+from .generation import pinned_kernel
 from .memory import split_memory
 
 
@@ -26,22 +28,40 @@ class Context:
         # A refusal says that the policy cannot work on this hardware. A blocker says that it could, once the
         # site has consented or mended something, so the plan is still worth showing.
         self.blockers: List[str] = []
+        # Beyond those that the generation itself gives. These blockers count only if the node is to reboot.
+        self.reboot_reasons: List[str] = []
+        self.reboot_blockers: List[str] = []
+        # What a role must do that is no part of a generation, and checks that only the controller can make.
+        self.steps: Json = {}
+        self.checks: List[Check] = []
+
+    @property
+    def booted_sections(self) -> Json:
+        return dict((self.facts["state"]["booted_generation"] or {}).get("sections", {}))
+
+    @property
+    def target_kernel(self) -> Json:
+        """The release and config of the kernel that the generation would start."""
+        pinned = self.facts.get("pins", {}).get("kernel")
+        if pinned and pinned["release"] == pinned_kernel(self.sections):
+            return dict(pinned)
+        return {"release": self.facts["kernel"]["target_release"], "config": self.facts["kernel"]["config"]}
 
     def kernel_option(self, option: str) -> Optional[str]:
-        return (self.facts["kernel"]["config"] or {}).get(option)
+        return (self.target_kernel["config"] or {}).get(option)
 
     def kernel_lacks(self, option: str) -> bool:
-        return self.facts["kernel"]["config"] is not None and self.kernel_option(option) is None
+        return self.target_kernel["config"] is not None and self.kernel_option(option) is None
 
     def require_kernel_option(self, option: str, variable: str, way_out: str) -> None:
         if self.kernel_lacks(option):
-            release = self.facts["kernel"]["target_release"]
+            release = self.target_kernel["release"]
             raise self.policy.refusal(
                 variable, f"kernel {release} was built without CONFIG_{option}; install one that has it, or {way_out}"
             )
 
     def kernel_is_before(self, major: int, minor: int) -> bool:
-        match = re.match(r"([0-9]+)\.([0-9]+)", self.facts["kernel"]["target_release"] or "")
+        match = re.match(r"([0-9]+)\.([0-9]+)", self.target_kernel["release"] or "")
         return match is not None and (int(match.group(1)), int(match.group(2))) < (major, minor)
 
     def claim_arguments(self, keys: Sequence[str], ours: Sequence[str], variable: str) -> None:

@@ -8,7 +8,7 @@ updates the running generation.
 import base64
 import hashlib
 import json
-from typing import Dict, List, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from ..common import Json
 from ..runtime.store import BASE
@@ -29,6 +29,15 @@ def early_files(sections: Json) -> Dict[str, bytes]:
         for section in sections.values()
         for path, data in section.get("early_files", {}).items()
     }
+
+
+def acpi_tables(sections: Json) -> Dict[str, bytes]:
+    return {path: data for path, data in early_files(sections).items() if path.startswith("kernel/firmware/acpi/")}
+
+
+def pinned_kernel(sections: Json) -> Optional[str]:
+    release: Optional[str] = sections.get("kernel", {}).get("release")
+    return release
 
 
 def boot_bound(section: Json) -> Json:

@@ -2,10 +2,11 @@
 
 from typing import List, Optional, Sequence
 
+from ..areas import bios
 from ..areas.registry import AREAS, require_areas
 from ..common import Json
 from ..host import hardware
-from ..policy.variables import Policy
+from ..policy.variables import Policy, resolve
 from ..runtime import store
 from ..values import cpulist
 from . import confinement, reboot
@@ -19,17 +20,28 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
     """Plan the areas named in only, or all. The others stay as the running generation has them."""
     require_areas(only or [])
     physical, doubts = physical_machine(facts)
+    awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
+    if awaits_topology:
+        policy, only, doubts = _for_the_bios_alone(policy), ["bios"], []
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
-    context.warnings += _gaps(facts)
     state = facts["state"]
     current = state["booted_generation"]["sections"] if state["running_id"] and state["booted_generation"] else {}
-    if only is not None and current and _is_other_hardware(state["booted_generation"]["physical"], physical):
+    if (
+        only
+        and not awaits_topology
+        and current
+        and _is_other_hardware(state["booted_generation"]["physical"], physical)
+    ):
         context.blockers.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
     for area in AREAS:
         section = area.plan(context) if only is None or area.name in only else current.get(area.name)
         if section:
             context.sections[area.name] = section
+
+    context.warnings[:0] = _gaps(context)
+    if awaits_topology:
+        context.warnings.append("The BIOS change may alter the topology, so the rest is planned after its own reboot.")
 
     sections = context.sections
     generation: Json = {
@@ -39,13 +51,7 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
         "sections": sections,
     }
     reboot.check_length(context, generation)
-    reasons = reboot.reboot_reasons(generation, facts)
-    if reasons and not facts["is_capture"]:
-        context.blockers += reboot.reboot_blockers(context, generation["id"])
-    elif (state["failed_trial"] or {}).get("by_gate"):
-        # The node is still up on it, and measuring until it passes would be no gate.
-        context.blockers += reboot.failed_trial_blockers(context, generation["id"])
-
+    reasons = _plan_reboot(context, generation)
     context.warnings += confinement.scheduler_warnings(current, facts)
 
     pools = sections.get("hugepages", {}).get("pools", [])
@@ -54,6 +60,7 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
     pool_kib = sum(pool["size_kib"] * pool["count"] for pool in pools)
     return {
         "profile": policy.values["profile"],
+        "hardware_rule": policy.rule,
         "housekeeping_cpus": cpulist.render(context.cpus.housekeeping),
         "job_cpus": cpulist.render(context.cpus.jobs),
         "system_memory_kib": system_kib,
@@ -64,8 +71,37 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
         "reboot_reasons": reasons,
         "warnings": context.warnings,
         "blockers": context.blockers,
+        "steps": context.steps,
+        "bmc_checks": [dict(check._asdict()) for check in context.checks],
         "generation": generation,
     }
+
+
+def _for_the_bios_alone(policy: Policy) -> Policy:
+    """The rest may be written for CPUs and nodes that the machine does not have yet."""
+    kept = {name: value for name, value in policy.written.items() if name in ("bios", "reboot", "retry_failed_trial")}
+    bare = resolve({**kept, "profile": "none"})
+    return policy._replace(values={**bare.values, "profile": policy.values["profile"]})
+
+
+def _plan_reboot(context: Context, generation: Json) -> List[str]:
+    facts, step = context.facts, context.steps.get("bios")
+    for_trial = reboot.reboot_reasons(generation, facts)
+    if step:
+        # The gate could not take a BIOS change back, so it must not judge one.
+        step["has_own_reboot"] = step["boots_untuned"] or context.values["gate"] or not for_trial
+        for_trial = [] if step["boots_untuned"] else for_trial
+    reasons = context.reboot_reasons + for_trial
+    if facts["is_capture"]:
+        return reasons
+    if for_trial or (reasons and "kernel" in context.steps):
+        context.blockers += reboot.reboot_blockers(context, generation["id"])
+    elif (facts["state"]["failed_trial"] or {}).get("by_gate"):
+        # The node is still up on it, and measuring until it passes would be no gate.
+        context.blockers += reboot.failed_trial_blockers(context, generation["id"])
+    if reasons:
+        context.blockers += reboot.blockers_of_any_reboot(context)
+    return reasons
 
 
 def _is_other_hardware(recorded: Json, physical: Json) -> bool:
@@ -77,12 +113,14 @@ def awaits_reboot(plan: Json, facts: Json) -> bool:
     state, generation_id = facts["state"], plan["generation"]["id"]
     has_failed = (state["failed_trial"] or {}).get("generation") == generation_id
     is_booted = state["running_id"] == generation_id != store.BASE
-    return bool(plan["reboot_reasons"]) and not has_failed and not is_booted
+    step = plan["steps"].get("bios")
+    return not step["has_failed"] if step else bool(plan["reboot_reasons"]) and not has_failed and not is_booted
 
 
-def _gaps(facts: Json) -> List[str]:
+def _gaps(context: Context) -> List[str]:
+    facts = context.facts
     gaps = {
-        "the kernel's configuration": facts["kernel"]["config"] is None,
+        "the kernel's configuration": context.target_kernel["config"] is None,
         "the kernel's command line": not facts["kernel"]["cmdline"],
         "the cgroup version": facts["kernel"]["cgroup_version"] is None,
         "the CPU's signature": facts["cpu"]["architecture"] is None,

@@ -8,7 +8,7 @@ from ..host.services import busy_reasons
 from ..runtime.store import BASE, SELECTOR
 from ..values import cmdline
 from .context import Context
-from .generation import boot_bound, early_files, kernel_arguments
+from .generation import acpi_tables, boot_bound, kernel_arguments, pinned_kernel
 
 # GRUB puts BOOT_IMAGE= and the kernel's path before the entry's arguments.
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
@@ -27,7 +27,7 @@ def reboot_reasons(generation: Json, facts: Json) -> List[str]:
     if unwanted and state["booted_id"] not in (BASE, generation["id"]):
         reasons.append("the running kernel has " + " ".join(unwanted))
     is_overridden = facts["acpi"]["is_overridden"]
-    if early_files(sections) != (early_files(booted) if is_overridden else {}):
+    if acpi_tables(sections) != (acpi_tables(booted) if is_overridden else {}):
         reasons.append("the NUMA tables change, and the kernel reads those only at boot")
     if state["running_id"] is None:
         return [*reasons, "'node-tuning disable' has lifted this boot's tuning"]
@@ -40,7 +40,7 @@ def reboot_reasons(generation: Json, facts: Json) -> List[str]:
 
 def check_length(context: Context, generation: Json) -> None:
     ours = [*kernel_arguments(generation["sections"]), f"{SELECTOR}={generation['id']}", *TRIAL_ARGUMENTS]
-    line = " ".join([context.facts["kernel"]["target_release"] or "", *context.site_arguments, *ours])
+    line = " ".join([context.target_kernel["release"] or "", *context.site_arguments, *ours])
     excess = _BOOT_IMAGE_ROOM + len(line) - cmdline.MAX_LENGTH
     if excess > 0 and generation["id"] != BASE:
         raise context.policy.refusal(
@@ -50,8 +50,17 @@ def check_length(context: Context, generation: Json) -> None:
         )
 
 
-def _untried_kernel(kernel: Json) -> Optional[str]:
-    if kernel["target_release"] == kernel["release"]:
+def _untried_kernel(context: Context, generation_id: str) -> Optional[str]:
+    """A pin's trial holds the fallback on the running kernel, and a pinned generation is a way back by itself."""
+    kernel, was_pinned = context.facts["kernel"], pinned_kernel(context.booted_sections)
+    if kernel["target_release"] == kernel["release"] or pinned_kernel(context.sections):
+        return None
+    if was_pinned and generation_id == BASE:
+        return (
+            f"the site's own entry starts kernel {kernel['target_release']}, and would not reboot on a panic "
+            "(pin that kernel first)"
+        )
+    if was_pinned and context.facts["state"]["booted_id"] != BASE:
         return None
     return (
         f"the fallback too would start kernel {kernel['target_release']}, and the node runs {kernel['release']} "
@@ -79,7 +88,7 @@ def reboot_blockers(context: Context, generation_id: str) -> List[str]:
     if not values["reboot"]:
         return []
     blockers = failed_trial_blockers(context, generation_id)
-    problem = facts["boot"]["one_shot_problem"] or _untried_kernel(facts["kernel"])
+    problem = facts["boot"]["one_shot_problem"] or _untried_kernel(context, generation_id)
     if problem and not values["reboot_without_fallback"]:
         blockers.append(
             f"A trial boot would have no way back, because {problem}. "
@@ -90,4 +99,9 @@ def reboot_blockers(context: Context, generation_id: str) -> List[str]:
             f"The site has chosen '{facts['boot']['site_next_entry']}' for the next boot, and a trial would replace "
             "that. Reboot the node first, or unset GRUB's next_entry."
         )
-    return blockers + busy_reasons(facts["services"])
+    return blockers
+
+
+def blockers_of_any_reboot(context: Context) -> List[str]:
+    """For a trial, and for a BIOS change's own reboot."""
+    return context.reboot_blockers + busy_reasons(context.facts["services"]) if context.values["reboot"] else []

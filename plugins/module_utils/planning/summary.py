@@ -15,6 +15,7 @@ def summary(plan: Json) -> str:
     groups = {
         "node": [f"sockets {sockets}, cores {len(cores)}, CPUs {len(online)}, NUMA nodes {len(topology['nodes'])}"],
         "profile": [f"{plan['profile']}, generation {plan['generation']['id']}"],
+        "rule": [plan["hardware_rule"]] if plan["hardware_rule"] else [],
         "jobs get": [f"CPUs {plan['job_cpus']} and {sizes.describe(plan['job_memory_kib'])} of ordinary memory"],
         "gives up": _costs(plan, len(online)) or ["nothing"],
         "gains": gains or ["nothing"],

@@ -35,6 +35,22 @@ def whole_number(value: Any) -> int:
     return int(match.group(1))
 
 
+def decimal_or_hex(value: Any) -> int:
+    """YAML reads 0x3c as 60, so 60 and "0x3c" mean the same."""
+    if re.fullmatch("(?i)0x[0-9a-f]{1,8}", text(value)):
+        return int(text(value), 16)
+    if not re.fullmatch("0|[1-9][0-9]{0,9}", text(value)):
+        raise BadValue(f"{text(value)[:60]!r} is not a number; write it in decimal, or in hex with its 0x, as 0x3c")
+    return int(text(value))
+
+
+def exact_text(value: Any) -> str:
+    """For a version, whose digits are lost once YAML has read it as a number."""
+    if not isinstance(value, str):
+        raise BadValue(f'{value!r} is not text: YAML reads 2.50 as the number 2.5, so quote it, as in "2.50"')
+    return text(value)
+
+
 def seconds(value: Any) -> int:
     if whole_number(value) == 0:
         raise BadValue("write a number of seconds, 1 or more")

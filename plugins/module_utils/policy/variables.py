@@ -1,11 +1,11 @@
 """The node_tuning_* variables and the profiles, resolved into one policy."""
 
 import difflib
-from typing import Any, Dict, Mapping, NamedTuple
+from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
 from ..probes.catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from . import measuring, pools, scalars
+from . import hardware_rules, measuring, pins, pools, scalars
 from .scalars import KEEP
 
 AUTO = "auto"
@@ -24,7 +24,7 @@ PROFILES: Dict[str, Json] = {
 class Variable(NamedTuple):
     parse: scalars.Parser
     default: Any = None
-    # Whether text such as "[0, 1]" from -e stands for a list.
+    # Whether text such as "[0, 1]" from -e stands for a list or a mapping.
     is_list: bool = False
 
 
@@ -55,6 +55,17 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "idle_latency_us": Variable(scalars.or_word(KEEP, scalars.whole_number), KEEP),
     "smt": Variable(scalars.or_word(KEEP, scalars.boolean), KEEP),
     "kernel_args": Variable(scalars.kernel_arguments, [], is_list=True),
+    "kernel": Variable(pins.kernel, is_list=True),
+    "microcode": Variable(pins.microcode, [], is_list=True),
+    "bios": Variable(pins.bios, is_list=True),
+    "bmc_url": Variable(pins.bmc_url),
+    "bmc_username": Variable(scalars.text),
+    "bmc_password": Variable(pins.password),
+    "bmc_ca_file": Variable(scalars.text),
+    "bmc_validate_certs": Variable(scalars.boolean, True),
+    "bmc_timeout": Variable(scalars.seconds, 60),
+    "bmc_system": Variable(scalars.text),
+    "hardware": Variable(hardware_rules.rules, [], is_list=True),
     "tuned": Variable(scalars.one_of(AUTO, "replace", "coexist"), AUTO),
     "scheduler": Variable(scalars.one_of(AUTO, "none", "slurm", "htcondor", "lsf", "pbs"), AUTO),
     "reboot": Variable(scalars.boolean, False),
@@ -90,27 +101,37 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "audit_speed": Variable(scalars.boolean, False),
     "root": Variable(scalars.text),
     "report_dir": Variable(scalars.text, "reports"),
-    # Ansible itself reads these two, as play keywords.
+    # build_kernel.yml hands this to its module, which checks it.
+    "kernel_build": Variable(lambda value: None),
+    # Ansible itself reads these three, as play keywords.
+    "build_host": Variable(scalars.items),
     "hosts": Variable(scalars.items),
     "serial": Variable(scalars.items),
 }
 VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
-_NOT_YET = ("kernel", "microcode", "bios", "hardware")
+# These are needed before a node has been read, or are one node's own.
+_NOT_FOR_RULES = ("hardware", "root", "report_dir", "hosts", "serial", "build_host", "kernel_build")
+# A password may stand in these, rightly or by mistake, so no message quotes them.
+_UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel")
 
 
 class Policy(NamedTuple):
     values: Json
-    # For each name: "default", "profile" or "variable".
+    # For each name: "default", "profile", "variable" or "rule".
     sources: Dict[str, str]
     # The site's variables before parsing, so that a refusal quotes what the site can find in its inventory.
     written: Mapping[str, Any]
+    # The name of the hardware rule that matched.
+    rule: Optional[str] = None
 
     def is_explicit(self, name: str) -> bool:
-        return self.sources[name] == "variable"
+        return self.sources[name] in ("variable", "rule")
 
     def refusal(self, name: str, reason: str) -> Refusal:
         if self.sources[name] == "profile":
             reason += f" (the value comes from profile {self.values['profile']})"
+        if self.sources[name] == "rule":
+            reason += f" (the value comes from hardware rule {self.rule})"
         return Refusal(name, self.written.get(name, self.values[name]), reason)
 
 
@@ -129,7 +150,35 @@ def resolve(variables: Mapping[str, Any]) -> Policy:
     for source, layer in (("default", defaults), ("profile", profile), ("variable", given)):
         policy.values.update(layer)
         policy.sources.update(dict.fromkeys(layer, source))
+    for rule in policy.values["hardware"]:
+        _require_valid(rule)
     return policy
+
+
+def _require_valid(rule: Json) -> None:
+    """Also on nodes that it does not match, so that a slip shows on the first node and not on the last."""
+    try:
+        for name in rule["set"]:
+            if name in _NOT_FOR_RULES or name.startswith("bmc_"):
+                raise TuningError(f"{PREFIX}{name} cannot depend on the hardware; set it in the inventory")
+        resolve(rule["set"])
+    except TuningError as error:
+        raise TuningError(f"{PREFIX}hardware, rule {rule['name']}: {error}") from None
+
+
+def for_hardware(policy: Policy, facts: Json) -> Policy:
+    """The first matching rule has the last word. Where it unsets a variable, the profile decides."""
+    rule = hardware_rules.first_match(policy.values["hardware"], facts)
+    if rule is None:
+        return policy
+    ruled = resolve({**policy.written, **rule["set"]})
+    ruled.sources.update((name, "rule") for name in rule["set"] if ruled.is_explicit(name))
+    return ruled._replace(rule=rule["name"])
+
+
+def shareable(policy: Policy) -> Json:
+    """The values that may go into a task's result."""
+    return {name: value for name, value in policy.values.items() if name != "bmc_password"}
 
 
 def _is_unset(name: str, value: Any) -> bool:
@@ -137,12 +186,12 @@ def _is_unset(name: str, value: Any) -> bool:
 
 
 def _parse(name: str, value: Any) -> Any:
-    if name in _NOT_YET:
-        raise TuningError(f"{PREFIX}{name} is reserved, and this release does not apply it; remove it")
     if name not in VARIABLES:
         nearest = difflib.get_close_matches(name.lower(), VARIABLES, n=1, cutoff=0)[0]
         raise TuningError(f"{PREFIX}{name} is not a known variable; the nearest is {PREFIX}{nearest}")
     try:
         return VARIABLES[name].parse(value)
     except BadValue as error:
+        if name in _UNQUOTED:
+            raise TuningError(f"{PREFIX}{name}: {error}") from None
         raise Refusal(name, value, str(error)) from None

@@ -49,10 +49,10 @@ class Changes:
             self.host.write_knob(path, value)
         self.note(path, before + "\n", value + "\n")
 
-    def run(self, argv: Sequence[str]) -> None:
+    def run(self, argv: Sequence[str], is_patient: bool = False) -> None:
         self.note("command", "", " ".join(argv) + "\n")
         if not self.dry_run:
-            self.host.run_checked(argv)
+            self.host.run_checked(argv, is_patient=is_patient)
 
 
 def replace_file(host: Host, path: str, data: bytes) -> None:
@@ -82,7 +82,10 @@ def _copy_attributes(target: str, descriptor: int) -> None:
         return
     os.fchmod(descriptor, os.stat(target).st_mode & 0o7777)
     if _SELINUX_LABEL in os.listxattr(target):
-        os.setxattr(descriptor, _SELINUX_LABEL, os.getxattr(target, _SELINUX_LABEL))
+        label = os.getxattr(target, _SELINUX_LABEL)
+        # The EFI partition shows one label for all its files, and refuses to set any.
+        if os.getxattr(descriptor, _SELINUX_LABEL) != label:
+            os.setxattr(descriptor, _SELINUX_LABEL, label)
 
 
 def _sync_directory(directory: str) -> None:

@@ -1,6 +1,6 @@
 """Check a generation against the running kernel."""
 
-from typing import List
+from typing import List, Sequence
 
 from ..areas.registry import AREAS
 from ..common import Json, TuningError
@@ -10,15 +10,15 @@ from .apply import NO_GENERATION, hardware_changes
 from .checks import Check
 from .live import LiveNode
 
-# Checks of job placement and memory. The rest are advisory, and never close a node.
-_BLOCKING = ("generation", "hardware", "hugepages", "slices", "virtual_numa")
+# Checks of job placement, memory and pins. The rest are advisory, and never close a node.
+_BLOCKING = ("generation", "hardware", "hugepages", "slices", "virtual_numa", "kernel", "microcode", "bios")
 
 
 def is_blocking(check: Check) -> bool:
     return check.id.partition(".")[0] in _BLOCKING
 
 
-def verify(host: Host, generation: Json, awaits_reboot: bool = False) -> List[Check]:
+def verify(host: Host, generation: Json, awaits_reboot: bool = False, bmc_checks: Sequence[Json] = ()) -> List[Check]:
     """With awaits_reboot, what does not hold yet is pending, not failed."""
     if not host.is_booted:
         hint = "A container or a chroot has no kernel of its own; verify on a booted node."
@@ -44,6 +44,7 @@ def verify(host: Host, generation: Json, awaits_reboot: bool = False) -> List[Ch
             found.extend(area.verify(section, live) if section else ())
         except TuningError as error:
             found.append(Check(area.name, checks.UNKNOWN, "an answer", str(error), "Mend that, and verify again."))
+    found += [Check(**check) for check in bmc_checks]
     if not awaits_reboot:
         return found
     hint = "Run tune-worker.yml with node_tuning_reboot=true."

@@ -28,9 +28,11 @@
   register: _node_tuning_verified
 
 - name: Write the report
-  hpc.node_tuning.node_report:
-    planned: "{{ _node_tuning }}"
-    checks: "{{ _node_tuning_verified.checks }}"
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.plan
+    tasks_from: report
+  vars:
+    _node_tuning_checks: "{{ _node_tuning_verified.checks }}"
 
 - name: Fail the node
   ansible.builtin.fail:

@@ -7,17 +7,8 @@
     _node_tuning_areas: [kernel_args, tuned]
 
 - name: Have later kernels inherit the tuning
-  ansible.builtin.template:
-    src: etc/grub.d/99_node_tuning.j2
-    dest: "{{ _node_tuning_grub_hook }}"
-    owner: root
-    group: root
-    mode: "0755"
-  when:
-    - _node_tuning.plan.generation.id != 'base' and _node_tuning.facts.boot.loader == 'grub2'
-    - >-
-      lookup('ansible.builtin.template', 'etc/grub.d/99_node_tuning.j2') | hash('sha256')
-      != _node_tuning.facts.installed.sha256.get(_node_tuning_grub_hook)
+  ansible.builtin.import_tasks: hooks.yml
+  when: _node_tuning_has_entries
 
 - name: Stage the generation
   hpc.node_tuning.node_boot:
@@ -40,10 +31,9 @@
     msg: The change is staged, and no boot will use it yet. Run this again with node_tuning_reboot=true.
   when: _node_tuning.plan.reboot_reasons | length > 0 and not _node_tuning.policy.reboot
 
-- name: Remove the GRUB hook, which has no entries left to make
+- name: Remove the hooks, which have no entries left to make
   ansible.builtin.file:
-    path: "{{ _node_tuning_grub_hook }}"
+    path: "{{ item }}"
     state: absent
-  when:
-    - _node_tuning.plan.generation.id == 'base' and _node_tuning.plan.reboot_reasons | length == 0
-    - _node_tuning_grub_hook in _node_tuning.facts.installed.sha256
+  loop: "{{ _node_tuning_hooks.bls | select('in', _node_tuning.facts.installed.sha256) }}"
+  when: not _node_tuning_has_entries and _node_tuning.plan.reboot_reasons | length == 0

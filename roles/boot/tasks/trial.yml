@@ -3,6 +3,12 @@
   ansible.builtin.set_fact:
     _node_tuning_trial: "{{ _node_tuning }}"
 
+- name: Have a BIOS change share this reboot
+  ansible.builtin.include_role:
+    name: hpc.node_tuning.bios
+    tasks_from: change
+  when: _node_tuning_reboots and _node_tuning.plan.steps.bios is defined
+
 - name: Select it for the next boot alone
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
@@ -32,12 +38,15 @@
     - name: Verify it
       hpc.node_tuning.node_verify_info:
         generation: "{{ _node_tuning.plan.generation }}"
+        bmc_checks: "{{ _node_tuning.plan.bmc_checks }}"
       register: _node_tuning_verified
 
     - name: Write the report
-      hpc.node_tuning.node_report:
-        planned: "{{ _node_tuning }}"
-        checks: "{{ _node_tuning_verified.checks }}"
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.plan
+        tasks_from: report
+      vars:
+        _node_tuning_checks: "{{ _node_tuning_verified.checks }}"
 
     - name: Require its checks to pass
       ansible.builtin.fail:
@@ -71,6 +80,10 @@
     name: hpc.node_tuning.benchmark
     tasks_from: after
   when: _node_tuning_trial.gate.is_due
+
+- name: Forget a BIOS change that has taken
+  hpc.node_tuning.node_firmware:
+  when: _node_tuning_trial.plan.steps.bios is defined
 
 - name: Make it the default
   hpc.node_tuning.node_boot:

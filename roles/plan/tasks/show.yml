@@ -4,8 +4,7 @@
     msg: "{{ _node_tuning.summary }}"
 
 - name: Write the report
-  hpc.node_tuning.node_report:
-    planned: "{{ _node_tuning }}"
+  ansible.builtin.import_tasks: report.yml
 
 - name: Stop before changing anything
   ansible.builtin.fail:

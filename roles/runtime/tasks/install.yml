@@ -6,6 +6,12 @@
     - not _node_tuning.facts.installed.has_numactl
     - _node_tuning.plan.generation.sections.virtual_numa is defined or _node_tuning.plan.generation.sections.slices.at_boot is defined
 
+- name: Install dnf's version locks
+  ansible.builtin.dnf:
+    name: "{{ _node_tuning.facts.pins.missing_lock_tool }}"
+    use_backend: dnf4
+  when: _node_tuning.facts.pins.missing_lock_tool | default(none) is not none
+
 - name: Install node-tuning
   hpc.node_tuning.node_program:
     installed: "{{ _node_tuning.facts.installed }}"

@@ -2,7 +2,9 @@
 # Used alone, each role plans its own areas and those of the roles before it.
 - name: Plan
   hpc.node_tuning.node_plan:
-    areas: "{{ ['tuned'] | union(_node_tuning.areas | default([]) + _node_tuning_areas) if _node_tuning_areas is defined else [] }}"
+    areas: >-
+      {{ [] if _node_tuning_areas is undefined or _node_tuning_shared_plan | default(false)
+      else ['tuned'] | union(_node_tuning.areas | default([]) + _node_tuning_areas) }}
     survey: true
   register: _node_tuning
 

@@ -7,12 +7,15 @@
   hpc.node_tuning.node_verify_info:
     generation: "{{ _node_tuning.plan.generation }}"
     awaits_reboot: "{{ _node_tuning.awaits_reboot }}"
+    bmc_checks: "{{ _node_tuning.plan.bmc_checks }}"
   register: _node_tuning_verified
 
 - name: Write the report
-  hpc.node_tuning.node_report:
-    planned: "{{ _node_tuning }}"
-    checks: "{{ _node_tuning_verified.checks }}"
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.plan
+    tasks_from: report
+  vars:
+    _node_tuning_checks: "{{ _node_tuning_verified.checks }}"
 
 - name: Show the checks
   ansible.builtin.debug:

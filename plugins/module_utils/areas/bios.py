@@ -1,0 +1,130 @@
+"""The pinned BIOS version and attributes. Only a value that is read after the reboot counts."""
+
+from typing import Iterator, List, Optional
+
+from ..bios import in_band, portable, settings
+from ..common import PREFIX, Json
+from ..host import hardware
+from ..planning.context import Context
+from ..runtime import checks
+from ..runtime.live import LiveNode
+from .area import Area
+
+_RERUN = f"Run tune-worker.yml with {PREFIX}reboot=true."
+
+
+def _has_version(pin: Json, facts: Json) -> bool:
+    """Some vendors write it one way in DMI and another in Redfish."""
+    return pin["version"] in (None, facts["dmi"].get("bios_version"), facts["pins"]["bios"]["version"])
+
+
+def may_change_topology(values: Json, facts: Json) -> bool:
+    pin = values["bios"]
+    if not pin:
+        return False
+    return any(map(portable.may_change_topology, facts["pins"]["bios"]["changes"])) or not _has_version(pin, facts)
+
+
+class Bios(Area):
+    name = "bios"
+    follows_hardware = False
+
+    def plan(self, context: Context) -> Optional[Json]:
+        pin, facts = context.values["bios"], context.facts
+        if not pin:
+            return None
+        state = facts["pins"]["bios"]
+        if not _has_version(pin, facts):
+            self._plan_version(context, pin, state)
+        elif state["changes"]:
+            self._plan_attributes(context, state)
+        if state["foreign"]:
+            context.reboot_blockers.append(settings.foreign_change(state))
+            context.warnings.append(settings.foreign_change(state))
+        if state["is_redfish"]:
+            context.checks += self._bmc_checks(pin, facts)
+        in_dmi = not state["is_redfish"] or pin["version"] == facts["dmi"].get("bios_version")
+        return {
+            "version": pin["version"],
+            "attributes": state["wanted"],
+            "is_version_in_dmi": in_dmi,
+            "is_redfish": state["is_redfish"],
+        }
+
+    def _plan_version(self, context: Context, pin: Json, state: Json) -> None:
+        """The attributes wait, since another version has another registry."""
+        mismatch = f"the BIOS is {state['version']}, not {pin['version']}"
+        if pin["command"]:
+            has_failed = (state["last_attempt"] or {}).get("version") == pin["version"]
+            self._add_step(context, {"version": pin["version"], "command": pin["command"]}, mismatch, has_failed)
+        else:
+            context.blockers.append(
+                f"{PREFIX}bios: {mismatch}. Nothing here flashes a BIOS; do that first, or name the site's command."
+            )
+
+    def _plan_attributes(self, context: Context, state: Json) -> None:
+        tried = (state["last_attempt"] or {}).get("attributes", {})
+        has_failed = any(
+            name in tried and tried[name] == value != state["found"][name] for name, value in state["changes"].items()
+        )
+        reason = "the BIOS has " + ", ".join(
+            f"{name}={_found(state, name)}, not {value}" for name, value in sorted(state["changes"].items())
+        )
+        if state["last_attempt"] and state["messages"]:
+            reason += f" (the BMC says: {'; '.join(state['messages'])})"
+        if state["unchecked"]:
+            context.warnings.append(
+                f"No registry has {', '.join(state['unchecked'])}, so only the reboot tests the value."
+            )
+        self._add_step(context, {"attributes": state["changes"], "to_send": state["to_send"]}, reason, has_failed)
+
+    @staticmethod
+    def _add_step(context: Context, details: Json, reason: str, has_failed: bool) -> None:
+        context.steps["bios"] = {
+            "version": None,
+            "command": None,
+            "attributes": {},
+            "to_send": {},
+            **details,
+            "is_redfish": context.facts["pins"]["bios"]["is_redfish"],
+            "boots_untuned": may_change_topology(context.values, context.facts),
+            "has_failed": has_failed,
+        }
+        context.reboot_reasons.append(reason)
+        context.warnings.append("A BIOS change has no automatic fallback. Have a console at hand for the first node.")
+        if has_failed and not context.values["retry_failed_trial"]:
+            context.reboot_blockers.append(
+                f"The BIOS change has had its reboot, and {reason}. "
+                f"Mend the cause, and set {PREFIX}retry_failed_trial=true."
+            )
+
+    @staticmethod
+    def _bmc_checks(pin: Json, facts: Json) -> Iterator[checks.Check]:
+        state = facts["pins"]["bios"]
+        if pin["version"] not in (None, facts["dmi"].get("bios_version")):
+            yield checks.equal("bios.version", pin["version"], state["version"], _RERUN)
+        for name, value in sorted(state["wanted"].items()):
+            yield checks.judged(
+                f"bios.attribute.{name}", name not in state["changes"], value, _found(state, name), _RERUN
+            )
+
+    def gains(self, section: Json) -> List[str]:
+        version = [f"version {section['version']}"] if section["version"] else []
+        return [
+            "BIOS " + ", ".join(version + [f"{name}={value}" for name, value in sorted(section["attributes"].items())])
+        ]
+
+    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+        """What only the BMC knows is checked from the controller."""
+        host = live.host
+        if section["version"] and section["is_version_in_dmi"]:
+            yield checks.equal("bios.version", section["version"], hardware.read_dmi(host).get("bios_version"), _RERUN)
+        for name, value in sorted(section["attributes"].items()) if not section["is_redfish"] else ():
+            check = checks.equal(f"bios.attribute.{name}", value, in_band.value_of(host, name), _RERUN)
+            if check.status == checks.PASS and in_band.awaits_reboot(host):
+                check = check._replace(status=checks.PENDING_REBOOT, hint="A BIOS change awaits the next boot.")
+            yield check
+
+
+def _found(state: Json, name: str) -> str:
+    return str(state["found"][name]) + (f" with {state['pending'][name]} pending" if name in state["pending"] else "")

@@ -1,0 +1,84 @@
+"""The pinned kernel: installed, selected, running and usable."""
+
+from typing import Iterator, List, Optional
+
+from ..boot import trial
+from ..boot.registry import find_loader
+from ..common import PREFIX, Json
+from ..host import kernel, kernel_files
+from ..kernels import readiness
+from ..packages.registry import find_manager
+from ..planning.context import Context
+from ..policy.pins import NEWEST
+from ..runtime import checks
+from ..runtime.live import LiveNode
+from .area import Area
+
+_RERUN = "Run tune-worker.yml."
+
+
+class Kernel(Area):
+    name = "kernel"
+    follows_hardware = False
+
+    def plan(self, context: Context) -> Optional[Json]:
+        pin, facts = context.values["kernel"], context.facts
+        self._warn_of_erratum_298(context)
+        if not pin:
+            if facts["boot"]["barred_kernel"]:
+                context.warnings.append(
+                    f"The site's default kernel, {facts['boot']['barred_kernel']}, has not passed its trial, so "
+                    f"{facts['boot']['kernel_release']} boots in its place. Remove it, or pin it to try it again."
+                )
+            return None
+        state = facts["pins"]["kernel"]
+        release, is_running = state["release"], state["release"] == facts["kernel"]["release"]
+        if state["held_back"]:
+            context.warnings.append(f"{PREFIX}kernel holds back an update: {', '.join(state['held_back'])}.")
+        if state["lack_of_room"]:
+            context.blockers.append(f"There is no room: {state['lack_of_room']}.")
+        if state["faults"]:
+            context.warnings.append(f"Kernel {release} cannot be used as it is: {'; '.join(state['faults'])}.")
+        if not is_running or state["faults"]:
+            installs = not state["is_installed"] or bool(state["faults"] and pin["packages"])
+            context.steps["kernel"] = {"pin": {**pin, "release": release}, "installs": installs}
+        if not is_running:
+            context.reboot_reasons.append(f"the node runs kernel {facts['kernel']['release']}, not {release}")
+        section = {
+            "release": release,
+            "is_locked": pin["release"] != NEWEST,
+            "required_modules": pin["required_modules"],
+        }
+        # Pinning the kernel that runs needs no reboot, so it leaves the generation's id as it is.
+        at_boot = {"release": release}
+        is_bound = not is_running or context.booted_sections.get("kernel", {}).get("at_boot") == at_boot
+        return {**section, "at_boot": at_boot} if is_bound else section
+
+    @staticmethod
+    def _warn_of_erratum_298(context: Context) -> None:
+        cpu = context.facts["cpu"]
+        if (cpu["vendor"], cpu["family"], cpu["model"], cpu["stepping"]) == ("AuthenticAMD", 16, 2, 2):
+            context.warnings.append(
+                "This CPU stepping has AMD's erratum 298. The BIOS's workaround can halve its speed, and without that "
+                "workaround only a patched kernel is safe from corrupt data."
+            )
+
+    def gains(self, section: Json) -> List[str]:
+        return [f"kernel {section['release']}" + (", locked against upgrades" if section["is_locked"] else "")]
+
+    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+        host, release = live.host, section["release"]
+        image, manager = kernel_files.image(host, release), find_manager(host)
+        packages = manager.kernel_packages(release) if manager and image else []
+        found = f"{image}, from {packages[0] if packages else 'no package'}" if image else "no image in /boot"
+        yield checks.judged("kernel.installed", image is not None, release, found, _RERUN)
+        yield checks.equal("kernel.running", release, kernel.running_release(host), _RERUN)
+        faults = readiness.faults(host, release, section["required_modules"]) if image else ["it is not installed"]
+        wanted = ", ".join(["an initramfs", *section["required_modules"]])
+        yield checks.judged("kernel.usable", not faults, wanted, "; ".join(faults) or wanted, "Install what it lacks.")
+        loader, generation = find_loader(host), live.generation["id"]
+        # A trial is judged before it becomes the default.
+        is_on_trial = (trial.load(host) or {}).get("generation") == generation
+        yield checks.equal(
+            "kernel.selected", release, loader.kernel_of(generation if is_on_trial else loader.default()), _RERUN
+        )

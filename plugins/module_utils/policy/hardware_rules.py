@@ -1,0 +1,70 @@
+"""node_tuning_hardware: which nodes a rule is for."""
+
+import fnmatch
+from typing import Any, Dict, List, Optional
+
+from ..common import PREFIX, BadValue, Json
+from ..host.hardware import DMI_FIELDS
+from ..values import signatures
+from . import scalars
+
+_EXAMPLE = "{name: b2, match: {vendor: amd, family: 16, model: 2, stepping: 2}, set: {profile: none}}"
+_VENDORS = {"intel": "genuineintel", "amd": "authenticamd"}
+_MOST_RULES = 256
+
+
+def _vendor(value: Any) -> str:
+    """Arm's vendors are numbers, such as 0x48."""
+    name = hex(value) if isinstance(value, int) else scalars.text(value).lower()
+    return _VENDORS.get(name, name)
+
+
+def _dmi_pattern(value: Any) -> str:
+    return " ".join(scalars.exact_text(value).lower().split())
+
+
+_FIELDS: Dict[str, scalars.Parser] = {
+    "vendor": _vendor,
+    **dict.fromkeys(signatures.Signature._fields, scalars.decimal_or_hex),
+    **dict.fromkeys(DMI_FIELDS, _dmi_pattern),
+}
+
+
+def rules(value: Any) -> List[Json]:
+    """What each rule sets stays as it is written, without the prefix."""
+    listed = scalars.items(value)
+    if len(listed) > _MOST_RULES:
+        raise BadValue(f"this has more than {_MOST_RULES} rules")
+    return [_rule(item, number) for number, item in enumerate(listed, 1)]
+
+
+def _rule(item: Any, number: int) -> Json:
+    given = scalars.fields(item, ("name", "match", "set"), _EXAMPLE)
+    name = scalars.text(given.get("name", number))
+    if not given.get("match") or not isinstance(given.get("set"), dict):
+        raise BadValue(f"rule {name} needs both match and set, as in {_EXAMPLE}")
+    match = {}
+    # A field that is left empty must not widen the rule to more nodes.
+    scalars.fields(given["match"], list(_FIELDS), _EXAMPLE)
+    for field, choices in given["match"].items():
+        try:
+            match[field] = [_FIELDS[field](choice) for choice in scalars.items(choices)]
+        except BadValue as error:
+            raise BadValue(f"rule {name}, {field}: {error}") from None
+    settings = {key[len(PREFIX) :] if key.startswith(PREFIX) else key: item for key, item in given["set"].items()}
+    return {"name": name, "match": match, "set": settings}
+
+
+def _holds(field: str, choice: Any, facts: Json) -> bool:
+    if field in DMI_FIELDS:
+        found = " ".join(facts["dmi"].get(field, "").lower().split())
+        # Lenovo's versions have brackets, so only * and ? are special.
+        return bool(found) and fnmatch.fnmatchcase(found, choice.replace("[", "[[]"))
+    return bool(choice == ((facts["cpu"]["vendor"] or "").lower() if field == "vendor" else facts["cpu"][field]))
+
+
+def first_match(listed: List[Json], facts: Json) -> Optional[Json]:
+    for rule in listed:
+        if all(any(_holds(field, choice, facts) for choice in choices) for field, choices in rule["match"].items()):
+            return rule
+    return None

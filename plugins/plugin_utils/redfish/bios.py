@@ -1,0 +1,134 @@
+"""A node's BIOS through its BMC: read it, and queue a change for the next boot."""
+
+import contextlib
+import re
+import time
+from collections.abc import Iterator
+
+from ...module_utils.bios import portable, settings
+from ...module_utils.common import PREFIX, Json, TuningError
+from . import registry
+from .client import Client, Refused, messages_in
+
+_ENDED_JOBS = ("Completed", "CompletedWithErrors", "Failed")
+_JOB_POLL_S = 2
+
+
+class RedfishBios:
+    def __init__(self, values: Json, identity: Json) -> None:
+        """identity is the node's own UUID and serial number, as far as they are known."""
+        self._client = client = Client(values)
+        with self._expecting_redfish():
+            self._root = client.get("/redfish/v1/").body
+            system = client.get(self._system_path(values["bmc_system"])).body
+            self._require_same_machine(system, identity)
+            self.version, self._path = system.get("BiosVersion"), system["Bios"]["@odata.id"]
+            self._read()
+
+    @contextlib.contextmanager
+    def _expecting_redfish(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, TypeError, AttributeError) as error:
+            raise self._client.fault(f"its answers are not Redfish's for a BIOS; they lack {error}") from None
+
+    def _system_path(self, wanted: str | None) -> str:
+        members = self._client.get(self._root["Systems"]["@odata.id"]).body["Members"]
+        paths = {member["@odata.id"].rstrip("/").rpartition("/")[2]: str(member["@odata.id"]) for member in members}
+        name = wanted or (next(iter(paths)) if len(paths) == 1 else None)
+        if name not in paths:
+            raise self._client.fault(f"its systems are {', '.join(paths) or 'none'}; name one in {PREFIX}bmc_system")
+        return paths[name]
+
+    def _require_same_machine(self, system: Json, identity: Json) -> None:
+        """One slip in an inventory would change another machine. Firmwares order a UUID's bytes in two ways."""
+        pairs = [(identity.get("uuid"), system.get("UUID")), (identity.get("serial"), system.get("SerialNumber"))]
+        known = [[re.sub(r"\W", "", str(each).lower()) for each in pair] for pair in pairs if all(pair)]
+        if known and not any(
+            ours == theirs or (len(ours) == 32 and sorted(ours) == sorted(theirs)) for ours, theirs in known
+        ):
+            raise self._client.fault(
+                f"it manages serial number {system.get('SerialNumber')} and UUID {system.get('UUID')}, "
+                f"which is not this node; check {PREFIX}bmc_url"
+            )
+
+    def _read(self) -> None:
+        self._bios = self._client.get(self._path)
+        self._settings: Json = self._bios.body.get("@Redfish.Settings", {})
+        self._pending_path = self._settings.get("SettingsObject", {}).get("@odata.id", self._path)
+        self._pending = self._client.get_if_there(self._pending_path)
+        self._current = self._bios.body["Attributes"]
+        # HPE and Lenovo repeat every attribute there.
+        queued = self._pending.body.get("Attributes") or {}
+        self._queued = {name: value for name, value in queued.items() if value not in (None, self._current.get(name))}
+
+    def _open_job(self) -> Json | None:
+        """Dell applies nothing without a job, and may show the new values before that has ended."""
+        path = self._jobs_path()
+        jobs = self._client.get(f"{path}?$expand=*($levels=1)").body["Members"] if path else []
+        return next(
+            (job for job in jobs if job["JobType"] == "BIOSConfiguration" and job["JobState"] not in _ENDED_JOBS), None
+        )
+
+    def _jobs_path(self) -> str | None:
+        path: str | None = self._pending.body.get("Oem", {}).get("Dell", {}).get("Jobs", {}).get("@odata.id")
+        return path
+
+    def compare(self, attributes: Json) -> Json:
+        with self._expecting_redfish():
+            entries = (
+                registry.fetch(self._client, self._root, self._bios.body.get("AttributeRegistry", ""))
+                if attributes
+                else {}
+            )
+            rules = registry.rules(entries) + portable.UNLISTED_RULES
+            bios = settings.Bios(self._current, self._queued, registry.definitions(entries, self._current), rules)
+            state, job = settings.compare(attributes, bios), self._open_job()
+            if job and not self._queued:
+                raise self._client.fault(
+                    f"its BIOS job {job['Id']} is {job['JobState']}; run this again when it has ended"
+                )
+            return {**state, "messages": messages_in(self._settings.get("Messages") or [])}
+
+    def queue(self, attributes: Json, dry_run: bool) -> Json:
+        """Return what was sent, which is nothing where the next boot will do it all anyway."""
+        state = self.compare(attributes)
+        if state["foreign"]:
+            raise TuningError(settings.foreign_change(state))
+        with self._expecting_redfish():
+            sent, job = state["to_send"], self._open_job()
+            if not sent or (self._will_have(sent) and (job or not self._jobs_path())):
+                return {}
+            if job:
+                raise self._client.fault(f"its job {job['Id']} holds other values, and must run or be deleted first")
+            if not dry_run:
+                self._patch(sent)
+                self._confirm(sent)
+            return dict(sent)
+
+    def _will_have(self, values: Json) -> bool:
+        return all(self._queued.get(name, self._current[name]) == value for name, value in values.items())
+
+    def _patch(self, values: Json) -> None:
+        body, times = {"Attributes": values}, self._settings.get("SupportedApplyTimes")
+        if times and "OnReset" not in times:
+            raise self._client.fault(f"it applies changes only {', '.join(times)}, and never just at the next boot")
+        if times:
+            body["@Redfish.SettingsApplyTime"] = {"ApplyTime": "OnReset"}
+        try:
+            self._client.patch(self._pending_path, body, self._pending.etag)
+        except Refused as error:
+            # Some Supermicro BMCs only show the pending values there, and take them at the BIOS itself.
+            if error.status not in (404, 405) or self._pending_path == self._path:
+                raise
+            self._client.patch(self._path, body, self._bios.etag)
+
+    def _confirm(self, values: Json) -> None:
+        self._read()
+        if not self._will_have(values):
+            raise self._client.fault("it accepted the change, and does not show it as pending")
+        deadline = time.monotonic() + self._client.timeout_s
+        while self._jobs_path() and (self._open_job() or {}).get("JobState") != "Scheduled":
+            if time.monotonic() > deadline:
+                raise self._client.fault("it has scheduled no job for the change, so a reboot would not apply it")
+            time.sleep(_JOB_POLL_S)

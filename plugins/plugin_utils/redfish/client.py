@@ -1,0 +1,122 @@
+"""Requests to one BMC. No message carries the password, and no link or redirect leads to another host."""
+
+import http.client
+import json
+import os
+import ssl
+import time
+import urllib.error
+from typing import NamedTuple
+
+from ansible.module_utils.urls import Request
+
+from ...module_utils.common import PREFIX, Json, TuningError
+
+_BUSY, _TRIES_WHEN_BUSY, _LONGEST_PAUSE_S = 503, 3, 30
+_ADVICE = {
+    401: f"it refuses the login; check {PREFIX}bmc_username and {PREFIX}bmc_password",
+    403: f"the account in {PREFIX}bmc_username may not do this",
+    412: "someone else has changed the settings meanwhile; run this again",
+    _BUSY: f"it is still busy after {_TRIES_WHEN_BUSY} tries; run this again later",
+}
+
+
+class Refused(TuningError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Reply(NamedTuple):
+    body: Json
+    etag: str | None
+
+
+def messages_in(listed: list[Json]) -> list[str]:
+    """A BMC may give only a message's id and arguments."""
+    texts = (
+        each.get("Message") or " ".join(map(str, [each.get("MessageId"), *each.get("MessageArgs", [])]))
+        for each in listed
+    )
+    return [
+        text for text, each in zip(texts, listed, strict=True) if not str(each.get("MessageId")).endswith("Success")
+    ]
+
+
+class Client:
+    def __init__(self, values: Json) -> None:
+        for name in ("bmc_url", "bmc_username", "bmc_password"):
+            if not values[name]:
+                raise TuningError(f"Redfish needs {PREFIX}{name}")
+        ca_file = values["bmc_ca_file"] and os.path.expanduser(values["bmc_ca_file"])
+        if ca_file and not os.path.isfile(ca_file):
+            raise TuningError(f"{PREFIX}bmc_ca_file names {ca_file}, which is no file on the controller")
+        self.url, self.timeout_s, self._password = values["bmc_url"], values["bmc_timeout"], values["bmc_password"]
+        self._request = Request(
+            headers={"Accept": "application/json", "Content-Type": "application/json", "OData-Version": "4.0"},
+            url_username=values["bmc_username"],
+            url_password=self._password,
+            force_basic_auth=True,
+            validate_certs=values["bmc_validate_certs"],
+            ca_path=ca_file,
+            timeout=self.timeout_s,
+            follow_redirects="none",
+            use_proxy=False,
+            use_netrc=False,
+        )
+
+    def fault(self, reason: str) -> TuningError:
+        return TuningError(f"The BMC at {self.url}: {reason}")
+
+    def get(self, path: str) -> Reply:
+        return self._send("GET", path, None, {})
+
+    def get_if_there(self, path: str) -> Reply:
+        try:
+            return self.get(path)
+        except Refused as error:
+            if error.status != 404:
+                raise
+            return Reply({}, None)
+
+    def patch(self, path: str, body: Json, etag: str | None) -> Reply:
+        return self._send("PATCH", path, json.dumps(body), {"If-Match": etag} if etag else {})
+
+    def _send(
+        self, method: str, path: str, data: str | None, headers: dict[str, str], tries: int = _TRIES_WHEN_BUSY
+    ) -> Reply:
+        if not path.startswith("/"):
+            raise self.fault(f"it links to {path}, which is not a path of its own")
+        try:
+            with self._request.open(method, self.url + path, data=data, headers=headers) as response:
+                body = dict(json.loads(response.read() or "{}"))
+                return Reply(body, response.headers.get("ETag") or body.get("@odata.etag"))
+        except urllib.error.HTTPError as error:
+            if error.code != _BUSY or tries == 1:
+                said = f"{method} {path} gave {error.code}: {self._explanation(error)}"
+                raise Refused(str(self.fault(said)), error.code) from None
+            pause = error.headers.get("Retry-After", "")
+            time.sleep(min(int(pause) if pause.isdigit() else 5, _LONGEST_PAUSE_S))
+            return self._send(method, path, data, headers, tries - 1)
+        except (OSError, http.client.HTTPException) as error:
+            raise self.fault(
+                self._why_unreached(error.reason if isinstance(error, urllib.error.URLError) else error)
+            ) from None
+        except (ValueError, TypeError):
+            raise self.fault(f"its answer for {path} is not a JSON object") from None
+
+    def _explanation(self, error: urllib.error.HTTPError) -> str:
+        if error.code in _ADVICE:
+            return _ADVICE[error.code]
+        try:
+            said = "; ".join(messages_in(json.loads(error.read())["error"]["@Message.ExtendedInfo"]))
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            said = ""
+        return (said or str(error.reason)).replace(self._password, "********")
+
+    def _why_unreached(self, cause: object) -> str:
+        if isinstance(cause, TimeoutError):
+            return f"no answer in {self.timeout_s} s; see {PREFIX}bmc_timeout"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return f"its certificate is not trusted ({cause.verify_message}); name its issuer in {PREFIX}bmc_ca_file"
+        return f"it cannot be reached ({cause})"

@@ -1,0 +1,18 @@
+---
+# Not a block: its condition would pass to the included tasks, and the fresh plan would switch them off.
+- name: Change the BIOS
+  ansible.builtin.import_tasks: change.yml
+  when: _node_tuning_bios_goes_first
+
+- name: Reboot
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.boot
+    tasks_from: reboot
+  when: _node_tuning_bios_goes_first
+
+- name: Plan for the machine as it is now
+  ansible.builtin.include_role:
+    name: hpc.node_tuning.runtime
+  vars:
+    _node_tuning_areas: [bios]
+  when: _node_tuning_bios_goes_first

@@ -1,0 +1,10 @@
+---
+- name: Install the hooks that renew the entries when a kernel comes or goes
+  ansible.builtin.template:
+    src: "{{ item[1:] }}.j2"
+    dest: "{{ item }}"
+    owner: root
+    group: root
+    mode: "0755"
+  loop: "{{ _node_tuning_hooks.get(_node_tuning.facts.boot.loader, []) }}"
+  when: lookup('ansible.builtin.template', item[1:] ~ '.j2') | hash('sha256') != _node_tuning.facts.installed.sha256.get(item)
