@@ -26,7 +26,7 @@ def test_the_report_has_the_public_keys_and_not_the_tables(tmp_path):
     report.update(tmp_path / "n1.json", facts_of(machine), plan, {"checks": checks})
     encoded = (tmp_path / "n1.json").read_bytes()
     found = json.loads(encoded)
-    assert sorted(found) == ["accepted_costs", "checks", "comparison", "digests", "facts", "format", "plan", "probes"]
+    assert sorted(found) == ["accepted_costs", "checks", "comparison", "digests", "facts", "format", "microcode_change", "plan", "probes"]
     assert (found["format"], found["checks"]) == (1, checks)
     assert (found["plan"]["housekeeping_cpus"], found["plan"]["job_cpus"]) == ("0-1", "2-7")
     assert found["plan"]["kernel_args"][:2] == ["nohz_full=2-7", "rcu_nocbs=2-7"]

@@ -115,11 +115,6 @@ def test_a_bad_value_is_refused_with_advice(name, value, advice):
     assert advice in str(caught.value)
 
 
-def test_a_reserved_variable_is_not_silently_ignored():
-    with pytest.raises(TuningError, match="node_tuning_microcode is reserved"):
-        resolve({"microcode": "0x3c"})
-
-
 @seeded
 @given(yaml_values)
 def test_any_value_is_refused_by_name_or_becomes_json(value):

@@ -11,10 +11,11 @@ SITE_LOCK = "lab-release-0:9-1.*"
 LOCKS = "/etc/dnf/plugins/versionlock.list"
 
 
-@pytest.fixture(scope="module")
-def releases():
-    """Filled in by the first test."""
-    return {}
+@pytest.fixture
+def releases(worker):
+    """The one that the image starts with, and one that rpm takes for older."""
+    first = worker.out("cd /lib/modules && ls -d *cloud*")
+    return {"first": first, "older": first.replace("-cloud", "")}
 
 
 def pinned(release, **more):
@@ -40,8 +41,6 @@ def site_files(worker):
 
 
 def test_a_guest_of_another_stepping_keeps_its_kernel(worker, releases):
-    releases.update(first=worker.out("uname -r"), site=site_files(worker))
-    releases["older"] = releases["first"].replace("-cloud", "")
     worker.out(f"echo '{SITE_LOCK}' >> {LOCKS}")
     assert "changed=0" in worker.play(**pinned(releases["older"]))
     assert (worker.report()["plan"]["hardware_rule"], worker.boots()) == (None, 1)
@@ -75,13 +74,14 @@ def test_a_kernel_without_a_required_module_is_installed_and_not_booted(worker, 
 
 def test_the_kernel_and_the_tuning_share_one_reboot(worker, releases):
     boots, policy = worker.boots(), pinned(releases["older"], required_modules=["dummy"])
+    before = site_files(worker)
     assert "rule: stepping-2" in worker.play(**policy)
     assert (worker.boots(), worker.out("uname -r")) == (boots + 1, releases["older"])
     assert f"node_tuning.generation={default(worker)}" in worker.arguments()
     worker.assert_partitioned()
     passed = {check["id"] for check in worker.report()["checks"] if check["status"] == "pass"}
     assert {"kernel.installed", "kernel.selected", "kernel.running", "kernel.usable"} <= passed
-    assert site_files(worker) == releases["site"]
+    assert site_files(worker) == before
     executions = worker.module_executions()
     output = worker.play(**policy)
     assert "changed=0" in output

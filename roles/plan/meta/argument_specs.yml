@@ -5,7 +5,8 @@ argument_specs:
     short_description: Plan a node's tuning and show it, changing nothing
     description:
       - The variables of every role and playbook in the collection.
-      - A variable overrides the profile, and the profile overrides the default. Null or an empty string means unset.
+      - A hardware rule overrides a variable, a variable the profile, and the profile the default.
+      - Null or an empty string means unset.
       - C(keep) leaves a setting as the node has it, even where the profile sets it.
     options:
       node_tuning_profile:
@@ -168,7 +169,8 @@ argument_specs:
       node_tuning_retry_failed_trial:
         type: raw
         description:
-          - Whether to boot a generation whose last trial failed, as true or false.
+          - Whether to boot a generation whose last trial failed, or repeat a BIOS change that did not take,
+            as true or false.
           - The default is false.
       node_tuning_health_command:
         type: raw
@@ -181,6 +183,68 @@ argument_specs:
         description:
           - How many seconds the health command may take, 1 or more.
           - The default is 300.
+
+      node_tuning_kernel:
+        type: raw
+        description:
+          - The kernel to boot, as its release, as C(newest) for the newest installed, or as C(none).
+          - Or a mapping of C(release), C(packages), C(repository), C(key) and C(required_modules). See C(docs/kernel.md).
+          - Unset by default, which follows the site's default entry.
+      node_tuning_microcode:
+        type: raw
+        description:
+          - A list of pins, each with a CPU's C(signature), such as C(06-3f-02), and a C(revision), such as C(0x3a).
+          - A pin may have a C(minimum) in place of the C(revision), and the vendor's C(files) on the controller.
+          - The default is none.
+      node_tuning_bios:
+        type: raw
+        description:
+          - A mapping of C(attributes), the C(version) in quotes, and the site's C(command) that installs that version.
+          - Unset by default.
+      node_tuning_bmc_url:
+        type: raw
+        description:
+          - The node's BMC, as a host name or as C(https://HOST:PORT).
+          - Unset by default. BIOS attributes then go through C(/sys/class/firmware-attributes).
+      node_tuning_bmc_username:
+        type: raw
+        description: The account at the BMC.
+      node_tuning_bmc_password:
+        type: raw
+        no_log: true
+        description: Its password. Keep it in Ansible Vault.
+      node_tuning_bmc_ca_file:
+        type: raw
+        description:
+          - A PEM file on the controller with the issuer of the BMC's certificate.
+          - The default is the controller's own trusted issuers.
+      node_tuning_bmc_validate_certs:
+        type: raw
+        description:
+          - Whether the BMC's certificate is verified, as true or false.
+          - The default is true.
+      node_tuning_bmc_timeout:
+        type: raw
+        description:
+          - How many seconds to wait for each answer of the BMC, and for Dell's job to be scheduled.
+          - The default is 60.
+      node_tuning_bmc_system:
+        type: raw
+        description: The id of the node among the BMC's systems. It is needed only where there are several.
+      node_tuning_hardware:
+        type: raw
+        description:
+          - A list of at most 256 rules, each with a C(name), what to C(match) and the variables to C(set). The first
+            that matches overrides the profile and the variables. See C(docs/profiles.md).
+          - The default is none.
+      node_tuning_kernel_build:
+        type: raw
+        description: What C(build_kernel.yml) builds, as the C(build) option of M(hpc.node_tuning.node_kernel_build).
+      node_tuning_build_host:
+        type: raw
+        description:
+          - The host on which C(build_kernel.yml) builds. It fills a play keyword, so it works only with C(-e).
+          - The default is C(localhost).
 
       node_tuning_gate:
         type: raw
