@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
-TEST_PACKAGES := acpica-tools cpio git gcc libc6-dev
+TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev
 STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
@@ -72,9 +72,9 @@ sanity: setup test-packages
 	@tools/sanity
 
 container: setup lab-packages
-	$(STEP) 'Molecule: container'
-	@if docker info > /dev/null 2>&1; then molecule test --scenario-name container; \
-	else $(call LEAVE_OUT,molecule scenario 'container' (no Docker engine)); fi
+	$(STEP) 'Molecule: container and packages'
+	@if docker info > /dev/null 2>&1; then molecule test --scenario-name container && molecule test --scenario-name packages; \
+	else $(call LEAVE_OUT,molecule scenarios 'container' and 'packages' (no Docker engine)); fi
 
 guest: setup lab-packages
 	$(STEP) 'Molecule: default, in a guest'

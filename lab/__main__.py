@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from .guest import GUESTS, Guest, LabError
-from .images import FLAVOURS, container_image, guest_image
+from .images import CONTAINERS, FLAVOURS, container_image, guest_image
 
 
 def main() -> int:
@@ -24,7 +24,7 @@ def main() -> int:
     stalled = commands.add_parser("stalled", help="succeed if the emulator stalled in a guest that is now destroyed")
     stalled.add_argument("name")
     image = commands.add_parser("image", help="build an image if it is missing, and print its name")
-    image.add_argument("kind", choices=[*FLAVOURS, "container"])
+    image.add_argument("kind", choices=[*FLAVOURS, *CONTAINERS])
     args = parser.parse_args()
 
     if args.command == "up":
@@ -39,7 +39,7 @@ def main() -> int:
     elif args.command == "stalled":
         return 0 if Guest(args.name).has_stalled() else 1
     else:
-        print(container_image() if args.kind == "container" else guest_image(args.kind))
+        print(container_image(args.kind) if args.kind in CONTAINERS else guest_image(args.kind))
     return 0
 
 

@@ -3,13 +3,18 @@
 import hashlib
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 LAB = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpc-node-tuning"
 SSH_KEY = CACHE / "id_ed25519"
 FLAVOURS = ("debian", "bls")
-CONTAINER_PACKAGES = "python3,python3-apt,numactl,systemd,grub2-common"
+_CONTAINER = "python3,python3-apt,numactl,systemd,grub2-common"
+CONTAINERS = {
+    "container": _CONTAINER,
+    "packages": f"{_CONTAINER},dnf,dnf-plugins-core,zypper,rpm,createrepo-c,gnupg,initramfs-tools-core",
+}
 
 
 def _as_root(*argv: str | Path) -> list[str | Path]:
@@ -32,12 +37,31 @@ def guest_image(flavour: str = FLAVOURS[0]) -> Path:
     return image
 
 
-def container_image() -> str:
+def container_image(kind: str) -> str:
     """Return the Docker image's tag, building it if the engine lacks it."""
-    tag = "hpc-node-tuning-lab:" + hashlib.sha256(CONTAINER_PACKAGES.encode()).hexdigest()[:12]
+    tag = "hpc-node-tuning-lab:" + hashlib.sha256(CONTAINERS[kind].encode()).hexdigest()[:12]
     if subprocess.run(["docker", "image", "inspect", tag], capture_output=True, check=False).returncode:
         print("lab: building the container image, once", flush=True)
-        build = _as_root("mmdebstrap", "--variant=minbase", f"--include={CONTAINER_PACKAGES}", "trixie", "-")
+        build = _as_root("mmdebstrap", "--variant=minbase", f"--include={CONTAINERS[kind]}", "trixie", "-")
         archive = subprocess.run(build, stdout=subprocess.PIPE, check=True).stdout
         subprocess.run(["docker", "import", "-", tag], input=archive, check=True)
     return tag
+
+
+def vendors_microcode() -> Path:
+    """Return a directory with Debian's microcode packages unpacked. Installing them would change this machine."""
+    directory = CACHE / "microcode"
+    if not directory.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        options = [
+            "--variant=extract",
+            "--components=main,non-free-firmware",
+            "--include=intel-microcode,amd64-microcode",
+        ]
+        archive = subprocess.run(
+            _as_root("mmdebstrap", *options, "trixie", "-"), stdout=subprocess.PIPE, check=True
+        ).stdout
+        with tempfile.TemporaryDirectory(dir=CACHE) as work:
+            subprocess.run(["tar", "--extract", "--directory", work, "./usr/lib/firmware"], input=archive, check=True)
+            Path(work, "usr/lib/firmware").rename(directory)
+    return directory

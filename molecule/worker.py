@@ -25,6 +25,22 @@ def numbers(text):
     return {number for first, last in ranges for number in range(int(first), int(last or first) + 1)}
 
 
+def run_playbook(*arguments):
+    """Without molecule's own settings. The callback folds long messages, so the output comes as one line."""
+    done = subprocess.run(
+        ["ansible-playbook", *arguments],
+        cwd=PROJECT,
+        env={name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+    assert "Traceback" not in done.stdout, done.stdout
+    return done.returncode, " ".join(done.stdout.split())
+
+
 class Worker:
     def __init__(self, host, scenario):
         self.host = host
@@ -44,23 +60,12 @@ class Worker:
         """Run a playbook as an administrator would, and return what it printed."""
         variables = {f"node_tuning_{name}": value for name, value in policy.items()}
         variables["node_tuning_report_dir"] = str(self.scratch / "reports")
-        command = ["ansible-playbook", "-i", self.scratch / "inventory/lab.yml", "-e", json.dumps(variables)]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
         print(f"\n{playbook} {' '.join(flags)} {policy}", flush=True)
-        done = subprocess.run(
-            [*command, *flags, playbook],
-            cwd=PROJECT,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
+        status, output = run_playbook(
+            "-i", self.scratch / "inventory/lab.yml", "-e", json.dumps(variables), *flags, playbook
         )
-        assert (done.returncode == 0) == succeeds, done.stdout
-        assert "Traceback" not in done.stdout, done.stdout
-        # The callback folds long messages.
-        return " ".join(done.stdout.split())
+        assert (status == 0) == succeeds, output
+        return output
 
     def report(self):
         return json.loads((self.scratch / "reports/worker.json").read_text())

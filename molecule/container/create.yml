@@ -5,7 +5,7 @@
   tasks:
     - name: Build the image
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", -m, lab, image, container]
+        argv: ["{{ ansible_playbook_python }}", -m, lab, image, "{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}"]
         chdir: "{{ playbook_dir }}/../.."
       register: image
       changed_when: false

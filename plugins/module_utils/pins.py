@@ -1,13 +1,25 @@
 """A second read of a node, for what only its pins make worth the time. It changes nothing."""
 
+from typing import Optional, Sequence
+
 from .bios import attempt, in_band, settings
 from .common import Json
-from .firmware.microcode import read_pinned_microcode
+from .firmware.microcode import pin_for, read_pinned_microcode
 from .host import hardware
 from .host.tree import Host
 from .kernels.state import read_pinned_kernel
 from .packages.registry import find_manager
 from .policy.pins import NEWEST
+
+
+def request_for(values: Json, facts: Json, areas: Optional[Sequence[str]]) -> Optional[Json]:
+    """None for a node without pins, which costs no further call. Every area is planned for the pinned kernel."""
+    pins = {"microcode": pin_for(values["microcode"], facts["cpu"]), "bios": values["bios"]}
+    request = {
+        "kernel": values["kernel"],
+        **{name: pin if not areas or name in areas else None for name, pin in pins.items()},
+    }
+    return {**request, "has_bmc": bool(values["bmc_url"])} if any(request.values()) else None
 
 
 def read_pins(host: Host, request: Json) -> Json:

@@ -6,20 +6,15 @@ from collections.abc import Callable
 from ..module_utils.common import Json
 from ..module_utils.firmware import microcode
 from ..module_utils.host.tree import Host
+from ..module_utils.pins import request_for
 from .redfish.bios import RedfishBios
 
 
 def gather(values: Json, facts: Json, areas: list[str], read_node: Callable[[Json], Json]) -> Json:
-    """A node without pins costs no further call."""
-    pins = {
-        "kernel": values["kernel"],
-        "microcode": microcode.pin_for(values["microcode"], facts["cpu"]),
-        "bios": values["bios"],
-    }
-    request = {name: pin if name in areas or not areas or name == "kernel" else None for name, pin in pins.items()}
-    if not any(request.values()):
+    request = request_for(values, facts, areas)
+    if request is None:
         return {}
-    found = read_node({**request, "has_bmc": bool(values["bmc_url"])})
+    found = read_node(request)
     if request["microcode"] and request["microcode"]["files"]:
         pin = request["microcode"]
         updates = microcode.read_updates(

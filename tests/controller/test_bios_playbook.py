@@ -16,7 +16,10 @@ pytestmark = needs_data
 VENDORS = (DELL, HPE, LENOVO, SUPERMICRO)
 WRONG_PASSWORD = "wr0ng-Pa55"
 FAULTS = {
-    "misspelt": ({"bios": {"attributes": {"LogicalPorc": False}}}, "no attribute LogicalPorc; the nearest is LogicalProc"),
+    "misspelt": (
+        {"bios": {"attributes": {"LogicalPorc": False}}},
+        "no attribute LogicalPorc; the nearest is LogicalProc",
+    ),
     "outside": ({"bios": {"attributes": {"LogicalProc": "Maybe"}}}, "its values are Disabled, Enabled"),
     "foreign": ({}, "BIOS change is pending (BootMode)"),
     "password": ({"bmc_password": WRONG_PASSWORD}, "401: it refuses the login"),
@@ -39,7 +42,11 @@ PLAY = """
 def run(tmp_path_factory):
     """One run, in which each host has a BMC of its own."""
     directory = tmp_path_factory.mktemp("bios")
-    shared = {"root": str(Machine(directory / "node").root), "report_dir": str(directory), "bios": {"attributes": {"smt": False}}}
+    shared = {
+        "root": str(Machine(directory / "node").root),
+        "report_dir": str(directory),
+        "bios": {"attributes": {"smt": False}},
+    }
     with contextlib.ExitStack() as stack:
         bmcs = {
             name: stack.enter_context(FakeBmc(name if name in VENDORS else DELL, tmp_path_factory.mktemp("bmc")))

@@ -11,7 +11,12 @@ from .fake_bmc import DELL, HPE, LENOVO, PASSWORD, SUPERMICRO, UUID, FakeBmc
 
 pytestmark = needs_data
 ALL = (DELL, HPE, LENOVO, SUPERMICRO)
-SMT = {DELL: "LogicalProc", HPE: "ProcHyperthreading", LENOVO: "Processors_HyperThreading", SUPERMICRO: "Hyper_Threading_ALL__F27F"}
+SMT = {
+    DELL: "LogicalProc",
+    HPE: "ProcHyperthreading",
+    LENOVO: "Processors_HyperThreading",
+    SUPERMICRO: "Hyper_Threading_ALL__F27F",
+}
 EVERYTHING = {"smt": False, "sub_numa": 2, "node_interleaving": False, "c_states": False, "power_profile": "custom"}
 
 
@@ -46,7 +51,12 @@ def refusal(bmc, attributes, **variables):
         (DELL, {"LogicalProc": "Disabled", "SubNumaCluster": "2-Way", "SysProfile": "Custom"}),
         (
             HPE,
-            {"ProcHyperthreading": "Disabled", "SubNumaClustering": "EnableSnc2", "MinProcIdlePower": "NoCStates", "WorkloadProfile": "Custom"},
+            {
+                "ProcHyperthreading": "Disabled",
+                "SubNumaClustering": "EnableSnc2",
+                "MinProcIdlePower": "NoCStates",
+                "WorkloadProfile": "Custom",
+            },
         ),
         (
             LENOVO,
@@ -98,7 +108,9 @@ def test_some_vendors_name_the_opposite_of_interleaving(bmc, expected):
 @on(*ALL)
 @pytest.mark.parametrize("written", [False, "Off", "off", "no", "disabled"])
 def test_off_is_mapped_however_yaml_read_it(bmc, written):
-    assert queue(bmc, {"smt": written}) == {SMT[bmc.recording]: "Disable" if bmc.recording == SUPERMICRO else "Disabled"}
+    assert queue(bmc, {"smt": written}) == {
+        SMT[bmc.recording]: "Disable" if bmc.recording == SUPERMICRO else "Disabled"
+    }
 
 
 @on(*ALL)

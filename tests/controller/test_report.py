@@ -1,6 +1,7 @@
 """HOST.json."""
 
 import json
+import re
 
 import pytest
 
@@ -26,7 +27,17 @@ def test_the_report_has_the_public_keys_and_not_the_tables(tmp_path):
     report.update(tmp_path / "n1.json", facts_of(machine), plan, {"checks": checks})
     encoded = (tmp_path / "n1.json").read_bytes()
     found = json.loads(encoded)
-    assert sorted(found) == ["accepted_costs", "checks", "comparison", "digests", "facts", "format", "microcode_change", "plan", "probes"]
+    assert sorted(found) == [
+        "accepted_costs",
+        "checks",
+        "comparison",
+        "digests",
+        "facts",
+        "format",
+        "microcode_change",
+        "plan",
+        "probes",
+    ]
     assert (found["format"], found["checks"]) == (1, checks)
     assert (found["plan"]["housekeeping_cpus"], found["plan"]["job_cpus"]) == ("0-1", "2-7")
     assert found["plan"]["kernel_args"][:2] == ["nohz_full=2-7", "rcu_nocbs=2-7"]
@@ -96,3 +107,21 @@ def test_a_live_change_outdates_the_measurements_once_it_is_made(measured_node, 
     planned = {"facts": facts_of(measured_node), "plan": plan_for(measured_node, thp="never"), "work": ["thp"]}
     report.update(path, report.facts_now(planned, news), planned["plan"], news)
     assert report.read(path)["probes"] == probes
+
+
+def test_the_mitigations_that_changed_with_the_microcode_stay_on_record(tmp_path):
+    machine, path = Machine(tmp_path / "node"), tmp_path / "n1.json"
+
+    def read(revision, spectre):
+        machine.write("proc/cpuinfo", re.sub("0x3.", revision, machine.read("proc/cpuinfo")))
+        for name, state in (("spectre_v2", spectre), ("meltdown", "Mitigation: PTI")):
+            machine.write(f"sys/devices/system/cpu/vulnerabilities/{name}", state)
+        return report.update(path, facts_of(machine), plan_for(machine), {})
+
+    assert read("0x3a", "Vulnerable") is None
+    assert report.describe(read("0x3c", "Mitigation: IBRS")).splitlines() == [
+        "The microcode went from 0x3a to 0x3c.",
+        "spectre_v2: 'Vulnerable' became 'Mitigation: IBRS'",
+    ]
+    assert read("0x3c", "Mitigation: IBRS") is None
+    assert report.read(path)["microcode_change"]["revisions"] == [["0x3a"], ["0x3c"]]

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from .checkpoint import Checkpoint
+from .el_node import make_el
 from .fake_kernel import FakeKernel
 from .node_steps import LOW_NOISE, PARTITIONED, tune
 
@@ -54,3 +55,8 @@ def low_noise(prepared_node):
 @pytest.fixture
 def partitioned(prepared_node):
     return prepared_node(_partition)
+
+
+@pytest.fixture
+def el(prepared_node):
+    return prepared_node(make_el)

@@ -9,11 +9,15 @@ MenuItem = namedtuple("MenuItem", "kind title id options body")
 _PART = r"""'[^']*'|"[^"]*"|\\.|[^\s;'"\\]+"""
 _TOKEN = re.compile(rf"#[^\n]*|[;\n]|(?:{_PART})+|\S", re.ASCII)
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
-_WITHOUT_EFFECT = ("echo", "export", "insmod", "search", "password_pbkdf2", "true")
+_WITHOUT_EFFECT = ("echo", "export", "insmod", "search", "password_pbkdf2", "true", "load_video")
 _BLOCK_BYTES = 1024
 
 
 class ScriptError(Exception):
+    pass
+
+
+class _Reboot(Exception):
     pass
 
 
@@ -57,6 +61,8 @@ class FakeGrub:
         # What GRUB sees as /.
         self.partition = machine.root
         self.raw_block = {}
+        # Kernels that it cannot load, as when Secure Boot refuses them.
+        self.refused = set()
 
     def environment(self):
         return {**self._stored(), **self.raw_block}
@@ -87,6 +93,12 @@ class FakeGrub:
         """Run grub.cfg, and then the default entry or the one that a person has chosen."""
         self._variables, self._functions, self._menu = {"prefix": self._prefix(), "root": "hd0"}, {}, []
         self._linux, self._initrds = None, []
+        try:
+            return self._choose(chosen)
+        except _Reboot:
+            return self.boot()
+
+    def _choose(self, chosen):
         self._run(parse(self.config.read_bytes().decode()))
         path = (chosen or self._variables["default"]).split(">")
         while self._linux is None:
@@ -145,10 +157,25 @@ class FakeGrub:
             self._linux = list(arguments)
         elif name in ("initrd", "initrdefi"):
             self._initrds = list(arguments)
-        elif name not in _WITHOUT_EFFECT:
+        elif name == "blscfg":
+            self._read_entries()
+        elif name == "reboot" and self._linux[0] in self.refused:
+            raise _Reboot
+        elif name not in (*_WITHOUT_EFFECT, "boot", "reboot"):
             self._variables["1"] = arguments[0] if arguments else ""
             self._run(self._functions[name])
         return True
+
+    def _read_entries(self):
+        def version(path):
+            return [
+                (1, int(part), "") if part.isdigit() else (0, 0, part) for part in re.findall(r"\d+|[a-z]+", path.stem)
+            ]
+
+        for path in sorted((self.machine.root / "boot/loader/entries").glob("*.conf"), key=version, reverse=True):
+            keys = dict(line.split(" ", 1) for line in path.read_text().splitlines() if " " in line)
+            script = f"linux {keys['linux']} {keys['options']}\ninitrd {keys['initrd']}"
+            self._menu.append(MenuItem("menuentry", keys["title"], path.stem, [], parse(script)))
 
     def _test(self, *words):
         if len(words) == 3:

@@ -149,7 +149,7 @@ class FakeKernel(Host):
 
     def reboot(self, chosen=None):
         self.boots.append(self.grub.boot(chosen))
-        while self.fatal_argument in self.boots[-1].arguments:
+        while self.fatal_argument in (*self.boots[-1].arguments, self.boots[-1].kernel):
             assert any(re.fullmatch("panic=-?[1-9][0-9]*", word) for word in self.boots[-1].arguments), "the node hangs"
             assert len(self.boots) < 20, "the node is in a boot loop"
             self.boots.append(self.grub.boot())
@@ -208,8 +208,8 @@ class FakeKernel(Host):
     def _find_nodes(self, initrds, numa):
         srat = self._firmware_srat
         if initrds and self.grub.file(initrds[0]).exists():
-            table = fake_numa.early_files(self.grub.file(initrds[0]).read_bytes())["kernel/firmware/acpi/srat.aml"]
-            srat = table if fake_numa.overrides(table, srat) else srat
+            table = fake_numa.early_files(self.grub.file(initrds[0]).read_bytes()).get("kernel/firmware/acpi/srat.aml")
+            srat = table if table and fake_numa.overrides(table, srat) else srat
         self.machine.write(fake_numa.SRAT, srat)
         nodes = [(sorted(self.online.intersection(cpus)), *rest) for cpus, *rest in fake_numa.nodes_of(srat)]
         self.nodes = fake_numa.emulated(nodes, numa[len("fake=") :]) if numa else nodes

@@ -11,7 +11,7 @@ def early_files(image):
     while image[place : place + 6] == b"070701":
         size, name_size = (int(image[place + start : place + start + 8], 16) for start in (54, 94))
         start = (place + 110 + name_size + 3) & ~3
-        files[image[place + 110 : place + 109 + name_size].decode()] = image[start : start + size]
+        files[image[place + 110 : place + 109 + name_size].decode().rstrip("\0")] = image[start : start + size]
         place = (start + size + 3) & ~3
     return files
 

@@ -6,8 +6,9 @@ import os
 from plugins.module_utils.areas.registry import NAMES
 from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.facts import read_facts
+from plugins.module_utils.pins import read_pins, request_for
 from plugins.module_utils.planning.planner import make_plan
-from plugins.module_utils.policy.variables import resolve
+from plugins.module_utils.policy.variables import for_hardware, resolve
 from plugins.module_utils.runtime.apply import update_areas
 from plugins.module_utils.runtime.changes import Changes
 from plugins.module_utils.runtime.verify import verify_running
@@ -28,7 +29,11 @@ def own_mount(**fields):
 
 def plan(node, policy, areas=None):
     """Through JSON, as Ansible carries it."""
-    return json.loads(json.dumps(make_plan(resolve(policy), read_facts(node), areas)))
+    facts = read_facts(node)
+    resolved = for_hardware(resolve(policy), facts)
+    request = request_for(resolved.values, facts, areas)
+    facts["pins"] = read_pins(node, request) if request else {}
+    return json.loads(json.dumps(make_plan(resolved, facts, areas)))
 
 
 def stage(node, policy, dry_run=False):
@@ -66,3 +71,7 @@ def not_passing(node):
 
 def booted_arguments(node):
     return " ".join(node.boots[-1].arguments)
+
+
+def blockers_of_a_reboot(node, policy, **more):
+    return " ".join(plan(node, {**policy, "reboot": True, **more})["blockers"])

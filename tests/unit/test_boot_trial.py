@@ -13,13 +13,21 @@ from plugins.module_utils.runtime.changes import Changes
 from .checkpoint import snapshot
 from .fake_kernel import THP
 from .machine import RELEASE, SITE_ARGUMENTS
-from .node_steps import LOW_NOISE, PARTITIONED, booted_arguments, checks, not_passing, only, plan, stage, try_out, tune
+from .node_steps import (
+    LOW_NOISE,
+    PARTITIONED,
+    blockers_of_a_reboot,
+    booted_arguments,
+    checks,
+    not_passing,
+    only,
+    plan,
+    stage,
+    try_out,
+    tune,
+)
 
 AUDIT, QUIET = only(kernel_args=["audit=0"]), only(kernel_args=["quiet"])
-
-
-def blockers_of_a_reboot(node, policy, **more):
-    return " ".join(plan(node, {**policy, "reboot": True, **more})["blockers"])
 
 
 def early_initrds(node):

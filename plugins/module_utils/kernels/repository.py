@@ -23,7 +23,7 @@ def kernel_package(work: Path, kind: str, release: str) -> Path:
 
 def publish(built: Path, directory: Path, signing_key: Optional[str], step: Step) -> Path:
     is_rpm = built.suffix == ".rpm"
-    if signing_key and is_rpm:
+    if signing_key:
         step(
             "the package was not signed",
             ["rpmsign", "--addsign", f"--define=_gpg_name {signing_key}", str(built)],
@@ -31,11 +31,16 @@ def publish(built: Path, directory: Path, signing_key: Optional[str], step: Step
         )
     directory.mkdir(exist_ok=True)
     package = Path(shutil.move(str(built), str(directory / built.name)))
+    _index(directory, is_rpm, signing_key, step)
+    return package
+
+
+def _index(directory: Path, is_rpm: bool, signing_key: Optional[str], step: Step) -> None:
     if is_rpm:
         step("the repository was not made", ["createrepo_c", "."], directory)
     else:
         step("the repository was not made", ["sh", "-c", "dpkg-scanpackages --multiversion . > Packages"], directory)
-    if signing_key and is_rpm:
+    if signing_key:
         gpg = ["gpg", "--batch", "--yes", "--armor"]
         step(
             "the repository was not signed",
@@ -43,4 +48,3 @@ def publish(built: Path, directory: Path, signing_key: Optional[str], step: Step
             directory,
         )
         step("the key was not exported", [*gpg, "--output", "key.asc", "--export", signing_key], directory)
-    return package

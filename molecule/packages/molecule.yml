@@ -1,0 +1,10 @@
+---
+# The kernel role with the real dnf, zypper and apt, on made-up kernels in unprivileged containers.
+ansible:
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory
+  playbooks:
+    create: ../container/create.yml
+    destroy: ../container/destroy.yml

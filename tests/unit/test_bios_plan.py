@@ -1,0 +1,156 @@
+"""When a BIOS change reboots, and attributes through /sys/class/firmware-attributes."""
+
+import pytest
+
+from plugins.module_utils.bios import attempt, change
+from plugins.module_utils.common import TuningError
+from plugins.module_utils.runtime import store
+from plugins.module_utils.runtime.changes import Changes
+
+from .el_node import FIRST, NEWER, install_kernel, running
+from .node_steps import LOW_NOISE, PARTITIONED, blockers_of_a_reboot, not_passing, only, plan, stage, tune
+
+ATTRIBUTES = "sys/class/firmware-attributes/dell-wmi-sysman/attributes"
+
+
+def with_attributes(node):
+    for name, values in {
+        "LogicalProc": "Enabled;Disabled;",
+        "ProcCStates": "Enabled;Disabled;",
+        "WakeOnLan": "On;Off",
+        "Odd": "On;Off;Disabled",
+    }.items():
+        node.machine.write(f"{ATTRIBUTES}/{name}/current_value", values.partition(";")[0])
+        node.machine.write(f"{ATTRIBUTES}/{name}/possible_values", values)
+    node.machine.write(f"{ATTRIBUTES}/pending_reboot", 0)
+    return node
+
+
+def bios(**attributes):
+    return {"bios": {"attributes": attributes}, "reboot": True}
+
+
+def begin(node, policy):
+    change.begin(Changes(node), plan(node, policy)["steps"]["bios"])
+    node.machine.write(f"{ATTRIBUTES}/pending_reboot", 1)
+
+
+def reboot(node):
+    node.machine.write(f"{ATTRIBUTES}/pending_reboot", 0)
+    node.reboot()
+
+
+def test_a_written_value_counts_only_after_the_reboot(node):
+    policy = only(**bios(WakeOnLan=False))
+    stage(with_attributes(node), policy)
+    assert (node.read(f"{ATTRIBUTES}/WakeOnLan/current_value"), not_passing(node)) == (
+        "On",
+        {"bios.attribute.WakeOnLan": "fail"},
+    )
+    begin(node, policy)
+    assert plan(node, policy)["reboot_reasons"] == ["the BIOS has WakeOnLan=Off with Off pending, not Off"]
+    reboot(node)
+    stage(node, policy)
+    assert (plan(node, policy)["reboot_reasons"], not_passing(node)) == ([], {})
+
+
+def test_a_change_that_does_not_take_gets_no_second_reboot(node):
+    policy = only(**bios(c_states=False))
+    begin(with_attributes(node), policy)
+    node.machine.write(f"{ATTRIBUTES}/ProcCStates/current_value", "Enabled")
+    reboot(node)
+    assert "has had its reboot, and the BIOS has ProcCStates=Enabled, not Disabled" in blockers_of_a_reboot(
+        node, policy
+    )
+    assert blockers_of_a_reboot(node, policy, retry_failed_trial=True) == ""
+    attempt.forget(Changes(node))
+    assert blockers_of_a_reboot(node, policy) == ""
+
+
+@pytest.mark.parametrize(
+    ("policy", "has_own_reboot"),
+    [(LOW_NOISE, False), ({**LOW_NOISE, "gate": True}, True), (only(), True)],
+    ids=["shared", "gated", "alone"],
+)
+def test_a_change_that_keeps_the_topology_shares_a_trials_reboot(node, policy, has_own_reboot):
+    planned = plan(with_attributes(node), {**policy, **bios(c_states=False)})
+    assert (planned["steps"]["bios"]["has_own_reboot"], planned["steps"]["bios"]["boots_untuned"]) == (
+        has_own_reboot,
+        False,
+    )
+    assert "no automatic fallback" in " ".join(planned["warnings"])
+
+
+def test_a_topology_change_boots_without_the_tables_on_the_same_kernel_and_is_then_planned(el):
+    earlier = {**PARTITIONED, "kernel": FIRST}
+    tune(with_attributes(el), earlier)
+    install_kernel(el, NEWER)
+    # These CPUs do not exist yet.
+    policy = {**earlier, **bios(smt=False), "housekeeping_cpus": "0-1,8-9"}
+    planned = plan(el, policy)
+    assert (planned["steps"]["bios"]["has_own_reboot"], planned["blockers"]) == (True, [])
+    assert planned["generation"]["id"] == store.booted_id(el)
+    begin(el, policy)
+    reboot(el)
+    assert (len(el.nodes), running(el), store.booted_id(el)) == (2, FIRST, "base")
+    el.replace_hardware(cores=4)
+    tune(el, policy)
+    assert (len(el.nodes), el.cpus_of("systemd"), running(el), not_passing(el)) == (4, "0-1,8-9", FIRST, {})
+
+
+def test_someone_elses_pending_change_stops_any_reboot(node):
+    with_attributes(node).machine.write(f"{ATTRIBUTES}/pending_reboot", 1)
+    assert "Someone else's BIOS change is pending" in blockers_of_a_reboot(node, {**LOW_NOISE, **bios(smt=True)})
+
+
+def test_a_busy_node_is_left_alone(node):
+    policy = only(**bios(smt=False))
+    with_attributes(node).systemd.spawn("solver", "/jobs.slice/job-1.scope")
+    assert "Jobs run" in blockers_of_a_reboot(node, policy)
+    with pytest.raises(TuningError, match="Jobs run"):
+        begin(node, policy)
+    assert node.read(f"{ATTRIBUTES}/LogicalProc/current_value") == "Enabled"
+
+
+def test_another_version_fails_or_runs_the_sites_command_once(node):
+    assert (
+        "the BIOS is 1.0, not 1.00. Nothing here flashes" in plan(node, only(bios={"version": "1.00"}))["blockers"][0]
+    )
+    policy = only(bios={"version": "0.9", "command": "site-flash", "attributes": {"NewName": 1}}, reboot=True)
+    step = plan(node, policy)["steps"]["bios"]
+    assert (step["command"], step["boots_untuned"], step["has_own_reboot"]) == ("site-flash", True, True)
+    change.begin(Changes(node), step)
+    node.reboot()
+    assert "has had its reboot, and the BIOS is 1.0, not 0.9" in blockers_of_a_reboot(node, policy)
+
+
+def test_a_version_that_drifts_fails_verify(node):
+    tune(node, only(bios={"version": "1.0"}))
+    assert not_passing(node) == {}
+    node.machine.write("sys/class/dmi/id/bios_version", "1.1")
+    assert not_passing(node) == {"bios.version": "fail"}
+
+
+def test_lenovos_saves_are_made_as_one(node):
+    with_attributes(node).machine.write(f"{ATTRIBUTES}/save_settings", "single")
+    changes = Changes(node)
+    change.begin(changes, plan(node, only(**bios(smt=False)))["steps"]["bios"])
+    assert [entry["after"].strip() for entry in changes.log[-4:]] == ["bulk", "Disabled", "save", "single"]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "reason"),
+    [
+        ({"Odd": False}, "false could be Disabled or Off; quote"),
+        ({"WakeOnLAM": True}, "the nearest is WakeOnLan"),
+        ({"sub_numa": 2}, "no attribute that is known to mean"),
+    ],
+)
+def test_what_cannot_be_mapped_is_refused(node, attributes, reason):
+    with pytest.raises(TuningError, match=reason):
+        plan(with_attributes(node), only(**bios(**attributes)))
+
+
+def test_a_node_with_neither_way_says_so(node):
+    with pytest.raises(TuningError, match="set node_tuning_bmc_url"):
+        plan(node, only(**bios(smt=False)))

@@ -1,0 +1,130 @@
+"""Microcode pins, on files that are made here. tests/controller has the vendors' real ones."""
+
+import lzma
+import struct
+
+import pytest
+
+from plugins.module_utils.common import TuningError
+from plugins.module_utils.host.tree import Output
+from plugins.module_utils.runtime import store
+
+from .fake_numa import early_files
+from .node_steps import PARTITIONED, checks, not_passing, only, plan, tune
+
+FILE, EARLY = "lib/firmware/intel-ucode/06-55-07", "kernel/x86/microcode/GenuineIntel.bin"
+
+
+def update(revision, cpuid=0x50657, platforms=0xBF):
+    words = [1, revision, 0x01012020, cpuid, 0, 1, platforms, 976, 1024, *[0] * 247]
+    words[4] = -sum(words) % (1 << 32)
+    return struct.pack("<256I", *words)
+
+
+def pinned(**pin):
+    return only(microcode=[{"signature": "06-55-07", **pin}])
+
+
+def show(node, running, bios=None):
+    """The fake CPUs start at 0x3c."""
+    node.machine.write("proc/cpuinfo", node.read("/proc/cpuinfo").replace("0x3c", hex(running)))
+    log = "Linux version 6.12\n" + (f"microcode: Updated early from: {bios:#010x}\n" if bios else "")
+    node.programs["dmesg"] = lambda node, argv, stdin: Output(0, log)
+
+
+def loaded(node):
+    return early_files(node.grub.file(node.grub.boot().initrds[0]).read_bytes())
+
+
+def test_a_pin_that_holds_needs_no_reboot(node):
+    node.machine.write(FILE, update(0x3C))
+    for pin in ({"revision": 0x3C}, {"minimum": 0x3A}):
+        assert (tune(node, pinned(**pin))["id"], not_passing(node)) == ("base", {})
+
+
+def test_the_pinned_revision_alone_is_loaded_ahead_of_the_distributions(node):
+    show(node, 0x3C, bios=0x30)
+    node.machine.write("sys/devices/system/cpu/cpu0/microcode/processor_flags", "0x80")
+    node.machine.write(FILE, update(0x3A) + update(0x3C) + update(0x3A, platforms=1) + update(0x3A, cpuid=0x50656))
+    generation = tune(node, pinned(revision=0x3A))
+    assert loaded(node)[EARLY] == update(0x3A)
+    assert node.grub.file(node.boots[-1].initrds[0]).read_bytes().index(update(0x3A)) % 16 == 0
+    show(node, 0x3A, bios=0x30)
+    node.machine.remove(FILE)
+    assert (plan(node, pinned(revision=0x3A))["generation"]["id"], not_passing(node)) == (generation["id"], {})
+
+
+def test_a_newer_package_cannot_slip_past_an_exact_pin(node):
+    show(node, 0x3C)
+    node.machine.write(FILE, update(0x3E))
+    assert plan(node, pinned(revision=0x3C))["kernel_args"] == ["dis_ucode_ldr"]
+
+
+def test_a_minimum_takes_the_newest_and_gives_each_later_one_a_trial(node):
+    node.machine.write(FILE, update(0x3E) + update(0x40))
+    tune(node, pinned(minimum=0x3D))
+    assert loaded(node)[EARLY] == update(0x40)
+    show(node, 0x40, bios=0x3C)
+    assert plan(node, pinned(minimum=0x3D))["reboot_reasons"] == []
+    node.machine.write(FILE, update(0x41))
+    assert plan(node, pinned(minimum=0x3D))["reboot_reasons"] != []
+
+
+@pytest.mark.parametrize(("running", "bios"), [(0x3C, None), (0x3E, 0x3C)])
+def test_a_pin_below_the_bios_needs_a_bios_rollback(node, running, bios):
+    show(node, running, bios)
+    node.machine.write(FILE, update(0x3A))
+    (blocker,) = plan(node, pinned(revision=0x3A))["blockers"]
+    assert blocker.startswith("The BIOS has microcode 0x3c.")
+    assert "only a BIOS rollback can meet the pin of 0x3a" in blocker
+
+
+def test_a_revision_that_no_file_has_is_named_with_those_they_have(node):
+    node.machine.write(f"{FILE}.initramfs", update(0x3E))
+    assert (
+        "No file has microcode 0x40 for CPU 06-55-07; they have 0x3e"
+        in plan(node, pinned(revision=0x40))["blockers"][0]
+    )
+
+
+def test_one_cpu_with_another_revision_fails(node):
+    tune(node, pinned(revision=0x3C))
+    node.machine.write("proc/cpuinfo", "0x3d".join(node.read("/proc/cpuinfo").rsplit("0x3c", 1)))
+    assert checks(node)["microcode.revision"][1:4] == ("fail", "0x3c", "0x3c on CPUs 0-6, 0x3d on CPUs 7")
+
+
+def test_another_cpus_pin_is_left_out_with_a_warning(node):
+    planned = plan(node, only(microcode={"signature": "06-3f-02", "revision": 0x3A}))
+    assert (planned["generation"]["sections"], planned["warnings"]) == (
+        {},
+        ["node_tuning_microcode has no pin for this CPU, 06-55-07."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        (FILE, update(0x3E)[:-8], "cut short"),
+        (FILE, update(0x3E)[:-1] + b"\1", "0x3e fails its checksum"),
+        (FILE, b"0x00000001, 0x0000003e,\n" * 9, "not a binary microcode file"),
+        ("lib/firmware/intel-ucode/all.bin.xz", lzma.compress(update(0x3E))[:-20], "of no use"),
+    ],
+    ids=["short", "checksum", "text", "xz"],
+)
+def test_a_damaged_file_is_named(node, name, data, reason):
+    node.machine.write(name, data)
+    with pytest.raises(TuningError, match=f"{name} is .*{reason}|{name} is {reason}"):
+        plan(node, pinned(revision=0x3E))
+
+
+def test_the_sites_switch_against_loading_is_in_the_way(node):
+    node.machine.write(FILE, update(0x3E))
+    with pytest.raises(TuningError, match="dis_ucode_ldr contradicts node_tuning_microcode"):
+        plan(node, {**pinned(revision=0x3E), "kernel_args": ["dis_ucode_ldr"]})
+
+
+def test_the_microcode_stays_when_stale_tables_are_withdrawn(node):
+    node.machine.write(FILE, update(0x3E))
+    generation = tune(node, {**pinned(revision=0x3E), **PARTITIONED})
+    node.replace_hardware(node_gib=32)
+    assert (store.booted_id(node), [name for name, data in loaded(node).items() if data]) == (generation["id"], [EARLY])
