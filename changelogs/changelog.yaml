@@ -7,4 +7,5 @@ releases:
       release_summary: >-
         The first release. It plans, applies and verifies huge pages, systemd slices, virtual NUMA, CPU isolation and
         power settings on worker nodes, and tries each change that needs a reboot in a single GRUB 2 boot.
+        Kernels, microcode and BIOS settings can be pinned, by hardware rule, and a patched kernel built.
         Probes measure the result, a gate takes back what is worse, and an audit and a report compare a fleet.

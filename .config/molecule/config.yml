@@ -22,6 +22,7 @@ verifier:
     exitfirst: true
     s: true
     p: "no:cacheprovider"
+    tb: short
 scenario:
   test_sequence:
     - destroy

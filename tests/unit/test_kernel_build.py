@@ -41,8 +41,13 @@ def inputs(tmp_path, monkeypatch):
     paths = {"source": "linux.tar.gz", "output": "out"}
     return {
         **{key: str(tmp_path / name) for key, name in paths.items()},
-        "patches": [str(tmp_path / "my fix.patch")], "fragments": [str(tmp_path / "site.config")],
-        "config": "tinyconfig", "suffix": "site1", "format": "deb", "sha256": None, "signing_key": None,
+        "patches": [str(tmp_path / "my fix.patch")],
+        "fragments": [str(tmp_path / "site.config")],
+        "config": "tinyconfig",
+        "suffix": "site1",
+        "format": "deb",
+        "sha256": None,
+        "signing_key": None,
     }
 
 

@@ -1,0 +1,58 @@
+---
+- name: Begin the acceptance run
+  hosts: "{{ node_tuning_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Read the node's clock and SELinux mode
+      ansible.builtin.setup:
+        gather_subset: ["!all", "!min", date_time, selinux]
+      register: _node_tuning_began
+
+    - name: Require one node, with SELinux on
+      ansible.builtin.assert:
+        that:
+          - ansible_play_hosts_all | length == 1
+          - ansible_facts['selinux']['status'] == 'enabled'
+          - node_tuning_reboot | default(false) | bool
+        fail_msg: This reboots one node, which must have SELinux on. Use --limit NODE -e node_tuning_reboot=true.
+
+- name: Tune it
+  ansible.builtin.import_playbook: tune_worker.yml
+
+- name: Boot it as any later boot would
+  hosts: "{{ node_tuning_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Read the node
+      hpc.node_tuning.node_plan:
+      register: _node_tuning
+
+    - name: Require it to be idle
+      ansible.builtin.assert:
+        that: not _node_tuning.facts.services.has_jobs and 'running' not in _node_tuning.facts.services.schedulers.values()
+        fail_msg: Jobs or a scheduler run on this node. Drain it and stop the scheduler's daemon first.
+
+    - name: Reboot
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.boot
+        tasks_from: reboot
+
+- name: Verify it
+  ansible.builtin.import_playbook: verify.yml
+
+- name: Look for denials
+  hosts: "{{ node_tuning_hosts | default('all') }}"
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Read the audit log and the journal
+      hpc.node_tuning.node_denials_info:
+        since: "{{ _node_tuning_began.ansible_facts.ansible_date_time.epoch }}"
+      register: _node_tuning_denied
+
+    - name: Require that SELinux denied nothing
+      ansible.builtin.assert:
+        that: _node_tuning_denied.denials | length == 0
+        fail_msg: "{{ _node_tuning_denied.denials }}"

@@ -1,0 +1,47 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_denials_info
+short_description: List what SELinux has denied
+version_added: 0.1.0
+author: The hpc.node_tuning maintainers (!UNKNOWN)
+description:
+  - Reads the audit log and the journal. It fails where there is no audit log.
+extends_documentation_fragment:
+  - hpc.node_tuning.attributes
+options:
+  since:
+    description: The earliest time, in seconds since 1970.
+    type: int
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: List the denials since the facts were gathered
+  hpc.node_tuning.node_denials_info:
+    since: "{{ ansible_facts['date_time']['epoch'] }}"
+"""
+
+RETURN = r"""
+denials:
+  description: Each one's line in the log.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.host.selinux import denials
+from ..module_utils.host.tree import Host
+from ..module_utils.module_runner import run_reading
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"since": {"type": "int", "required": True}}, supports_check_mode=True)
+    run_reading(module, lambda: {"denials": denials(Host(), module.params["since"])})
+
+
+if __name__ == "__main__":
+    main()
