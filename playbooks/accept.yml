@@ -31,8 +31,11 @@
 
     - name: Require it to be idle
       ansible.builtin.assert:
-        that: not _node_tuning.facts.services.has_jobs and 'running' not in _node_tuning.facts.services.schedulers.values()
-        fail_msg: Jobs or a scheduler run on this node. Drain it and stop the scheduler's daemon first.
+        that:
+          - not _node_tuning.facts.services.has_jobs
+          - "'running' not in _node_tuning.facts.services.schedulers.values()"
+          - _node_tuning.facts.pins.bios.foreign | default([]) | length == 0
+        fail_msg: Jobs or a scheduler run, or someone else's BIOS change is pending. Drain the node and disable the scheduler's unit.
 
     - name: Reboot
       ansible.builtin.import_role:

@@ -45,7 +45,9 @@ class ActionModule(TuningAction):
             )
         survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
-        if arguments["survey"] and not plan["blockers"] and not root:
+        # Such a plan holds only the BIOS, and staging it would drop the rest.
+        awaits_topology = plan["steps"].get("bios", {}).get("boots_untuned")
+        if arguments["survey"] and not plan["blockers"] and not root and not awaits_topology:
             found = self.call("node_survey_info", {"generation": plan["generation"]}, task_vars)
             survey = {key: found[key] for key in survey}
             if arguments["areas"] and policy.values["gate"]:

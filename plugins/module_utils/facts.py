@@ -5,6 +5,7 @@ import sys
 from typing import Optional
 
 from .areas import data_path
+from .bios import attempt
 from .boot import known_good, trial
 from .boot.bls import INSTALL_HOOK
 from .boot.grub2 import HOOK
@@ -51,6 +52,7 @@ def read_facts(host: Host) -> Json:
             "running_id": store.running_id(host),
             "booted_generation": booted,
             "failed_trial": trial.failure(host, boot["armed"]),
+            "awaits_new_topology": attempt.of_this_boot(host).get("boots_untuned", False),
         },
         "installed": _read_installed(host),
     }

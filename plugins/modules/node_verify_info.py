@@ -17,6 +17,10 @@ options:
     description: Report what does not hold as V(pending_reboot).
     type: bool
     default: false
+  awaits_bios:
+    description: The same, for the BIOS's checks alone.
+    type: bool
+    default: false
   bmc_checks:
     description: The plan's C(bmc_checks), which the controller has made, to list with the others.
     type: list
@@ -63,6 +67,7 @@ def main() -> None:
         argument_spec={
             "generation": {"type": "dict", "required": True},
             "awaits_reboot": {"type": "bool", "default": False},
+            "awaits_bios": {"type": "bool", "default": False},
             "bmc_checks": {"type": "list", "elements": "dict", "default": []},
         },
         supports_check_mode=True,

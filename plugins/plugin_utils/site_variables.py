@@ -25,7 +25,9 @@ def read_policy(
                 # Through JSON, to leave Ansible's lazy and tagged types behind.
                 value = json.loads(json.dumps(render(host_variables[full_name]), default=str))
             except AnsibleError as error:
-                raise TuningError(f"{full_name} cannot be evaluated: {error}") from None
+                # Jinja's message would quote a part of the password.
+                cause = "it is undefined, or has {{ or {% and needs !unsafe" if name == "bmc_password" else error
+                raise TuningError(f"{full_name} cannot be evaluated: {cause}") from None
             given[name] = _structured(name, value) if name in VARIABLES and VARIABLES[name].is_list else value
         elif str(full_name).lower().startswith(PREFIX):
             raise TuningError(f"{full_name} is not a known variable; write it in lower case, {full_name.lower()}")

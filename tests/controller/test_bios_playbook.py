@@ -26,6 +26,8 @@ FAULTS = {
     "busy": ({}, "503: it is still busy after 3 tries"),
     "silent": ({"bmc_timeout": 1}, "no answer in 1 s"),
     "userinfo": ({"bmc_url": f"https://{USER}:{WRONG_PASSWORD}@127.0.0.1"}, "without a user or password"),
+    "template": ({"bmc_password": f"a{{%{WRONG_PASSWORD}"}, "needs !unsafe"),
+    "command": ({"bios": {"version": "2", "command": "flash -p '{{ node_tuning_bmc_password }}'"}}, "the command holds the BMC"),
     "unquoted": ({"bios": {"version": 2.5}}, 'quote it, as in "2.50"'),
 }
 PLAY = """
@@ -86,4 +88,5 @@ def test_no_secret_is_in_the_output_or_in_a_report(run):
     for secret in (PASSWORD, WRONG_PASSWORD):
         assert secret.strip() not in text
         assert base64.b64encode(f"{USER}:{secret}".encode()).decode() not in text
+    assert "wr0ng" not in text
     assert "Traceback" not in output

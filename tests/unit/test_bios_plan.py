@@ -2,12 +2,16 @@
 
 import pytest
 
-from plugins.module_utils.bios import attempt, change
+from plugins.module_utils.bios import attempt, change, portable
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.facts import read_facts
+from plugins.module_utils.planning.planner import awaits_reboot
 from plugins.module_utils.runtime import store
 from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.runtime.verify import verify
 
 from .el_node import FIRST, NEWER, install_kernel, running
+from .fake_kernel import THP
 from .node_steps import LOW_NOISE, PARTITIONED, blockers_of_a_reboot, not_passing, only, plan, stage, tune
 
 ATTRIBUTES = "sys/class/firmware-attributes/dell-wmi-sysman/attributes"
@@ -154,3 +158,42 @@ def test_what_cannot_be_mapped_is_refused(node, attributes, reason):
 def test_a_node_with_neither_way_says_so(node):
     with pytest.raises(TuningError, match="set node_tuning_bmc_url"):
         plan(node, only(**bios(smt=False)))
+
+
+@pytest.mark.parametrize("change_of", [{"smt": False}, {"c_states": False}])
+def test_the_bioss_own_reboot_tries_no_other_kernel(el, change_of):
+    install_kernel(with_attributes(el), NEWER)
+    begin(el, only(**bios(**change_of)))
+    reboot(el)
+    assert running(el) == FIRST
+
+
+def test_no_policy_brings_the_tables_back_before_the_topology_has_changed(partitioned):
+    begin(with_attributes(partitioned), {**PARTITIONED, **bios(smt=False)})
+    for areas in (None, ["kernel_args"]):
+        assert "awaits the next boot" in plan(partitioned, PARTITIONED, areas)["blockers"][0]
+    assert plan(partitioned, {**PARTITIONED, **bios(smt=False)})["blockers"] == []
+
+
+def test_the_role_alone_does_not_take_the_tuning_off(partitioned):
+    planned = plan(with_attributes(partitioned), {**PARTITIONED, **bios(smt=False)}, ["bios"])
+    assert "Run tune-worker.yml" in planned["blockers"][0]
+
+
+def test_a_scheduler_that_would_start_between_the_reboots_is_named(node):
+    with_attributes(node).machine.write("etc/systemd/system/multi-user.target.wants/slurmd.service", "")
+    assert "slurm would start again" in blockers_of_a_reboot(node, only(**bios(smt=False)))
+    assert blockers_of_a_reboot(node, only(**bios(c_states=False))) == ""
+
+
+def test_a_pending_bios_change_excuses_no_other_check(node):
+    policy = only(thp="never", **bios(c_states=False))
+    generation, _ = stage(with_attributes(node), policy)
+    node.write_knob(f"{THP}/enabled", "always")
+    assert not awaits_reboot(plan(node, policy), read_facts(node))
+    found = {check.id: check.status for check in verify(node, generation, awaits_bios=True)}
+    assert (found["bios.attribute.ProcCStates"], found["thp.enabled"]) == ("pending_reboot", "fail")
+
+
+def test_supermicros_number_is_no_part_of_a_name():
+    assert [portable.may_change_topology(name) for name in ("SNC_3C6F", "CPUC6Report_3D22")] == [True, False]

@@ -64,6 +64,7 @@ def test_a_refusal_names_the_rule(node):
     [
         ({"match": {"steping": 2}, "set": SETTING}, "'steping' is not a field"),
         ({"match": {"family": 16, "stepping": None}, "set": SETTING}, "rule 1, stepping"),
+        ({"match": {"vendor": "Dell"}, "set": SETTING}, "the machine's is sys_vendor"),
         ({"match": {}, "set": SETTING}, "needs both match and set"),
         ({"match": {"bios_version": 2.5}, "set": SETTING}, 'quote it, as in "2.50"'),
         ({"match": {"family": 1}, "set": {"kernal": "newest"}}, "rule 1: .*the nearest is node_tuning_kernel"),

@@ -128,3 +128,19 @@ def test_the_microcode_stays_when_stale_tables_are_withdrawn(node):
     generation = tune(node, {**pinned(revision=0x3E), **PARTITIONED})
     node.replace_hardware(node_gib=32)
     assert (store.booted_id(node), [name for name, data in loaded(node).items() if data]) == (generation["id"], [EARLY])
+
+
+def test_els_late_loader_is_kept_from_undoing_an_exact_pin(node):
+    node.machine.write(FILE, update(0x3E))
+    node.machine.write("usr/lib/systemd/system/microcode.service", "")
+    assert plan(node, pinned(revision=0x3E))["kernel_args"] == ["systemd.mask=microcode.service"]
+    assert plan(node, pinned(minimum=0x3E))["kernel_args"] == []
+
+
+def test_loading_comes_back_when_the_bios_no_longer_meets_the_pin(node):
+    show(node, 0x3C)
+    node.machine.write(FILE, update(0x3E))
+    tune(node, pinned(revision=0x3C))
+    show(node, 0x3A)
+    node.machine.write(FILE, update(0x3C))
+    assert list(plan(node, pinned(revision=0x3C))["generation"]["sections"]["microcode"]["early_files"]) == [EARLY]

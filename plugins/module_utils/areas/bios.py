@@ -6,6 +6,7 @@ from ..bios import in_band, portable, settings
 from ..common import PREFIX, Json
 from ..host import hardware
 from ..planning.context import Context
+from ..planning.generation import pinned_kernel
 from ..runtime import checks
 from ..runtime.live import LiveNode
 from .area import Area
@@ -80,6 +81,8 @@ class Bios(Area):
 
     @staticmethod
     def _add_step(context: Context, details: Json, reason: str, has_failed: bool) -> None:
+        running = context.facts["kernel"]["release"]
+        would_change = context.facts["boot"]["kernel_release"] not in (None, running)
         context.steps["bios"] = {
             "version": None,
             "command": None,
@@ -88,6 +91,7 @@ class Bios(Area):
             **details,
             "is_redfish": context.facts["pins"]["bios"]["is_redfish"],
             "boots_untuned": may_change_topology(context.values, context.facts),
+            "kernel_to_hold": running if would_change or pinned_kernel(context.booted_sections) else None,
             "has_failed": has_failed,
         }
         context.reboot_reasons.append(reason)
@@ -102,7 +106,9 @@ class Bios(Area):
     def _bmc_checks(pin: Json, facts: Json) -> Iterator[checks.Check]:
         state = facts["pins"]["bios"]
         if pin["version"] not in (None, facts["dmi"].get("bios_version")):
-            yield checks.equal("bios.version", pin["version"], state["version"], _RERUN)
+            # A BMC may show a version as soon as it is flashed.
+            found = f"{state['version']}, not yet booted" if facts["state"]["awaits_new_topology"] else state["version"]
+            yield checks.equal("bios.version", pin["version"], found, _RERUN)
         for name, value in sorted(state["wanted"].items()):
             yield checks.judged(
                 f"bios.attribute.{name}", name not in state["changes"], value, _found(state, name), _RERUN

@@ -4,7 +4,7 @@ from typing import Dict, Iterator, List, Optional, Set
 
 from ..common import PREFIX, Json
 from ..firmware import microcode_files
-from ..firmware.microcode import pin_for
+from ..firmware.microcode import LATE_LOADER, pin_for
 from ..host import hardware
 from ..planning.context import Context
 from ..runtime import checks
@@ -53,7 +53,7 @@ class Microcode(Area):
         if not pin["is_minimum"] and bios is not None and pin["revision"] < bios:
             context.blockers.append(f"The BIOS has microcode {bios:#x}. {_ROLLBACK} the pin of {_wanted(pin)}.")
             return {}
-        if "loads" in booted and _meets(booted["loads"], pin) and booted["loads"] >= (update or {}).get("revision", 0):
+        if holds and booted.get("loads", -1) >= (update or {}).get("revision", 0) and _meets(booted["loads"], pin):
             return {key: booted[key] for key in ("loads", "early_files", "kernel_args") if key in booted}
         # The next initramfs would load the newest that is installed.
         is_lasting = pin["is_minimum"] or (state["newest_installed"] or 0) <= pin["revision"]
@@ -63,7 +63,9 @@ class Microcode(Area):
             context.warnings.append(f"The BIOS's microcode is not in the kernel's log. {_ROLLBACK} a pin below it.")
         if update:
             path = microcode_files.early_path(context.facts["cpu"]["vendor"])
-            return {"loads": update["revision"], "early_files": {path: update["data"]}}
+            # EL8 would load its package's newest again, late in each boot.
+            arguments = [f"systemd.mask={LATE_LOADER}"] if state["has_late_loader"] and not pin["is_minimum"] else []
+            return {"loads": update["revision"], "early_files": {path: update["data"]}, "kernel_args": arguments}
         if bios is not None and _meets(bios, pin):
             return {"loads": bios, "kernel_args": [_NO_LOADER]}
         offered = ", ".join(f"{revision:#x}" for revision in state["offered"]) or "none"

@@ -12,19 +12,17 @@ PATH = f"{store.STATE}/bios.json"
 
 
 def _load(host: Host) -> Optional[Json]:
-    return store.load(host, PATH, "boot_id", "attributes", "version")
+    return store.load(host, PATH, "boot_id", "attributes", "version", "boots_untuned")
 
 
-def record(changes: Changes, attributes: Json, version: Optional[str]) -> None:
-    changes.write_file(
-        PATH, store.encode({"boot_id": kernel.boot_id(changes.host), "attributes": attributes, "version": version})
-    )
+def record(changes: Changes, change: Json) -> None:
+    changes.write_file(PATH, store.encode({**change, "boot_id": kernel.boot_id(changes.host)}))
 
 
 def of_this_boot(host: Host) -> Json:
-    """The attributes that await their reboot."""
+    """The change that awaits its reboot, if any."""
     found = _load(host)
-    return dict(found["attributes"]) if found and found["boot_id"] == kernel.boot_id(host) else {}
+    return found if found and found["boot_id"] == kernel.boot_id(host) else {}
 
 
 def of_an_earlier_boot(host: Host) -> Optional[Json]:

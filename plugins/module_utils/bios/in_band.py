@@ -43,7 +43,8 @@ def read(host: Host, attributes: Json) -> Json:
         )
     state = settings.compare(attributes, bios)
     if awaits_reboot(host):
-        ours = {name: value for name, value in attempt.of_this_boot(host).items() if state["wanted"].get(name) == value}
+        written = attempt.of_this_boot(host).get("attributes", {})
+        ours = {name: value for name, value in written.items() if state["wanted"].get(name) == value}
         state["changes"].update(ours)
         state["pending"] = ours
         state["foreign"] = [] if ours else ["the driver does not say which"]

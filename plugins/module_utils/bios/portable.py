@@ -101,4 +101,4 @@ def attributes_for(portable: str, names: Sequence[str]) -> Dict[str, Meaning]:
 
 
 def may_change_topology(attribute: str) -> bool:
-    return not _KEEPS_THE_TOPOLOGY.search(attribute)
+    return not _KEEPS_THE_TOPOLOGY.search(re.sub(f"{_HEX}$", "", attribute))

@@ -20,20 +20,25 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
     """Plan the areas named in only, or all. The others stay as the running generation has them."""
     require_areas(only or [])
     physical, doubts = physical_machine(facts)
-    awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
-    if awaits_topology:
-        policy, only, doubts = _for_the_bios_alone(policy), ["bios"], []
-    context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
-    context.blockers += doubts
     state = facts["state"]
     current = state["booted_generation"]["sections"] if state["running_id"] and state["booted_generation"] else {}
-    if (
-        only
-        and not awaits_topology
-        and current
-        and _is_other_hardware(state["booted_generation"]["physical"], physical)
-    ):
-        context.blockers.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
+    awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
+    if awaits_topology:
+        is_partial = only is not None and set(current) - {"bios"}
+        doubts = (
+            ["The BIOS change takes the tuning off, so every area needs a new plan. Run tune-worker.yml."]
+            if is_partial
+            else []
+        )
+        policy, only = _for_the_bios_alone(policy), ["bios"]
+    elif state["awaits_new_topology"]:
+        doubts.append(
+            "A BIOS change that may alter the topology awaits the next boot. Reboot the node, and run this again."
+        )
+    elif only is not None and current and _is_other_hardware(state["booted_generation"]["physical"], physical):
+        doubts.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
+    context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
+    context.blockers += doubts
     for area in AREAS:
         section = area.plan(context) if only is None or area.name in only else current.get(area.name)
         if section:
@@ -41,7 +46,9 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
 
     context.warnings[:0] = _gaps(context)
     if awaits_topology:
-        context.warnings.append("The BIOS change may alter the topology, so the rest is planned after its own reboot.")
+        context.warnings.append(
+            "The BIOS change may alter the topology. Nothing else is planned or applied until it has had its reboot."
+        )
 
     sections = context.sections
     generation: Json = {
@@ -91,6 +98,9 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
         # The gate could not take a BIOS change back, so it must not judge one.
         step["has_own_reboot"] = step["boots_untuned"] or context.values["gate"] or not for_trial
         for_trial = [] if step["boots_untuned"] else for_trial
+        step["precedes_trial"] = bool(for_trial)
+        if step["boots_untuned"] or (step["has_own_reboot"] and for_trial):
+            context.reboot_blockers += reboot.returning_schedulers(facts)
     reasons = context.reboot_reasons + for_trial
     if facts["is_capture"]:
         return reasons
@@ -114,7 +124,8 @@ def awaits_reboot(plan: Json, facts: Json) -> bool:
     has_failed = (state["failed_trial"] or {}).get("generation") == generation_id
     is_booted = state["running_id"] == generation_id != store.BASE
     step = plan["steps"].get("bios")
-    return not step["has_failed"] if step else bool(plan["reboot_reasons"]) and not has_failed and not is_booted
+    needs_trial = step["precedes_trial"] if step else bool(plan["reboot_reasons"])
+    return needs_trial and not has_failed and not is_booted
 
 
 def _gaps(context: Context) -> List[str]:

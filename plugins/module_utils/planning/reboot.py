@@ -94,14 +94,23 @@ def reboot_blockers(context: Context, generation_id: str) -> List[str]:
             f"A trial boot would have no way back, because {problem}. "
             f"With a console at hand, set {PREFIX}reboot_without_fallback=true."
         )
-    if facts["boot"]["site_next_entry"]:
-        blockers.append(
-            f"The site has chosen '{facts['boot']['site_next_entry']}' for the next boot, and a trial would replace "
-            "that. Reboot the node first, or unset GRUB's next_entry."
-        )
     return blockers
 
 
 def blockers_of_any_reboot(context: Context) -> List[str]:
     """For a trial, and for a BIOS change's own reboot."""
-    return context.reboot_blockers + busy_reasons(context.facts["services"]) if context.values["reboot"] else []
+    facts, blockers = context.facts, list(context.reboot_blockers)
+    if facts["boot"]["site_next_entry"]:
+        blockers.append(
+            f"The site has chosen '{facts['boot']['site_next_entry']}' for the next boot, which this plan needs. "
+            "Reboot the node first, or unset GRUB's next_entry."
+        )
+    return blockers + busy_reasons(facts["services"]) if context.values["reboot"] else []
+
+
+def returning_schedulers(facts: Json) -> List[str]:
+    return [
+        f"{name} would start again between the BIOS's reboot and the trial. Disable its unit until this has run."
+        for name, state in sorted(facts["services"]["schedulers"].items())
+        if state == "enabled"
+    ]

@@ -1,6 +1,7 @@
 """node_tuning_hardware: which nodes a rule is for."""
 
 import fnmatch
+import re
 from typing import Any, Dict, List, Optional
 
 from ..common import PREFIX, BadValue, Json
@@ -16,6 +17,8 @@ _MOST_RULES = 256
 def _vendor(value: Any) -> str:
     """Arm's vendors are numbers, such as 0x48."""
     name = hex(value) if isinstance(value, int) else scalars.text(value).lower()
+    if not re.fullmatch("(genuine)?intel|(authentic)?amd|hygongenuine|centaurhauls|0x[0-9a-f]{2}", name):
+        raise BadValue("this is the CPU's vendor, such as intel or amd; the machine's is sys_vendor")
     return _VENDORS.get(name, name)
 
 

@@ -112,7 +112,7 @@ VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
 # These are needed before a node has been read, or are one node's own.
 _NOT_FOR_RULES = ("hardware", "root", "report_dir", "hosts", "serial", "build_host", "kernel_build")
 # A password may stand in these, rightly or by mistake, so no message quotes them.
-_UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel")
+_UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel", "bios")
 
 
 class Policy(NamedTuple):
@@ -152,6 +152,7 @@ def resolve(variables: Mapping[str, Any]) -> Policy:
         policy.sources.update(dict.fromkeys(layer, source))
     for rule in policy.values["hardware"]:
         _require_valid(rule)
+    _require_no_password_in_commands(policy.values)
     return policy
 
 
@@ -164,6 +165,14 @@ def _require_valid(rule: Json) -> None:
         resolve(rule["set"])
     except TuningError as error:
         raise TuningError(f"{PREFIX}hardware, rule {rule['name']}: {error}") from None
+
+
+def _require_no_password_in_commands(values: Json) -> None:
+    """A command goes into reports and into the node's log."""
+    listed = [values["bios"], *(rule["set"].get("bios") for rule in values["hardware"])]
+    commands = [str(pin.get("command") or "") for pin in listed if isinstance(pin, dict)]
+    if values["bmc_password"] and any(values["bmc_password"] in command for command in commands):
+        raise TuningError(f"{PREFIX}bios: the command holds the BMC's password; have it read a file on the node")
 
 
 def for_hardware(policy: Policy, facts: Json) -> Policy:

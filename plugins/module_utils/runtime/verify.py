@@ -18,8 +18,14 @@ def is_blocking(check: Check) -> bool:
     return check.id.partition(".")[0] in _BLOCKING
 
 
-def verify(host: Host, generation: Json, awaits_reboot: bool = False, bmc_checks: Sequence[Json] = ()) -> List[Check]:
-    """With awaits_reboot, what does not hold yet is pending, not failed."""
+def verify(
+    host: Host,
+    generation: Json,
+    awaits_reboot: bool = False,
+    awaits_bios: bool = False,
+    bmc_checks: Sequence[Json] = (),
+) -> List[Check]:
+    """With awaits_reboot, what does not hold yet is pending, not failed. awaits_bios says so of the BIOS alone."""
     if not host.is_booted:
         hint = "A container or a chroot has no kernel of its own; verify on a booted node."
         return [Check("generation", checks.UNSUPPORTED, generation["id"], "no kernel of its own", hint)]
@@ -45,11 +51,11 @@ def verify(host: Host, generation: Json, awaits_reboot: bool = False, bmc_checks
         except TuningError as error:
             found.append(Check(area.name, checks.UNKNOWN, "an answer", str(error), "Mend that, and verify again."))
     found += [Check(**check) for check in bmc_checks]
-    if not awaits_reboot:
-        return found
     hint = "Run tune-worker.yml with node_tuning_reboot=true."
     return [
-        check._replace(status=checks.PENDING_REBOOT, hint=hint) if check.status != checks.PASS else check
+        check._replace(status=checks.PENDING_REBOOT, hint=hint)
+        if check.status != checks.PASS and (awaits_reboot or (awaits_bios and check.id.startswith("bios.")))
+        else check
         for check in found
     ]
 

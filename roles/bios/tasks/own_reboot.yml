@@ -16,3 +16,10 @@
   vars:
     _node_tuning_areas: [bios]
   when: _node_tuning_bios_goes_first
+
+- name: Require the change to have taken, even on a retry
+  ansible.builtin.fail:
+    msg: "After its reboot, {{ _node_tuning.plan.reboot_reasons | first }}."
+  when: >-
+    _node_tuning.plan.steps.bios.has_failed | default(false)
+    or (_node_tuning_bios_goes_first and _node_tuning_bios_round == 3)

@@ -209,10 +209,6 @@ argument_specs:
       node_tuning_bmc_username:
         type: raw
         description: The account at the BMC.
-      node_tuning_bmc_password:
-        type: raw
-        no_log: true
-        description: Its password. Keep it in Ansible Vault.
       node_tuning_bmc_ca_file:
         type: raw
         description:
@@ -384,3 +380,12 @@ argument_specs:
           - How many hosts C(tune-worker.yml) takes at a time, in any form of Ansible's C(serial). It fills a play
             keyword, so it works only with C(-e).
           - The default is 1.
+
+  # Ansible checks only main, and its check would print a password that is not a valid template.
+  secrets:
+    short_description: The variables that are never shown
+    options:
+      node_tuning_bmc_password:
+        type: raw
+        no_log: true
+        description: The password of C(node_tuning_bmc_username). Keep it in Ansible Vault.

@@ -7,6 +7,7 @@
   hpc.node_tuning.node_verify_info:
     generation: "{{ _node_tuning.plan.generation }}"
     awaits_reboot: "{{ _node_tuning.awaits_reboot }}"
+    awaits_bios: "{{ not _node_tuning.plan.steps.bios.has_failed | default(true) }}"
     bmc_checks: "{{ _node_tuning.plan.bmc_checks }}"
   register: _node_tuning_verified
 
