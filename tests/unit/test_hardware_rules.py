@@ -128,3 +128,8 @@ def test_a_revision_is_the_same_in_hex_and_as_yaml_reads_it(written):
 def test_a_pin_that_cannot_be_meant_is_refused(variables, reason):
     with pytest.raises(TuningError, match=reason):
         resolve(variables)
+
+
+@pytest.mark.parametrize("written", [{}, {"version": None}, {"attributes": {"smt": None}}])
+def test_a_bios_pin_that_pins_nothing_is_none(written):
+    assert resolve({"bios": written}).values["bios"] is None

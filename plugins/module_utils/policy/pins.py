@@ -97,16 +97,15 @@ def _microcode_pin(item: Any) -> Json:
 
 
 def bios(value: Any) -> Optional[Json]:
-    if value == {}:
-        return None
     given = scalars.fields(value, ("version", "command", "attributes"), _BIOS_EXAMPLE)
     if "command" in given and "version" not in given:
         raise BadValue("the command brings the BIOS to a version, so name that version too")
-    return {
+    pin = {
         "version": scalars.exact_text(given["version"]) if "version" in given else None,
         "command": scalars.text(given["command"]) if "command" in given else None,
         "attributes": bios_attributes(given.get("attributes", {})),
     }
+    return pin if any(pin.values()) else None
 
 
 def bios_attributes(value: Any) -> Json:
