@@ -27,7 +27,10 @@ FAULTS = {
     "silent": ({"bmc_timeout": 1}, "no answer in 1 s"),
     "userinfo": ({"bmc_url": f"https://{USER}:{WRONG_PASSWORD}@127.0.0.1"}, "without a user or password"),
     "template": ({"bmc_password": f"a{{%{WRONG_PASSWORD}"}, "needs !unsafe"),
-    "command": ({"bios": {"version": "2", "command": "flash -p '{{ node_tuning_bmc_password }}'"}}, "the command holds the BMC"),
+    "command": (
+        {"bios": {"version": "2", "command": "flash -p '{{ node_tuning_bmc_password }}'"}},
+        "the command holds the BMC",
+    ),
     "unquoted": ({"bios": {"version": 2.5}}, 'quote it, as in "2.50"'),
 }
 PLAY = """

@@ -8,7 +8,7 @@ import pytest
 from worker import PROJECT
 
 FILES = Path(__file__).parents[1] / "files"
-PACKAGES = "linux-source rpm createrepo-c bc bison flex kmod libelf-dev libssl-dev patch xz-utils"
+PACKAGES = "linux-source rpm createrepo-c bc bison flex kmod libelf-dev libssl-dev patch rsync xz-utils"
 
 
 @pytest.fixture(scope="module")

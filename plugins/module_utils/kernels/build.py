@@ -21,7 +21,7 @@ _TARGETS = {
     "rpm": ["binrpm-pkg", "RPMOPTS=--nodeps --without devel --define '_topdir $(CURDIR)/rpmbuild'"],
     "deb": ["bindeb-pkg", "DPKG_FLAGS=-d"],
 }
-_TOOLS = {"rpm": ("rpmbuild", "createrepo_c"), "deb": ("dpkg-buildpackage", "dpkg-scanpackages")}
+_TOOLS = {"rpm": ("rpmbuild", "createrepo_c"), "deb": ("dpkg-buildpackage", "dpkg-scanpackages", "cpio")}
 _SHOWN_LINES = 15
 
 
@@ -76,7 +76,9 @@ class Build:
         """Return the pin that installs the result."""
         kind = self.inputs["format"]
         absent = [
-            tool for tool in ("make", "gcc", "patch", "flex", "bison", "bc", *_TOOLS[kind]) if not shutil.which(tool)
+            tool
+            for tool in ("make", "gcc", "patch", "flex", "bison", "bc", "rsync", *_TOOLS[kind])
+            if not shutil.which(tool)
         ]
         if absent:
             raise TuningError(f"the build needs {', '.join(absent)}; install that first")
