@@ -74,12 +74,14 @@ def _read_boot(host: Host, booted: Optional[Json]) -> Json:
             "site_next_entry",
         )
     )
+    boot["unproven_kernels"] = []
     boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
     try:
         loader = find_loader(host)
         boot["loader"] = loader.name
         boot.update(loader.site_entry())
         record = known_good.load(host)
+        boot["unproven_kernels"] = record["unproven"] if record else []
         if record and boot["kernel_release"] in record["unproven"]:
             boot.update(barred_kernel=boot["kernel_release"], kernel_release=record["release"])
         boot.update(one_shot_problem=loader.one_shot_problem(), default=loader.default(), armed=loader.armed())

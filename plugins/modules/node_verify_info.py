@@ -21,6 +21,10 @@ options:
     description: The same, for the BIOS's checks alone.
     type: bool
     default: false
+  is_on_trial:
+    description: The generation is being judged for promotion, so it need not be the default yet.
+    type: bool
+    default: false
   bmc_checks:
     description: The plan's C(bmc_checks), which the controller has made, to list with the others.
     type: list
@@ -68,6 +72,7 @@ def main() -> None:
             "generation": {"type": "dict", "required": True},
             "awaits_reboot": {"type": "bool", "default": False},
             "awaits_bios": {"type": "bool", "default": False},
+            "is_on_trial": {"type": "bool", "default": False},
             "bmc_checks": {"type": "list", "elements": "dict", "default": []},
         },
         supports_check_mode=True,

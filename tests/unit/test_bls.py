@@ -196,3 +196,17 @@ def test_el8_on_uefi_has_its_files_on_the_efi_partition(el):
 def test_an_environment_that_cannot_work_is_named(el, name, value, reason):
     el.grub.store(name, value)
     assert reason in plan(el, AUDIT)["blockers"][0]
+
+
+def test_of_two_distributions_on_the_efi_partition_the_linked_one_counts(el):
+    el.machine.write("sys/firmware/efi/systab", "")
+    for vendor in ("centos", "redhat"):
+        el.machine.write(f"boot/efi/EFI/{vendor}/grub.cfg", el.grub.config.read_bytes())
+    assert "has several grub.cfg" in plan(el, AUDIT)["blockers"][0]
+    el.machine.write("etc/hostname", "")
+    (el.machine.root / "etc/grub2-efi.cfg").symlink_to("../boot/efi/EFI/redhat/grub.cfg")
+    stage(el, AUDIT)
+    assert ["audit=0" in el.read(f"/boot/efi/EFI/{vendor}/grub.cfg") for vendor in ("centos", "redhat")] == [
+        False,
+        True,
+    ]

@@ -10,11 +10,13 @@ from plugins.module_utils import cli
 from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.kernels.install import prepare
+from plugins.module_utils.kernels.install import prepare, require_harmless
+from plugins.module_utils.packages.manager import Package
 from plugins.module_utils.runtime import store
 from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.runtime.verify import outcome, verify
 
-from .el_node import FIRST, NEWER, OLDER, add_kernel_files, install_kernel, running
+from .el_node import FIRST, MACHINE_ID, NEWER, OLDER, add_kernel_files, install_kernel, running
 from .machine import RELEASE
 from .node_steps import LOW_NOISE, blockers_of_a_reboot, checks, not_passing, only, plan, stage, try_out, tune
 
@@ -215,3 +217,50 @@ def test_secure_boot_needs_signatures(el, certificate_bytes, modinfo, reason):
     except TuningError as error:
         message = str(error).rpartition("and ")[2]
     assert message == reason
+
+
+def test_booting_a_rejected_kernel_by_hand_does_not_make_it_the_default(el):
+    bring(el, only(kernel=NEWER))
+    lifecycle.reject(Changes(el), try_out(el, only(kernel=NEWER))["id"], "no Lustre mount")
+    assert not_passing(el) == {"kernel.selected": "fail"}
+    assert outcome(verify(el, store.running_generation(el), is_on_trial=True))["passed"]
+    el.reboot(chosen=f"EL ({NEWER})")
+    stage(el, only(kernel=NEWER))
+    assert (running(el), el.grub.boot().kernel) == (NEWER, f"/vmlinuz-{FIRST}")
+    assert "no Lustre mount" in blockers_of_a_reboot(el, only(kernel=NEWER))
+
+
+def test_a_pinned_kernel_that_was_removed_comes_back_only_through_a_trial(el):
+    pin(el, OLDER)
+    for name in (f"vmlinuz-{OLDER}", f"loader/entries/{MACHINE_ID}-{OLDER}.conf"):
+        el.machine.remove(f"boot/{name}")
+    el.machine.write("etc/default/grub", 'GRUB_CMDLINE_LINUX="a" broken')
+    assert cli.main(["refresh-menu"], el) == 0
+    el.machine.remove("etc/default/grub")
+    el.reboot()
+    assert "Run 'node-tuning disable'" in plan(el, only(kernel=OLDER))["blockers"][0]
+    cli.main(["disable"], el)
+    bring(el, only(kernel=OLDER))
+    assert el.grub.boot().kernel == f"/vmlinuz-{FIRST}"
+    tune(el, only(kernel=OLDER))
+    assert (running(el), not_passing(el)) == (OLDER, {})
+
+
+def test_a_running_kernel_that_is_gone_is_no_way_back(el):
+    el.machine.remove(f"boot/vmlinuz-{FIRST}")
+    assert f"{FIRST}, is no longer in /boot" in plan(el, only(kernel=NEWER))["blockers"][0]
+
+
+def test_the_arguments_of_the_pinned_kernels_own_entry_are_checked(el):
+    for release in (OLDER, FIRST):
+        install_kernel(el, release)
+    entry = f"boot/loader/entries/{MACHINE_ID}-{OLDER}.conf"
+    el.machine.write(entry, el.read(entry) + " nohz_full=1-7")
+    assert "boots with nohz_full=1-7" in plan(el, {**LOW_NOISE, "kernel": OLDER})["blockers"][0]
+
+
+@pytest.mark.parametrize("name", ["kmod-lustre-client", "lustre-client-dkms", "nvidia-kmp-default"])
+def test_the_known_good_kernel_keeps_its_modules(name):
+    require_harmless([Package("kmod-libs", ""), Package("linux-firmware", ""), Package("kernel-core", "4.18-1")], [])
+    with pytest.raises(TuningError, match=f"replace {name}, which the known-good kernel may need"):
+        require_harmless([Package(name, "")], [])

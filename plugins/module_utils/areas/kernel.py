@@ -9,6 +9,7 @@ from ..host import kernel, kernel_files
 from ..kernels import readiness
 from ..packages.registry import find_manager
 from ..planning.context import Context
+from ..planning.generation import pinned_kernel
 from ..policy.pins import NEWEST
 from ..runtime import checks
 from ..runtime.live import LiveNode
@@ -44,6 +45,8 @@ class Kernel(Area):
             context.steps["kernel"] = {"pin": {**pin, "release": release}, "installs": installs}
         if not is_running:
             context.reboot_reasons.append(f"the node runs kernel {facts['kernel']['release']}, not {release}")
+            self._require_a_way_back(context, state)
+        context.site_arguments = state["site_args"] or context.site_arguments
         section = {
             "release": release,
             "is_locked": pin["release"] != NEWEST,
@@ -51,8 +54,26 @@ class Kernel(Area):
         }
         # Pinning the kernel that runs needs no reboot, so it leaves the generation's id as it is.
         at_boot = {"release": release}
-        is_bound = not is_running or context.booted_sections.get("kernel", {}).get("at_boot") == at_boot
+        is_untried = not is_running or release in facts["boot"]["unproven_kernels"]
+        is_bound = is_untried or context.booted_sections.get("kernel", {}).get("at_boot") == at_boot
         return {**section, "at_boot": at_boot} if is_bound else section
+
+    @staticmethod
+    def _require_a_way_back(context: Context, state: Json) -> None:
+        facts = context.facts
+        is_default = (
+            facts["state"]["running_id"] is not None and facts["state"]["running_id"] == facts["boot"]["default"]
+        )
+        if is_default and pinned_kernel(context.booted_sections) == state["release"]:
+            context.blockers.append(
+                f"The default generation pins kernel {state['release']} and has not started it, so a trial would have "
+                "no other to return to. Run 'node-tuning disable', and then this again."
+            )
+        if not state["has_fallback"]:
+            context.blockers.append(
+                f"The running kernel, {facts['kernel']['release']}, is no longer in /boot, so a trial could not return "
+                "to it. Install it again, or reboot the node first."
+            )
 
     @staticmethod
     def _warn_of_erratum_298(context: Context) -> None:
@@ -78,7 +99,8 @@ class Kernel(Area):
         yield checks.judged("kernel.usable", not faults, wanted, "; ".join(faults) or wanted, "Install what it lacks.")
         loader, generation = find_loader(host), live.generation["id"]
         # A trial is judged before it becomes the default.
-        is_on_trial = (trial.load(host) or {}).get("generation") == generation
+        record = trial.load(host) or {}
+        is_on_trial = live.is_on_trial or (record.get("generation") == generation and record["stage"] != trial.REJECTED)
         yield checks.equal(
             "kernel.selected", release, loader.kernel_of(generation if is_on_trial else loader.default()), _RERUN
         )

@@ -5,6 +5,7 @@ rewrite the options of every such file, and seed later kernels from the last one
 installed takes saved_entry for itself. None of that reaches a copy.
 """
 
+import os
 import posixpath
 import re
 from typing import Dict, List, Optional
@@ -19,6 +20,7 @@ from .loader import Entry
 
 INSTALL_HOOK = "/etc/kernel/install.d/99-node-tuning.install"
 _ENTRIES = "/boot/loader/entries"
+_EFI_LINK = "/etc/grub2-efi.cfg"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
 _CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
 
@@ -55,7 +57,14 @@ class Bls(Grub2):
         """EL8 keeps the real file on the EFI partition. Later releases have only a pointer there."""
         vendors = self.host.names("/boot/efi/EFI") if self.host.exists("/sys/firmware/efi") else []
         on_efi = (f"/boot/efi/EFI/{vendor}/grub.cfg" for vendor in vendors if vendor.upper() != "BOOT")
-        return next((path for path in on_efi if self._reads_entries(path)), f"/boot/{self._stem}/grub.cfg")
+        found = [path for path in on_efi if self._reads_entries(path)]
+        if len(found) > 1:
+            # A converted node has its former distribution's too.
+            in_use = os.path.realpath(self.host.path(_EFI_LINK))
+            found = [path for path in found if os.path.realpath(self.host.path(path)) == in_use]
+            if not found:
+                raise TuningError(f"/boot/efi/EFI has several grub.cfg, and {_EFI_LINK} points to none of them")
+        return found[0] if found else f"/boot/{self._stem}/grub.cfg"
 
     def _reads_entries(self, path: str) -> bool:
         return bool(re.search(_COMMAND, self.host.read(path) or ""))

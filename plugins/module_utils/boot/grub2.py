@@ -135,6 +135,15 @@ class Grub2(Loader):
             "kernel_release": grub_menu.release_of(item),
         }
 
+    def site_kernel(self) -> Optional[str]:
+        return grub_menu.release_of(self._default_path()[-1])
+
+    def _site_entries(self) -> List[Item]:
+        return [self._default_path()[-1], *grub_menu.flattened(self.linux_menu())]
+
+    def site_arguments(self, release: str) -> List[str]:
+        return grub_menu.kernel_line(grub_menu.for_kernel(self._site_entries(), release), self._variables())[1:]
+
     def _our_item(self, generation: str) -> Optional[Item]:
         section = re.search(_section_pattern(HOOK), self._config())
         return grub_menu.named(grub_menu.parse(section.group(1).split("\n")), entry_id(generation)) if section else None
@@ -174,11 +183,7 @@ class Grub2(Loader):
 
     def set_entries(self, changes: Changes, entries: List[Entry]) -> None:
         config = self._config()
-        lines = (
-            section_lines([self._default_path()[-1], *grub_menu.flattened(self.linux_menu())], entries)
-            if entries
-            else []
-        )
+        lines = section_lines(self._site_entries(), entries) if entries else []
         section = "\n".join([f"### BEGIN {HOOK} ###", *lines, f"### END {HOOK} ###\n"]) if lines else ""
         old = re.search(_section_pattern(HOOK), config)
         # grub-mkconfig puts an empty line before each section.

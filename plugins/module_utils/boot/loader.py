@@ -34,6 +34,14 @@ class Loader(abc.ABC):
         """The site's default entry, as site_args and kernel_release. Raises where it cannot be copied."""
 
     @abc.abstractmethod
+    def site_kernel(self) -> Optional[str]:
+        """The release that the site's default entry starts."""
+
+    @abc.abstractmethod
+    def site_arguments(self, release: str) -> List[str]:
+        """Those of the site's entry that is copied for a pinned kernel."""
+
+    @abc.abstractmethod
     def kernel_of(self, generation: str) -> Optional[str]:
         """The release that a generation's entry starts, as the menu stands."""
 

@@ -47,7 +47,7 @@ def write(
     changes: Changes, loader: Loader, generations: Sequence[Json], record: Optional[Json], going: Optional[str] = None
 ) -> None:
     """record is the known-good kernel's, which check mode has not written."""
-    stand_in = known_good.stand_in(record, loader.site_entry()["kernel_release"]) if record else None
+    stand_in = known_good.stand_in(record, loader.site_kernel()) if record else None
     loader.set_entries(changes, entries(changes.host, generations, stand_in, going))
 
 

@@ -12,6 +12,8 @@ from ..values import cpulist
 _COMMAND_PATH = "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin"
 _COMMAND_TIMEOUT_S = 120
 _SHOWN_OUTPUT = 2000
+# After any installation, Ubuntu would restart every daemon that has an old library, under running jobs.
+_QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
 
 
 class Output(NamedTuple):
@@ -95,7 +97,7 @@ class Host:
 
     def run(self, argv: Sequence[str], stdin: bytes = b"", is_patient: bool = False) -> Output:
         """A patient run is for a package manager: it is never cut short, and keeps the caller's proxy settings."""
-        inherited = {**os.environ, "DEBIAN_FRONTEND": "noninteractive"} if is_patient else {}
+        inherited = {**os.environ, **_QUIET_APT} if is_patient else {}
         program = self.which(argv[0])
         if program is None:
             return Output(127, "", f"{argv[0]} is not installed")

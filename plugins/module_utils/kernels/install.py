@@ -15,7 +15,9 @@ from ..runtime.changes import Changes
 from . import readiness
 
 # What a kernel may bring up to date with it.
-_BELOW_THE_JOBS = re.compile(r"(kernel|kmod|dracut|linux|initramfs-tools|grubby)(-.*)?|.*(-kmp-.*|-dkms|firmware.*)")
+_BELOW_THE_JOBS = re.compile(r"(kernel|kmod|dracut|linux|initramfs-tools|grubby)(-.*)?|.*firmware.*")
+# The new kernel's build of these may not serve the known-good kernel.
+_MODULES = re.compile(r"kmod-(?!libs).*|.*-(kmp-.*|dkms|kmod)|kernel-mft.*")
 
 
 def prepare(changes: Changes, pin: Json, directory: str, installs: bool) -> None:
@@ -49,7 +51,7 @@ def _install(changes: Changes, pin: Json, directory: str) -> None:
     locks.hold(changes, manager, {"kernel": []})
     try:
         command = manager.install_command(requests, pin["repository"])
-        _require_harmless(manager.displaced(command), good)
+        require_harmless(manager.displaced(command), good)
         before = manager.kernel_packages(release), kernel_files.missing_modules(host, release, pin["required_modules"])
         host.run_checked(command, is_patient=True)
         if before != (
@@ -89,8 +91,13 @@ def _require_free_way(manager: Manager, requests: Sequence[str], release: str) -
         raise TuningError(f"kernel {release} is hidden by {', '.join(theirs)}, which is the site's; lift that first")
 
 
-def _require_harmless(displaced: List[Package], good: List[Package]) -> None:
+def require_harmless(displaced: List[Package], good: List[Package]) -> None:
     for package in displaced:
+        if _MODULES.fullmatch(package.name):
+            raise TuningError(
+                f"the kernel would replace {package.name}, which the known-good kernel may need; let the package "
+                "manager keep several versions of that name (installonlypkgs, multiversion), or update it first"
+            )
         if any(package.name == kept.name and package.version in ("", kept.version) for kept in good):
             raise TuningError(
                 f"the kernel would replace {package.name}, the known-good one; let the package manager keep several "

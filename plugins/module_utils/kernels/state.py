@@ -1,6 +1,9 @@
 """What a node has of its pinned kernel."""
 
-from ..common import Json
+from typing import List, Optional
+
+from ..boot.registry import find_loader
+from ..common import Json, TuningError
 from ..host import kernel, kernel_files
 from ..host.tree import Host
 from ..packages import locks
@@ -26,4 +29,14 @@ def read_pinned_kernel(host: Host, pin: Json) -> Json:
         "faults": readiness.faults(host, release, pin["required_modules"]) if is_installed else [],
         "lack_of_room": None if host.is_capture else readiness.lack_of_room(host, release),
         "held_back": newer,
+        "has_fallback": host.is_capture or kernel_files.image(host, running) is not None,
+        "site_args": _site_arguments(host, release),
     }
+
+
+def _site_arguments(host: Host, release: str) -> Optional[List[str]]:
+    """Each BLS entry has its own. The facts say what is wrong with a loader."""
+    try:
+        return find_loader(host).site_arguments(release)
+    except TuningError:
+        return None

@@ -35,7 +35,9 @@ class Dnf(Rpm):
     def displaced(self, command: Sequence[str]) -> List[Package]:
         output = self.host.run([word.replace("--assumeyes", "--assumeno") for word in command], is_patient=True)
         if output.status and "Transaction Summary" not in output.text:
-            raise TuningError(f"dnf cannot install the kernel: {output.error.strip()}")
+            # It goes on to print a repository's settings, passwords included.
+            said = re.split(r"(?<=\])\s+bandwidth:", output.error.strip())[0]
+            raise TuningError(f"dnf cannot install the kernel: {said}")
         found = [Package(*row) for row in re.findall(r"(?m)^ +replacing +(\S+)\.\w+ (\S+)", output.text)]
         for verb, table in re.findall(r"(?m)^(Upgrading|Downgrading|Removing)[a-z ]*:\n((?: .*\n)*)", output.text):
             # A long name has a line to itself.

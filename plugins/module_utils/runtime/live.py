@@ -24,8 +24,8 @@ class Node(NamedTuple):
 
 
 class LiveNode:
-    def __init__(self, host: Host, generation: Json) -> None:
-        self.host = host
+    def __init__(self, host: Host, generation: Json, is_on_trial: bool = False) -> None:
+        self.host, self.is_on_trial = host, is_on_trial
         self.generation = generation
         self.online_cpus = topology.online_cpus(host)
         plain = [

@@ -24,12 +24,13 @@ def verify(
     awaits_reboot: bool = False,
     awaits_bios: bool = False,
     bmc_checks: Sequence[Json] = (),
+    is_on_trial: bool = False,
 ) -> List[Check]:
     """With awaits_reboot, what does not hold yet is pending, not failed. awaits_bios says so of the BIOS alone."""
     if not host.is_booted:
         hint = "A container or a chroot has no kernel of its own; verify on a booted node."
         return [Check("generation", checks.UNSUPPORTED, generation["id"], "no kernel of its own", hint)]
-    live = LiveNode(host, generation)
+    live = LiveNode(host, generation, is_on_trial)
     found = [
         checks.equal(
             "generation",

@@ -38,6 +38,7 @@
     - name: Verify it
       hpc.node_tuning.node_verify_info:
         generation: "{{ _node_tuning.plan.generation }}"
+        is_on_trial: true
         bmc_checks: "{{ _node_tuning.plan.bmc_checks }}"
       register: _node_tuning_verified
 

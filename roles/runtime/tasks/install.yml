@@ -2,6 +2,9 @@
 - name: Install numactl
   ansible.builtin.package:
     name: numactl
+  # Ubuntu would otherwise restart daemons under running jobs.
+  environment:
+    NEEDRESTART_SUSPEND: "1"
   when:
     - not _node_tuning.facts.installed.has_numactl
     - _node_tuning.plan.generation.sections.virtual_numa is defined or _node_tuning.plan.generation.sections.slices.at_boot is defined
