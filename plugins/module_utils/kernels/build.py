@@ -21,7 +21,11 @@ _TARGETS = {
     "rpm": ["binrpm-pkg", "RPMOPTS=--nodeps --without devel --define '_topdir $(CURDIR)/rpmbuild'"],
     "deb": ["bindeb-pkg", "DPKG_FLAGS=-d"],
 }
-_TOOLS = {"rpm": ("rpmbuild", "createrepo_c"), "deb": ("dpkg-buildpackage", "dpkg-scanpackages", "cpio")}
+_TOOLS = {
+    "any": ("make", "gcc", "patch", "flex", "bison", "bc", "rsync"),
+    "rpm": ("rpmbuild", "createrepo_c"),
+    "deb": ("dpkg-buildpackage", "dpkg-scanpackages", "cpio"),
+}
 _SHOWN_LINES = 15
 
 
@@ -75,11 +79,8 @@ class Build:
     def run(self) -> Json:
         """Return the pin that installs the result."""
         kind = self.inputs["format"]
-        absent = [
-            tool
-            for tool in ("make", "gcc", "patch", "flex", "bison", "bc", "rsync", *_TOOLS[kind])
-            if not shutil.which(tool)
-        ]
+        signing = ("gpg", "rpmsign") if self.inputs["signing_key"] else ()
+        absent = [tool for tool in (*_TOOLS["any"], *_TOOLS[kind], *signing) if not shutil.which(tool)]
         if absent:
             raise TuningError(f"the build needs {', '.join(absent)}; install that first")
         self.output.mkdir(parents=True, exist_ok=True)

@@ -24,11 +24,9 @@ def kernel_package(work: Path, kind: str, release: str) -> Path:
 def publish(built: Path, directory: Path, signing_key: Optional[str], step: Step) -> Path:
     is_rpm = built.suffix == ".rpm"
     if signing_key:
-        step(
-            "the package was not signed",
-            ["rpmsign", "--addsign", f"--define=_gpg_name {signing_key}", str(built)],
-            built.parent,
-        )
+        # Debian's rpm looks for a gpg2 that it does not install.
+        macros = [f"--define=_gpg_name {signing_key}", f"--define=__gpg {shutil.which('gpg')}"]
+        step("the package was not signed", ["rpmsign", "--addsign", *macros, str(built)], built.parent)
     directory.mkdir(exist_ok=True)
     package = Path(shutil.move(str(built), str(directory / built.name)))
     _index(directory, is_rpm, signing_key, step)
