@@ -135,11 +135,16 @@ def test_each_purpose_has_its_probes():
     assert measuring.chosen_probes(resolve({"probes": "Noise"}).values, "gate") == ["noise", "bandwidth", "throughput"]
 
 
-def is_due(reasons=(), work=(), is_under_way=False, awaits_promotion=False, default="base", **variables):
-    plan = {"blockers": [], "reboot_reasons": reasons, "generation": {"id": "abc"}}
+def is_due(reasons=(), work=(), is_under_way=False, awaits_promotion=False, default="base", steps=(), **variables):
+    plan = {"blockers": [], "steps": steps, "reboot_reasons": reasons, "generation": {"id": "abc"}}
     survey = {"work": work, "awaits_promotion": awaits_promotion, "gate": {"is_under_way": is_under_way}}
     facts = {"is_booted": True, "boot": {"default": default}, "state": {"running_id": "base", "booted_id": "base"}}
     return measuring.gate_is_due(resolve({"gate": True, **variables}).values, plan, facts, survey)
+
+
+def test_the_gate_waits_for_a_bios_change_and_ignores_a_pin_that_changes_nothing():
+    assert not is_due(["a reason"], steps=["bios"], reboot=True)
+    assert not is_due(work=["kernel", "microcode", "bios"])
 
 
 def test_the_gate_is_due_only_for_a_change_that_takes_effect():

@@ -12,6 +12,7 @@ from plugins.module_utils.runtime import store
 from plugins.module_utils.runtime.survey import survey
 
 from .checkpoint import snapshot
+from .el_node import FIRST, NEWER, install_kernel, make_el
 from .fake_kernel import ETHERNET, NEW_INTERRUPTS, THP, WORKQUEUES, WRITEBACK, pool_knob
 from .machine import CPU
 from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, own_mount, tune
@@ -24,6 +25,7 @@ EVERYTHING = {
     "smt": True,
     "tuned": "replace",
 }
+ATTRIBUTE = "sys/class/firmware-attributes/lab/attributes/LogicalProc/current_value"
 
 
 def tune_everything(node):
@@ -36,6 +38,19 @@ def tune_everything(node):
 def limit_memory(node):
     """The limits stand in where there are no virtual nodes."""
     tune(node, only(slices=True))
+
+
+def pin_everything(node):
+    make_el(node)
+    install_kernel(node, FIRST, modules=["lustre"])
+    install_kernel(node, NEWER)
+    node.machine.write(ATTRIBUTE, "Enabled")
+    pins = {
+        "kernel": {"release": FIRST, "required_modules": ["lustre"]},
+        "microcode": {"signature": "06-55-07", "revision": 0x3C},
+        "bios": {"version": "1.0", "attributes": {"smt": True}},
+    }
+    tune(node, only(**pins))
 
 
 def writing(path, value):
@@ -120,6 +135,13 @@ SPOILERS = {
     "power.idle_states": writing(f"{CPU}/cpu5/cpuidle/state2/disable", 0),
     "power.smt": writing(f"{CPU}/smt/active", 0),
     "kernel_args.site": editing("proc/cmdline", "audit=0", "audit=1"),
+    "kernel.installed": lambda node: node.machine.remove(f"boot/vmlinuz-{FIRST}"),
+    "kernel.selected": editing("boot/grub2/grub.cfg", FIRST, NEWER),
+    "kernel.running": writing("proc/sys/kernel/osrelease", NEWER),
+    "kernel.usable": writing(f"lib/modules/{FIRST}/modules.dep", "extra/lustre.ko.xz: extra/lnet.ko.xz"),
+    "microcode.revision": editing("proc/cpuinfo", "0x3c", "0x3a"),
+    "bios.version": writing("sys/class/dmi/id/bios_version", "1.1"),
+    "bios.attribute.LogicalProc": writing(ATTRIBUTE, "Disabled"),
 }
 # Listed only when it does not pass.
 SILENT = {"slices.cgroup_v2"}
@@ -128,7 +150,8 @@ LIMITS = {"slices.system_memory_low", "slices.jobs_memory_max"}
 
 @pytest.mark.parametrize("check_id", sorted(SPOILERS))
 def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
-    node = prepared_node(limit_memory if check_id in LIMITS else tune_everything)
+    is_pin = check_id.startswith(("kernel.", "microcode.", "bios."))
+    node = prepared_node(pin_everything if is_pin else limit_memory if check_id in LIMITS else tune_everything)
     SPOILERS[check_id](node)
     check = checks(node)[check_id]
     assert check.status == "fail"
@@ -137,7 +160,7 @@ def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
 
 def test_every_check_passes_when_tuned_and_has_a_way_to_fail(prepared_node):
     emitted, sections = set(), set()
-    for node in map(prepared_node, (tune_everything, limit_memory)):
+    for node in map(prepared_node, (tune_everything, limit_memory, pin_everything)):
         assert not_passing(node) == {}
         sections.update(store.running_generation(node)["sections"])
         emitted.update(checks(node))

@@ -201,6 +201,4 @@ def _parse(name: str, value: Any) -> Any:
     try:
         return VARIABLES[name].parse(value)
     except BadValue as error:
-        if name in _UNQUOTED:
-            raise TuningError(f"{PREFIX}{name}: {error}") from None
-        raise Refusal(name, value, str(error)) from None
+        raise Refusal(name, "(not shown)" if name in _UNQUOTED else value, str(error)) from None
