@@ -104,7 +104,7 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     # build_kernel.yml hands this to its module, which checks it.
     "kernel_build": Variable(lambda value: None),
     # Ansible itself reads these three, as play keywords.
-    "build_host": Variable(scalars.items),
+    "build_host": Variable(scalars.text),
     "hosts": Variable(scalars.items),
     "serial": Variable(scalars.items),
 }
