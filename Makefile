@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build
+LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout_stops rollout_resume slurm26 htcondor
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev
 STEP = @printf '\n==> %s\n'

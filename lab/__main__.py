@@ -5,8 +5,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .cluster import KINDS, Cluster
 from .guest import GUESTS, Guest, LabError
 from .images import CONTAINERS, FLAVOURS, container_image, guest_image
+
+
+def _guests(name: str, suffix: str) -> list[Guest]:
+    """The guest of that name, or a cluster's: by their directories, or by files with the suffix."""
+    paths = {path for pattern in (name, f"{name}-*") for path in GUESTS.glob(pattern + suffix)}
+    return [Guest(path.stem) for path in sorted(paths) if suffix or path.is_dir()]
 
 
 def main() -> int:
@@ -16,6 +23,8 @@ def main() -> int:
     up.add_argument("name")
     up.add_argument("inventory", type=Path)
     up.add_argument("--flavour", choices=FLAVOURS, default=FLAVOURS[0], help="bls has dnf, dracut and BLS entries")
+    up.add_argument("--cluster", choices=["", *KINDS], default="", help="boot a head and nodes under this scheduler")
+    up.add_argument("--nodes", type=int, default=3, help="how many nodes the cluster has")
     ssh = commands.add_parser("ssh", help="log in to a guest, or run a command there")
     ssh.add_argument("name")
     ssh.add_argument("words", nargs=argparse.REMAINDER)
@@ -28,16 +37,16 @@ def main() -> int:
     args = parser.parse_args()
 
     if args.command == "up":
-        guest = Guest(args.name, args.flavour)
-        guest.start()
-        guest.write_inventory(args.inventory)
+        lab = Cluster(args.name, args.cluster, args.nodes) if args.cluster else Guest(args.name, args.flavour)
+        lab.start()
+        lab.write_inventory(args.inventory)
     elif args.command == "ssh":
         return subprocess.call([*Guest(args.name).ssh_command(), *args.words])
     elif args.command == "destroy":
-        for name in args.names or [path.name for path in GUESTS.glob("*") if path.is_dir()]:
-            Guest(name).destroy()
+        for guest in [guest for name in args.names or ["*"] for guest in _guests(name, "")]:
+            guest.destroy()
     elif args.command == "stalled":
-        return 0 if Guest(args.name).has_stalled() else 1
+        return 0 if any(guest.has_stalled() for guest in _guests(args.name, ".log")) else 1
     else:
         print(container_image(args.kind) if args.kind in CONTAINERS else guest_image(args.kind))
     return 0

@@ -1,4 +1,4 @@
-"""One QEMU guest: two sockets of two cores with two threads, on an overlay of the base disk."""
+"""One QEMU guest, on an overlay of the base disk. It has two sockets of two cores, with two threads by default."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
@@ -34,8 +35,10 @@ class LabError(Exception):
 
 
 class Guest:
-    def __init__(self, name: str, flavour: str = FLAVOURS[0]) -> None:
-        self.name, self._flavour = name, flavour
+    def __init__(
+        self, name: str, flavour: str = FLAVOURS[0], threads: int = 2, more_options: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        self.name, self._flavour, self._threads, self._more_options = name, flavour, threads, more_options
         self.directory = GUESTS / name
         self.console = self.directory / "console.log"
         # Where the console is kept once the guest is gone.
@@ -59,13 +62,13 @@ class Guest:
 
     def start(self, node_memory_mib: int = NODE_MEMORY_MIB, stepping: int = STEPPING) -> None:
         """Boot, making the disk if there is none, and wait for the end of the boot."""
-        if not self._disk.exists():
-            self._create()
         self._node_memory_mib, self._stepping = node_memory_mib, stepping
-        self._power_on()
+        self.power_on()
         self._wait_for_boot()
 
-    def _power_on(self) -> None:
+    def power_on(self) -> None:
+        if not self._disk.exists():
+            self._create()
         if self.pid() is None:
             print(f"lab: booting {self.name}; its console is {self.console}", flush=True)
             with self.console.open("a") as log:
@@ -109,13 +112,11 @@ class Guest:
     def ssh_command(self) -> list[str]:
         return ["ssh", *SSH_FLAGS, "-i", str(SSH_KEY), "-p", str(self.port), "admin@127.0.0.1"]
 
-    def ssh(self, command: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            [*self.ssh_command(), command], stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-        )
+    def ssh(self, command: str, given: str = "") -> subprocess.CompletedProcess[str]:
+        return subprocess.run([*self.ssh_command(), command], input=given, capture_output=True, text=True, check=False)
 
-    def write_inventory(self, path: Path) -> None:
-        connection = {
+    def connection(self) -> dict[str, object]:
+        return {
             "ansible_host": "127.0.0.1",
             "ansible_port": self.port,
             "ansible_user": "admin",
@@ -123,7 +124,9 @@ class Guest:
             "ansible_ssh_common_args": " ".join(SSH_FLAGS),
             "ansible_python_interpreter": "/usr/bin/python3",
         }
-        path.write_text(yaml.safe_dump({"lab": {"hosts": {"worker": connection}}}))
+
+    def write_inventory(self, path: Path) -> None:
+        path.write_text(yaml.safe_dump({"lab": {"hosts": {"worker": self.connection()}}}))
 
     def _create(self) -> None:
         image = guest_image(self._flavour)
@@ -134,13 +137,14 @@ class Guest:
         subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", image, self._disk], check=True)
 
     def _qemu_command(self, node_memory_mib: int) -> list[str]:
+        per_socket = 2 * self._threads
         # /dev/kvm can exist and still not boot a guest, so it is used only on request.
         options = [
             # Each device that is left out saves the guest a driver to load.
             ("-machine", "q35,smm=off,sata=off,smbus=off,i8042=off"),
             ("-accel", os.environ.get("LAB_ACCEL", "tcg,thread=multi")),
             ("-cpu", f"Westmere,+pdpe1gb,stepping={self._stepping}"),
-            ("-smp", "8,sockets=2,cores=2,threads=2"),
+            ("-smp", f"sockets=2,cores=2,threads={self._threads}"),
             ("-m", f"{2 * node_memory_mib}M"),
             ("-drive", f"file={self._disk},if=virtio"),
             ("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
@@ -149,11 +153,12 @@ class Guest:
             ("-pidfile", str(self._pid_file)),
         ]
         for node in (0, 1):
+            cpus = f"{per_socket * node}-{per_socket * (node + 1) - 1}"
             options += [
                 ("-object", f"memory-backend-ram,id=ram{node},size={node_memory_mib}M"),
-                ("-numa", f"node,nodeid={node},memdev=ram{node},cpus={4 * node}-{4 * node + 3}"),
+                ("-numa", f"node,nodeid={node},memdev=ram{node},cpus={cpus}"),
             ]
-        options.append(("-numa", "dist,src=0,dst=1,val=21"))
+        options += [("-numa", "dist,src=0,dst=1,val=21"), *self._more_options]
         return ["qemu-system-x86_64", "-nodefaults", *(word for option in options for word in option)]
 
     def _wait_for_boot(self, other_than: str = "") -> None:
@@ -163,7 +168,7 @@ class Guest:
                 print(f"lab: the emulator has stalled; restarting {self.name}", flush=True)
                 self.power_off()
                 read_from = self.console.stat().st_size
-                self._power_on()
+                self.power_on()
             if self.boot_id() not in ("", other_than):
                 self.ssh("systemctl is-system-running --wait")
                 return

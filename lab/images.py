@@ -9,7 +9,9 @@ from pathlib import Path
 LAB = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpc-node-tuning"
 SSH_KEY = CACHE / "id_ed25519"
-FLAVOURS = ("debian", "bls")
+# Each with the directory of files that it adds to those of guest/.
+_FILES = {"debian": "debian", "slurm26": "debian", "bls": "bls"}
+FLAVOURS = tuple(_FILES)
 _CONTAINER = "python3,python3-apt,numactl,systemd,grub2-common"
 CONTAINERS = {
     "container": _CONTAINER,
@@ -27,7 +29,7 @@ def guest_image(flavour: str = FLAVOURS[0]) -> Path:
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", SSH_KEY], check=True)
     builder, public_key = LAB / "build-guest-image", SSH_KEY.with_suffix(".pub")
-    files = [path for name in ("guest", flavour) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
+    files = [path for name in ("guest", _FILES[flavour]) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
     recipe = [builder, public_key, *files]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()
     image = CACHE / f"{flavour}-{digest[:12]}.qcow2"

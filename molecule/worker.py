@@ -25,9 +25,9 @@ def numbers(text):
     return {number for first, last in ranges for number in range(int(first), int(last or first) + 1)}
 
 
-def run_playbook(*arguments):
-    """Without molecule's own settings. The callback folds long messages, so the output comes as one line."""
-    done = subprocess.run(
+def start_playbook(*arguments):
+    """Without molecule's own settings."""
+    return subprocess.Popen(
         ["ansible-playbook", *arguments],
         cwd=PROJECT,
         env={name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
@@ -35,10 +35,19 @@ def run_playbook(*arguments):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        check=False,
     )
-    assert "Traceback" not in done.stdout, done.stdout
-    return done.returncode, " ".join(done.stdout.split())
+
+
+def one_line(output):
+    """The callback folds long messages."""
+    assert "Traceback" not in output, output
+    return " ".join(output.split())
+
+
+def run_playbook(*arguments):
+    with start_playbook(*arguments) as process:
+        output = process.stdout.read()
+    return process.returncode, one_line(output)
 
 
 class Worker:

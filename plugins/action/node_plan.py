@@ -1,20 +1,17 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Plan on the controller, from one read of the node."""
 
-import os
 from typing import ClassVar
 
-from ..module_utils.common import Json, Refusal, TuningError
-from ..module_utils.facts import read_facts
-from ..module_utils.host.services import SCHEDULERS
-from ..module_utils.host.tree import Host
-from ..module_utils.pins import read_pins
-from ..module_utils.planning.planner import awaits_reboot, make_plan
+from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.planning.planner import awaits_reboot
 from ..module_utils.planning.summary import summary
-from ..module_utils.policy.variables import for_hardware, shareable
-from ..plugin_utils import measuring, pin_facts
-from ..plugin_utils.action import TuningAction
-from ..plugin_utils.site_variables import read_policy
+from ..module_utils.policy.variables import shareable
+from ..module_utils.schedulers.registry import SCHEDULERS
+from ..plugin_utils import measuring
+from ..plugin_utils.action import TuningAction, is_in_rollout
+from ..plugin_utils.node_planning import NodePlanner
+from ..plugin_utils.rollout import identity, policies
 
 
 class ActionModule(TuningAction):
@@ -26,29 +23,19 @@ class ActionModule(TuningAction):
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
-        policy = read_policy(task_vars, self._templar.template, arguments["ignore_policy"])
-        root = policy.values["root"]
-        if root and not arguments["allow_capture"]:
-            raise Refusal("root", root, "only plan.yml plans for a capture; unset it to work on the node itself")
-        facts = _read_capture(root) if root else self.call("node_facts", {}, task_vars)["ansible_facts"]["hpc_node"]
-        policy = for_hardware(policy, facts)
-        measuring.require_settings(policy)
-        facts["pins"] = pin_facts.gather(
-            policy.values, facts, arguments["areas"] or [], lambda request: self._read_pins(request, root, task_vars)
-        )
-        plan = make_plan(policy, facts, arguments["areas"] or None)
-        facts["pins"] = pin_facts.without_payloads(facts["pins"])
-        if "kernel" in plan["steps"]:
-            step = plan["steps"]["kernel"]
-            step["sources"] = (
-                pin_facts.kernel_sources(step["pin"], facts["pins"]["package_suffix"]) if step["installs"] else []
-            )
+        planner = NodePlanner(self, task_vars, arguments["ignore_policy"])
+        policy, facts, plan, _ = planner.plan(arguments["areas"], arguments["allow_capture"])
         survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
+        if arguments["survey"]:
+            # A rollout has settled who has the node, and only asks whether that still holds.
+            obstacle = identity.obstacle(facts, policy.values["take_over"] and not is_in_rollout(task_vars))
+            plan["blockers"] += [obstacle] if obstacle else []
+            self._require_remote(plan, policy.values, facts)
         # Such a plan holds only the BIOS, and staging it would drop the rest.
         awaits_topology = plan["steps"].get("bios", {}).get("boots_untuned")
-        if arguments["survey"] and not plan["blockers"] and not root and not awaits_topology:
-            found = self.call("node_survey_info", {"generation": plan["generation"]}, task_vars)
+        if arguments["survey"] and not plan["blockers"] and not facts["is_capture"] and not awaits_topology:
+            found = planner.call("node_survey_info", {"generation": plan["generation"]})
             survey = {key: found[key] for key in survey}
             if arguments["areas"] and policy.values["gate"]:
                 raise policy.refusal("gate", "roles used alone cannot be gated; run tune-worker.yml, or write false")
@@ -68,24 +55,14 @@ class ActionModule(TuningAction):
             "summary": summary(plan),
             "areas": arguments["areas"] or [],
             "awaits_reboot": awaits_reboot(plan, facts),
+            "unrecorded_policy": policies.unrecorded(policy, facts, plan),
             "scheduler_units": [unit for scheduler in SCHEDULERS.values() for unit in scheduler.units],
         }
 
-    def _read_pins(self, request: Json, root: str | None, task_vars: Json) -> Json:
-        if root:
-            return read_pins(Host(_directory(root)), request)
-        return dict(self.call("node_pins_info", {"request": request}, task_vars)["pins"])
-
-
-def _directory(root: str) -> str:
-    return os.path.realpath(os.path.expanduser(root))
-
-
-def _read_capture(root: str) -> Json:
-    directory = _directory(root)
-    if not os.path.isdir(directory) or directory == "/":
-        raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")
-    try:
-        return read_facts(Host(directory))
-    except TuningError as error:
-        raise Refusal("root", root, str(error)) from None
+    def _require_remote(self, plan: Json, values: Json, facts: Json) -> None:
+        is_local = self._connection.transport == "local"
+        if is_local and values["reboot"] and plan["reboot_reasons"] and facts["is_booted"]:
+            raise TuningError(
+                f"A trial boot needs a controller that outlives it, and this run is on the node itself, as under "
+                f"ansible-pull. Set {PREFIX}reboot=false here, and leave reboots to rollout.yml."
+            )

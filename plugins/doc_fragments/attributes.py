@@ -26,3 +26,13 @@ options:
     type: dict
     required: true
 """
+
+    SCHEDULER = r"""
+options:
+  scheduler:
+    description:
+      - With this, the node's scheduler is asked about it too.
+      - It holds the variables C(scheduler), C(scheduler_node), C(state_command), C(drain_command) and
+        C(resume_command), without their prefix.
+    type: dict
+"""

@@ -17,10 +17,12 @@ from .boot.bls import Bls
 from .boot.registry import find_loader
 from .common import TuningError
 from .host.tree import Host
+from .rollout import boot_check, lease
 from .runtime import checks, prometheus, store, verify
 from .runtime.apply import NO_GENERATION, apply_areas
 from .runtime.changes import Changes, replace_file
 from .runtime.live import LiveNode
+from .schedulers import drain
 
 EXIT_PASS, EXIT_FAIL, EXIT_ERROR, EXIT_UNPROVEN = 0, 1, 2, 3
 
@@ -71,11 +73,29 @@ def _write_metrics(path: str, metrics: bytes) -> None:
 
 
 def _apply(changes: Changes) -> None:
-    """apply the booted generation again, as each boot does"""
+    """apply the booted generation again"""
     try:
         lifecycle.note_boot(changes)
     finally:
         _apply_running_generation(changes)
+
+
+def _boot(changes: Changes) -> None:
+    """for node-tuning.service: apply, and close the node to jobs if a blocking check fails"""
+    try:
+        _apply(changes)
+    finally:
+        failed = boot_check.check(changes)
+        if failed:
+            print(f"The node is closed to jobs, since it fails {', '.join(failed)}. See 'node-tuning verify'.")
+
+
+def _resume(changes: Changes) -> None:
+    """open the node to jobs, if it was closed by a rollout or by a boot's check"""
+    holder = lease.holder(changes.host)
+    if holder:
+        raise TuningError(lease.describe(holder))
+    print(f"Now {drain.describe(drain.require_answer(drain.resume(changes, drain.stored_settings(changes.host))))}.")
 
 
 def _apply_running_generation(changes: Changes) -> None:
@@ -145,6 +165,8 @@ def _refresh_menu(host: Host, options: argparse.Namespace) -> int:
 _COMMANDS: Dict[str, Callable[[Host, argparse.Namespace], int]] = {
     "verify": _verify,
     "apply": _changing(_apply),
+    "boot": _changing(_boot),
+    "resume": _changing(_resume),
     "disable": _changing(_disable),
     "grub-entries": _grub_entries,
     "refresh-menu": _refresh_menu,

@@ -17,14 +17,17 @@ from .host.topology import CPU
 from .host.tree import Host
 from .host.tuned_profile import read_tuned
 from .planning.generation import kernel_arguments
+from .rollout import history, lease
 from .runtime import store
+from .schedulers import drain
 from .values import cmdline
 
 PROGRAM = "/usr/bin/node-tuning"
-_UNITS = ("node-tuning-early.service", "node-tuning.service")
+UNITS = ("node-tuning-early.service", "node-tuning.service")
 
 
-def read_facts(host: Host) -> Json:
+def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
+    """With the settings of a scheduler, that is asked about the node too."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted = store.load_generation(host, store.booted_id(host))
     boot = _read_boot(host, booted)
@@ -46,12 +49,15 @@ def read_facts(host: Host) -> Json:
         "power": _read_power(host),
         "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
         "services": services.read_services(host),
+        "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
         "tuned": read_tuned(host, cpu["architecture"]),
         "state": {
             "booted_id": store.booted_id(host),
             "running_id": store.running_id(host),
             "booted_generation": booted,
             "failed_trial": trial.failure(host, boot["armed"]),
+            "history": history.overview(host),
+            "holder": lease.holder(host),
             "awaits_new_topology": attempt.of_this_boot(host).get("boots_untuned", False),
         },
         "installed": _read_installed(host),
@@ -102,11 +108,11 @@ def _read_power(host: Host) -> Json:
 
 def _read_installed(host: Host) -> Json:
     """What the roles install, so that a node which has it all costs no further call."""
-    paths = [PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in _UNITS)]
+    paths = [PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in UNITS)]
     contents = {path: host.read_bytes(path) for path in paths}
     return {
         "sha256": {path: hashlib.sha256(data).hexdigest() for path, data in contents.items() if data is not None},
-        "enabled": [unit for unit in _UNITS if services.is_enabled(host, unit)],
+        "enabled": [unit for unit in UNITS if services.is_enabled(host, unit)],
         "has_numactl": host.which("numactl") is not None,
         "python": None if host.is_capture else sys.executable,
     }

@@ -15,7 +15,7 @@ options:
   state:
     description:
       - V(staged) stores the generation and adds its menu entry. The next boot stays as it was.
-      - V(armed) selects it for the next boot alone, and fails while jobs or a scheduler run.
+      - V(armed) selects it for the next boot alone, and fails while jobs run or a scheduler could start one.
       - V(promoted) makes the running generation the default, and removes the others.
       - V(rejected) records that its trial failed, so that it is not tried again.
     type: str

@@ -12,6 +12,7 @@ description:
   - Without root, the ACPI tables and some boot loaders' files are left out.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
+  - hpc.node_tuning.attributes.scheduler
 options:
   root:
     description: A directory on the node that holds a captured C(sys) and C(proc), to read in place of the live ones.
@@ -43,8 +44,12 @@ from ..module_utils.module_runner import run_reading
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"root": {"type": "path", "default": "/"}}, supports_check_mode=True)
-    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(Host(module.params["root"]))}})
+    module = AnsibleModule(
+        argument_spec={"root": {"type": "path", "default": "/"}, "scheduler": {"type": "dict"}},
+        supports_check_mode=True,
+    )
+    host = Host(module.params["root"])
+    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, module.params["scheduler"])}})
 
 
 if __name__ == "__main__":

@@ -62,6 +62,10 @@ awaits_reboot:
   description: Whether the plan needs a reboot that it has not already had.
   returned: success
   type: bool
+unrecorded_policy:
+  description: The policy for M(hpc.node_tuning.node_history), or null if the node's history has it or a reboot is due.
+  returned: success
+  type: dict
 scheduler_units:
   description: The systemd units of all known schedulers.
   returned: success

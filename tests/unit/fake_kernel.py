@@ -51,6 +51,7 @@ class FakeKernel(Host):
         self.ignored_arguments, self.fatal_argument = set(), None
         # By node: the most huge pages that it can find now, and after each compaction.
         self.page_supply = {}
+        self.scheduler = None
         self.reboot()
 
     def _fit(self, shape):
@@ -79,6 +80,10 @@ class FakeKernel(Host):
         if argv[0] not in self.programs:
             return Output(127, "", f"{argv[0]} is not installed")
         return self.programs[argv[0]](self, list(argv), stdin)
+
+    def run_with_profile(self, argv):
+        self.commands.append(" ".join(argv))
+        return self.scheduler.run(list(argv)) if self.scheduler else Output(127, "", f"{argv[0]}: not found")
 
     def write_knob(self, path, value):
         self._require_booted(path)
@@ -126,9 +131,9 @@ class FakeKernel(Host):
             raise _refusal(errno.EINVAL)
         self.place(thread_id, cpus)
 
-    def add_thread(self, name, cpus, nodes=(0,), cgroup="/", flags=0, pid=None):
+    def add_thread(self, name, cpus, nodes=(0,), cgroup="/", flags=0, pid=None, family=(0, 0)):
         pid = pid or max(self._flags, default=1) + 1
-        self._flags[pid], self.pids[name] = flags, pid
+        self._flags[pid], self._families[pid], self.pids[name] = flags, family, pid
         self.machine.write(f"proc/{pid}/comm", name)
         self.machine.write(f"proc/{pid}/stat", f"{pid} ({name}) S 0 0 0 0 -1 {flags} 0")
         self.machine.write(f"proc/{pid}/cgroup", f"0::{cgroup}")
@@ -139,7 +144,8 @@ class FakeKernel(Host):
 
     def place(self, pid, cpus, nodes=(0,)):
         lists = f"Cpus_allowed_list:\t{cpulist.render(cpus)}\nMems_allowed_list:\t{cpulist.render(nodes)}"
-        self.machine.write(f"proc/{pid}/status", f"Pid:\t{pid}\n{lists}")
+        parent, uid = self._families[pid]
+        self.machine.write(f"proc/{pid}/status", f"Pid:\t{pid}\nPPid:\t{parent}\nUid:\t{uid}\t{uid}\n{lists}")
 
     def cpus_of(self, name):
         return re.search(r"Cpus_allowed_list:\t(.*)", self.read(f"/proc/{self.pids[name]}/status")).group(1)
@@ -155,16 +161,20 @@ class FakeKernel(Host):
             self.boots.append(self.grub.boot())
         self._start_kernel(self.boots[-1])
         self.systemd.start_manager()
-        self._run_boot_service()
+        self._run_boot_service("apply")
+        last = [self.scheduler.unit] if self.scheduler else []
         for unit in self.systemd.enabled:
+            if unit not in last:
+                self.systemd.start(unit)
+        self._run_boot_service("boot")
+        for unit in last:
             self.systemd.start(unit)
-        self._run_boot_service()
 
-    def _run_boot_service(self):
+    def _run_boot_service(self, command):
         if self.exists("/var/lib/node-tuning"):
             output = io.StringIO()
             with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-                cli.main(["apply"], self)
+                cli.main([command], self)
             self.journal += output.getvalue()
 
     def _start_kernel(self, loaded):
@@ -183,6 +193,7 @@ class FakeKernel(Host):
             "proc/mounts": "\n".join([*mounts, f"{cgroups} rw 0 0"]),
             "proc/sys/kernel/osrelease": loaded.kernel.partition("vmlinuz-")[2],
             "proc/sys/kernel/random/boot_id": f"boot-{len(self.boots)}",
+            "proc/sys/kernel/hostname": "n1.example.org",
             "proc/sys/kernel/panic": given.get("panic", 0),
             "proc/sys/kernel/watchdog_cpumask": cpulist.render(self.machine.cpus),
             "proc/sys/kernel/timer_migration": 0,
@@ -225,7 +236,7 @@ class FakeKernel(Host):
                     self.machine.write(pool_knob(node, size), count)
 
     def _start_threads_and_drivers(self, offloaded):
-        self._flags, self.pids = {}, {}
+        self._flags, self._families, self.pids = {}, {}, {}
         for name in ("kswapd0", "ptlrpcd_00", *(f"rcuop/{cpu}" for cpu in sorted(offloaded & self.online))):
             self.add_thread(name, self.online, flags=_KERNEL_THREAD)
         self.add_thread("ksoftirqd/2", {2}, flags=_KERNEL_THREAD | _BOUND)

@@ -38,10 +38,20 @@ class FakeSystemd:
         cpuset = self.cpusets.get(cgroup.split("/")[1], {})
         cpus = cpuset.get("AllowedCPUs", self.kernel.online) & self.kernel.online
         nodes = set(range(len(self.kernel.nodes)))
-        return cpus & self.affinity or cpus, cpuset.get("AllowedMemoryNodes", nodes) & nodes
+        nodes &= cpuset.get("AllowedMemoryNodes", nodes)
+        # A unit that asks for nothing of its slice's gets all of that.
+        own = self._cpuset_of([*cgroup.split("/"), ""][2])
+        cpus, nodes = own.get("AllowedCPUs", cpus) & cpus or cpus, own.get("AllowedMemoryNodes", nodes) & nodes or nodes
+        return cpus & self.affinity or cpus, nodes
 
-    def spawn(self, name, cgroup, pid=None):
-        pid = self.kernel.add_thread(name, *self.allowed(cgroup), cgroup=cgroup, pid=pid)
+    def _cpuset_of(self, unit):
+        """Its type's, unless it has a drop-in of the same name."""
+        kind, root = unit.rpartition(".")[2], self.kernel.machine.root / "run/systemd/system"
+        is_hidden = any((root / f"{unit}.d" / path.name).exists() for path in root.glob(f"{kind}.d/*.conf"))
+        return self.cpusets.get(unit if is_hidden else kind, {})
+
+    def spawn(self, name, cgroup, pid=None, parent=1, uid=0):
+        pid = self.kernel.add_thread(name, *self.allowed(cgroup), cgroup=cgroup, pid=pid, family=(parent, uid))
         self.cgroups[pid] = cgroup
         return pid
 
@@ -65,6 +75,8 @@ class FakeSystemd:
                 value = self.settings.get(unit, {}).get(key, "infinity")
                 write(f"{CGROUP}/{unit}/{name}", unset if value == "infinity" else int(value.rstrip("K")) << 10)
             write(f"{CGROUP}/{unit}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{unit}")[1]))
+        journal = "system.slice/systemd-journald.service"
+        write(f"{CGROUP}/{journal}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{journal}")[1]))
         for pid, cgroup in self.cgroups.items():
             self.kernel.place(pid, *self.allowed(cgroup))
 
@@ -86,11 +98,13 @@ class FakeSystemd:
             self.slices.remove(unit)
             self.kernel.machine.remove(f"{CGROUP}/{unit}")
             return
-        pid = self.pids.pop(unit)
-        del self.cgroups[pid]
-        self.kernel.machine.remove(f"proc/{pid}")
+        self.end(self.pids.pop(unit))
         if unit == "tuned.service":
             self.kernel.write_knob(THP_ENABLED, self._thp_before_tuned)
+
+    def end(self, pid):
+        del self.cgroups[pid]
+        self.kernel.machine.remove(f"proc/{pid}")
 
     def _run_irqbalance(self, pid, settings):
         """It puts every interrupt that it may move on the last CPU that it may use."""

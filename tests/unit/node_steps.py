@@ -12,6 +12,7 @@ from plugins.module_utils.policy.variables import for_hardware, resolve
 from plugins.module_utils.runtime.apply import update_areas
 from plugins.module_utils.runtime.changes import Changes
 from plugins.module_utils.runtime.verify import verify_running
+from plugins.module_utils.schedulers import drain
 
 # On the default Machine, CPUs 0-1 are then the system's and 2-7 the jobs'.
 LOW_NOISE = {"profile": "low_noise", "housekeeping_cores": 1, "scheduler": "none"}
@@ -29,7 +30,7 @@ def own_mount(**fields):
 
 def plan(node, policy, areas=None):
     """Through JSON, as Ansible carries it."""
-    facts = read_facts(node)
+    facts = read_facts(node, drain.settings_of(resolve(policy).values))
     resolved = for_hardware(resolve(policy), facts)
     request = request_for(resolved.values, facts, areas)
     facts["pins"] = read_pins(node, request) if request else {}

@@ -25,12 +25,22 @@ def test_a_node_with_no_scheduler_needs_an_explicit_none(machine):
     assert blockers(machine, scheduler="none") == ""
 
 
-@pytest.mark.parametrize("declared", ["auto", "none", "slurm"])
-def test_a_schedulers_jobs_are_never_confined_with_the_system(machine, declared):
+@pytest.mark.parametrize("declared", ["none", "pbs"])
+def test_the_jobs_of_a_scheduler_that_was_not_expected_are_never_confined_with_the_system(machine, declared):
     machine.write("etc/systemd/system/multi-user.target.wants/slurmd.service", "")
     assert "The node has slurm" in blockers(machine, scheduler=declared)
     assert blockers(machine, scheduler=declared, slices=False) == ""
     assert blockers(machine, scheduler=declared, profile="throughput") == ""
+
+
+def test_auto_takes_one_scheduler_and_not_two(machine):
+    machine.write("usr/lib/systemd/system/slurmd.service", "")
+    assert (
+        sections_of(plan_for(machine, profile="low_noise", scheduler="auto"))["slices"]["at_boot"]["scheduler"]
+        == "slurm"
+    )
+    machine.write("usr/lib/systemd/system/condor.service", "")
+    assert "The node has htcondor and slurm" in blockers(machine, scheduler="auto")
 
 
 def test_a_scheduler_that_is_started_by_hand_counts_until_it_is_masked(machine):

@@ -66,11 +66,6 @@ def test_pools_and_the_systems_share_are_not_offered_to_jobs(machine):
     assert plan["job_memory_kib"] == sections_of(plan)["slices"]["jobs_max_kib"] == 184 * KIB_PER_GIB
 
 
-def test_a_scheduler_is_warned_of_the_pools(machine):
-    machine.write("usr/lib/systemd/system/slurmd.service", "")
-    assert "counts huge page pools as free memory" in " ".join(plan_for(machine, hugepages=FOUR_GIGANTIC)["warnings"])
-
-
 @pytest.mark.parametrize("profile", ["none", "throughput", "partitioned"])
 def test_pools_that_fit_the_dimms_but_starve_the_node_are_refused_with_the_most_that_fits(tmp_path, profile):
     machine = Machine(tmp_path, sockets=1, node_gib=128)

@@ -109,7 +109,7 @@ def test_a_probe_past_its_memory_budget_does_not_start(node):
 
 
 @pytest.mark.parametrize(
-    ("path", "text"), [("sys/fs/cgroup/jobs.slice/cgroup.events", "populated 1"), ("proc/9/comm", "slurmstepd")]
+    ("path", "text"), [("proc/9/cgroup", "0::/jobs.slice/a.service"), ("proc/9/comm", "slurmstepd")]
 )
 def test_nothing_starts_beside_a_job(node, path, text):
     node.machine.write(path, text)

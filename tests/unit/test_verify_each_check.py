@@ -14,8 +14,10 @@ from plugins.module_utils.runtime.survey import survey
 from .checkpoint import snapshot
 from .el_node import FIRST, NEWER, install_kernel, make_el
 from .fake_kernel import ETHERNET, NEW_INTERRUPTS, THP, WORKQUEUES, WRITEBACK, pool_knob
+from .fake_schedulers import SCOPE, FakeSlurm
 from .machine import CPU
 from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, own_mount, tune
+from .scheduled import partition_under
 
 EVERYTHING = {
     **PARTITIONED,
@@ -51,6 +53,10 @@ def pin_everything(node):
         "bios": {"version": "1.0", "attributes": {"smt": True}},
     }
     tune(node, only(**pins))
+
+
+def run_a_job_under_slurm(node):
+    partition_under(FakeSlurm, node).start_job()
 
 
 def writing(path, value):
@@ -133,6 +139,9 @@ SPOILERS = {
     "cpu_isolation.irqbalance": forgetting_drop_in("irqbalance.service"),
     "power.governor": writing(f"{CPU}/cpu5/cpufreq/scaling_governor", "powersave"),
     "power.idle_states": writing(f"{CPU}/cpu5/cpuidle/state2/disable", 0),
+    "slices.job_starter": writing(f"sys/fs/cgroup{SCOPE}/cpuset.mems.effective", "0-3"),
+    "slices.running_jobs": lambda node: node.place(node.pids["a-job"], {1, 2}, {1, 2}),
+    "slices.reserved_cpus": lambda node: node.place(node.pids["slurmd"], {0, 4}),
     "power.smt": writing(f"{CPU}/smt/active", 0),
     "kernel_args.site": editing("proc/cmdline", "audit=0", "audit=1"),
     "kernel.installed": lambda node: node.machine.remove(f"boot/vmlinuz-{FIRST}"),
@@ -145,13 +154,16 @@ SPOILERS = {
 }
 # Listed only when it does not pass.
 SILENT = {"slices.cgroup_v2"}
-LIMITS = {"slices.system_memory_low", "slices.jobs_memory_max"}
+SETUPS = {
+    **dict.fromkeys(("slices.system_memory_low", "slices.jobs_memory_max"), limit_memory),
+    **dict.fromkeys(("slices.job_starter", "slices.running_jobs", "slices.reserved_cpus"), run_a_job_under_slurm),
+}
 
 
 @pytest.mark.parametrize("check_id", sorted(SPOILERS))
 def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
     is_pin = check_id.startswith(("kernel.", "microcode.", "bios."))
-    node = prepared_node(pin_everything if is_pin else limit_memory if check_id in LIMITS else tune_everything)
+    node = prepared_node(pin_everything if is_pin else SETUPS.get(check_id, tune_everything))
     SPOILERS[check_id](node)
     check = checks(node)[check_id]
     assert check.status == "fail"
@@ -160,7 +172,7 @@ def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
 
 def test_every_check_passes_when_tuned_and_has_a_way_to_fail(prepared_node):
     emitted, sections = set(), set()
-    for node in map(prepared_node, (tune_everything, limit_memory, pin_everything)):
+    for node in map(prepared_node, (tune_everything, limit_memory, pin_everything, run_a_job_under_slurm)):
         assert not_passing(node) == {}
         sections.update(store.running_generation(node)["sections"])
         emitted.update(checks(node))

@@ -15,8 +15,9 @@ from ..values import cmdline
 HEADER = "# Written by node-tuning at each boot. Change the policy, not this file.\n"
 
 
-def drop_in(unit: str) -> str:
-    return f"/run/systemd/system/{unit}.d/90-node-tuning.conf"
+def drop_in(unit: str, name: str = "90-node-tuning") -> str:
+    """A unit's drop-in hides the one of the same name that is for all units of its type."""
+    return f"/run/systemd/system/{unit}.d/{name}.conf"
 
 
 def unit_text(heading: str, settings: Dict[str, object]) -> str:

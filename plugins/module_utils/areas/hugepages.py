@@ -58,8 +58,6 @@ class HugePages(Area):
             context.claim_arguments(["hugepagesz", "hugepages", "hugetlb_cma"], arguments, "hugepages")
         elif cmdline.pools_among(site_arguments, [pool["size_kib"] for pool in pools]):
             context.claim_arguments(["hugepages"], [], "hugepages")
-        if any(pool["count"] for pool in pools) and context.facts["services"]["schedulers"]:
-            context.warnings.append("The scheduler counts huge page pools as free memory; take them off its figure.")
         return {"pools": pools, "overcommit": overcommit, "kernel_args": arguments} if pools or overcommit else None
 
     @staticmethod

@@ -1,26 +1,31 @@
 """Checks of where processes really run, as the kernel and numactl tell it."""
 
-from typing import Iterator, Set
+from typing import Iterator, List, Set
 
 from ..common import PREFIX, Json
 from ..host import numactl, services, tasks
 from ..host.services import JOBS_SLICE
 from ..runtime import checks
 from ..runtime.live import LiveNode
+from ..schedulers.registry import SCHEDULERS
 from ..values import cpulist
-from . import data_path
+from . import data_path, job_placement
 
 # A service and not a scope, so that it inherits what any job started by systemd would.
 _SHOW_AS_A_JOB = ("systemd-run", "--quiet", "--pipe", "--wait", "--collect", f"--slice={JOBS_SLICE}")
 _CPUSET_HINT = "Look for another drop-in with 'systemctl cat', and for CPUAffinity= in system.conf."
 
 
+def unplanned_schedulers(confinement: Json, live: LiveNode) -> List[str]:
+    return sorted(set(services.read_schedulers(live.host)) - {confinement.get("scheduler")})
+
+
 def placement_checks(confinement: Json, live: LiveNode) -> Iterator[checks.Check]:
-    host = live.host
+    host, kind = live.host, SCHEDULERS.get(confinement.get("scheduler", ""))
     yield checks.none_of(
         "slices.scheduler",
-        "no scheduler",
-        sorted(services.read_schedulers(host)),
+        f"no scheduler but {kind.name}" if kind else "no scheduler",
+        unplanned_schedulers(confinement, live),
         "Its jobs would share the system's CPUs. Run 'node-tuning apply', which lifts the confinement for it.",
     )
     housekeeping, jobs = (
@@ -34,14 +39,17 @@ def placement_checks(confinement: Json, live: LiveNode) -> Iterator[checks.Check
     if jobs:
         found = cpulist.parse(tasks.status_field(status, "Cpus_allowed_list")) & live.online_cpus
         yield checks.same_set("slices.system_cpus", housekeeping, found, _CPUSET_HINT)
-        yield _user_threads(live, jobs)
+        yield _user_threads(live, jobs, kind is not None)
     if confinement["splits_memory"]:
         found = cpulist.parse(tasks.status_field(status, "Mems_allowed_list"))
         yield _memory_nodes("slices.system_nodes", live, live.system_nodes, found)
         # PID 1 does not speak for the daemons, whose slice is another.
-        found = host.read_cpus("/sys/fs/cgroup/system.slice/cpuset.mems.effective")
+        daemons = "system.slice/systemd-journald.service" if kind else "system.slice"
+        found = host.read_cpus(f"/sys/fs/cgroup/{daemons}/cpuset.mems.effective")
         yield _memory_nodes("slices.daemon_nodes", live, live.system_nodes, found)
     yield from _job_probe(live, jobs or live.online_cpus)
+    if kind:
+        yield from job_placement.checks_for(kind, live, housekeeping, jobs or live.online_cpus)
 
 
 def _memory_nodes(check_id: str, live: LiveNode, wanted: Set[int], found: Set[int]) -> checks.Check:
@@ -58,13 +66,21 @@ def _exempt_services(confinement: Json, live: LiveNode) -> checks.Check:
     return checks.none_of("slices.exempt_services", "none confined with the system", sorted(confined), hint)
 
 
-def _user_threads(live: LiveNode, jobs: Set[int]) -> checks.Check:
+def _may_use_job_cpus(cgroup: str, has_scheduler: bool) -> bool:
+    top, unit = [*cgroup.split("/"), "", ""][1:3]
+    if top in (JOBS_SLICE, data_path.SLICE):
+        return True
+    # A scheduler may make cgroups of its own at the top. What runs there is for slices.running_jobs to judge.
+    is_foreign = top != "" and not top.endswith((".slice", ".scope"))
+    is_scope = unit.endswith(".scope") and top not in ("user.slice", "machine.slice")
+    return has_scheduler and (is_foreign or is_scope or services.is_a_schedulers(cgroup))
+
+
+def _user_threads(live: LiveNode, jobs: Set[int], has_scheduler: bool) -> checks.Check:
     strays = [
         f"{thread} in {thread.cgroup}"
         for thread in tasks.threads(live.host)
-        if not thread.is_kernel
-        and thread.cpus & jobs
-        and thread.cgroup.split("/")[1:2] not in ([JOBS_SLICE], [data_path.SLICE])
+        if not thread.is_kernel and thread.cpus & jobs and not _may_use_job_cpus(thread.cgroup, has_scheduler)
     ]
     hint = f"Start it in system.slice; if it works for the jobs, list its unit in {PREFIX}exempt_services."
     return checks.none_of("slices.user_threads", "none on job CPUs but the jobs' and the exempt", strays, hint)

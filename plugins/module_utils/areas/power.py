@@ -62,8 +62,6 @@ class Power(Area):
             context.claim_arguments(["nosmt"], [], "smt")
             return {"smt": True}
         context.require_kernel_option("HOTPLUG_SMT", "smt", "switch SMT off in the BIOS")
-        if context.facts["services"]["schedulers"]:
-            context.warnings.append("With SMT off the node has fewer CPUs; change the scheduler's definition of it.")
         return {"smt": False, "kernel_args": ["nosmt"]}
 
     def gains(self, section: Json) -> List[str]:

@@ -12,6 +12,7 @@ from .kernel import Kernel
 from .kernel_args import KernelArgs
 from .microcode import Microcode
 from .power import Power
+from .scheduler import SchedulerAccess
 from .slices import Slices
 from .thp import TransparentHugePages
 from .tuned import Tuned
@@ -30,6 +31,7 @@ AREAS: Tuple[Area, ...] = (
     CpuIsolation(),
     Power(),
     KernelArgs(),
+    SchedulerAccess(),
 )
 NAMES = [area.name for area in AREAS]
 

@@ -1,45 +1,34 @@
 """The system on its CPUs and memory, jobs.slice on the rest. systemd owns the cgroups, so it gets drop-ins."""
 
-from typing import Dict, Iterator, List, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Optional, Tuple
 
 from ..common import PREFIX, Json
-from ..host import kernel, services, topology
+from ..host import kernel, services
 from ..host.services import JOBS_SLICE
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
 from ..runtime import checks
 from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
-from ..values import cpulist, sizes
-from . import data_path
-from .area import Area, drop_in, unit_text
-from .placement import placement_checks
+from ..values import sizes
+from . import slice_layout
+from .area import Area, unit_text
+from .placement import placement_checks, unplanned_schedulers
+from .slice_layout import drop_in_of
 
 _CGROUP = "/sys/fs/cgroup"
-# PID 1 is in init.scope, outside system.slice.
-_SYSTEM_UNITS = ("init.scope", "system.slice", "user.slice", "machine.slice")
 _UNIFIED = "systemd.unified_cgroup_hierarchy=1"
 _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once the site's software is ready for v2"
 
 
-def _possible_nodes(live: LiveNode) -> Set[int]:
-    """Not only those online: a GPU's memory arrives when its driver loads."""
-    return live.host.read_cpus(f"{topology.NODE}/possible") | {node.id for node in live.nodes}
-
-
-def _allowed(cpus: str, nodes: Set[int]) -> Dict[str, object]:
-    settings = {"AllowedCPUs": cpus, "AllowedMemoryNodes": cpulist.render(nodes)}
-    return {key: value for key, value in settings.items() if value}
-
-
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
-    return drop_in(unit), unit_text(unit.rpartition(".")[2].capitalize(), settings)
+    return drop_in_of(unit), unit_text(unit.rpartition(".")[2].capitalize(), settings)
 
 
 def _write_cgroups(claims: Claims) -> None:
     """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
     for verb in ("start", "stop"):
-        claims.changes.run(["systemctl", verb, "nodetuning.slice"])
+        claims.changes.run(["systemctl", verb, "system-nodetuning.slice"])
 
 
 class Slices(Area):
@@ -97,44 +86,33 @@ class Slices(Area):
         units: Dict[str, Dict[str, object]] = {JOBS_SLICE: {}, "system.slice": {}}
         confinement = section.get("at_boot")
         # A scheduler installed after the tuning would start its jobs on the housekeeping CPUs.
-        if confinement and not services.read_schedulers(live.host):
-            units.update(
-                (unit, _allowed(confinement["housekeeping_cpus"], live.system_nodes)) for unit in _SYSTEM_UNITS
-            )
-            job_nodes = _possible_nodes(live) - live.system_nodes if live.system_nodes else set()
-            units[JOBS_SLICE] = _allowed(confinement["job_cpus"], job_nodes)
-            exempt = data_path.services_on(live.host) + confinement["exempt_services"]
-            units.update((data_path.unit_name(name), {"Slice": data_path.SLICE}) for name in exempt)
-        elif confinement and live.host.exists(drop_in("init.scope")):
-            units.update(self._opened(live))
+        if confinement and not unplanned_schedulers(confinement, live):
+            units.update(slice_layout.confined(confinement, live))
+        elif confinement and live.host.exists(drop_in_of("init.scope")):
+            units.update(slice_layout.opened(live, "scheduler" in confinement))
         if "jobs_max_kib" in section:
             units["system.slice"]["MemoryLow"] = f"{section['system_low_kib']}K"
             units[JOBS_SLICE]["MemoryMax"] = self._jobs_limit(section, live)
         return dict(_unit_file(unit, settings) for unit, settings in units.items() if settings)
 
     @staticmethod
-    def _opened(live: LiveNode) -> Dict[str, Dict[str, object]]:
-        """systemd leaves a cpuset as it is when its setting goes, so opening one takes the full lists."""
-        everything = cpulist.render(live.online_cpus), _possible_nodes(live)
-        return {unit: _allowed(*everything) for unit in (*_SYSTEM_UNITS, JOBS_SLICE)}
-
-    @staticmethod
     def _jobs_limit(section: Json, live: LiveNode) -> str:
         """A running job keeps the limit that it started under, if that is higher."""
         current = live.host.read(f"{_CGROUP}/{JOBS_SLICE}/memory.max") or "max"
-        if (current == "max" or int(current) > section["jobs_max_kib"] << 10) and services.has_jobs(live.host):
+        if (current == "max" or int(current) > section["jobs_max_kib"] << 10) and services.has_any_jobs(live.host):
             return "infinity" if current == "max" else f"{int(current) >> 10}K"
         return f"{section['jobs_max_kib']}K"
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
         if kernel.cgroup_version(live.host) == 2 and not live.host.exists(f"{_CGROUP}/{JOBS_SLICE}"):
             claims.changes.run(["systemctl", "start", JOBS_SLICE])
-        elif claims.changed_files:
+        if claims.changed_files:
             _write_cgroups(claims)
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
-        if drop_in("init.scope") in claims.changed_files:
-            for files in (dict(_unit_file(*unit) for unit in self._opened(live).items()), {}):
+        if drop_in_of("init.scope") in claims.changed_files:
+            opened = slice_layout.opened(live, drop_in_of("scope") in claims.changed_files)
+            for files in (dict(_unit_file(*unit) for unit in opened.items()), {}):
                 claims.set_files(files)
                 claims.changes.run(["systemctl", "daemon-reload"])
                 _write_cgroups(claims)

@@ -11,6 +11,7 @@ import re
 from typing import Dict, List, Optional
 
 from ..common import TuningError
+from ..runtime import store
 from ..runtime.changes import Changes
 from ..values import versions
 from . import grub_menu
@@ -23,6 +24,7 @@ _ENTRIES = "/boot/loader/entries"
 _EFI_LINK = "/etc/grub2-efi.cfg"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
 _CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
+_SEED = f"{store.STATE}/seeded-cmdline.json"
 
 
 def _item(name: str, text: str, early_initrds: List[str]) -> Optional[Item]:
@@ -110,8 +112,17 @@ class Bls(Grub2):
     def _seed_later_kernels(self, changes: Changes) -> None:
         """Without this file, a new kernel's entry is made from /proc/cmdline, and the untuned entry would be tuned.
 
-        It stays: it holds only the site's arguments, and grubby keeps it current from then on.
+        It holds only the site's arguments, and grubby keeps it current from then on.
         """
         arguments = grub_menu.kernel_line(self._default_path()[-1], {"kernelopts": "$kernelopts"})[1:]
         if "$kernelopts" not in arguments and not any(map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))):
+            changes.write_file(_SEED, store.encode({"arguments": " ".join(arguments)}))
             changes.write_file(_CMDLINE, f"{' '.join(arguments)}\n".encode(ENCODING))
+
+
+def remove_seed(changes: Changes) -> None:
+    """Once the site has changed the file, it is the site's."""
+    seed = store.load(changes.host, _SEED, "arguments")
+    if seed and changes.host.read_bytes(_CMDLINE) == f"{seed['arguments']}\n".encode(ENCODING):
+        changes.remove_file(_CMDLINE)
+    changes.remove_file(_SEED)

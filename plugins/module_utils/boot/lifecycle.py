@@ -4,13 +4,14 @@ import os
 from typing import List, Optional
 
 from ..common import Json, TuningError
-from ..host import kernel, kernel_files, services
+from ..host import kernel, kernel_files
 from ..host.tree import Host
 from ..packages import locks
 from ..planning.generation import acpi_tables, early_files, kernel_arguments, pinned_kernel
 from ..runtime import store
 from ..runtime.changes import Changes
 from ..runtime.store import BASE
+from ..schedulers import drain
 from ..values import cmdline
 from . import cpio, known_good, menu, trial
 from .loader import Loader
@@ -78,7 +79,7 @@ def require_idle(host: Host) -> None:
     if not host.is_booted:
         raise TuningError("a container or a chroot cannot be rebooted; set node_tuning_reboot=false")
     # Again, because a job may have started since the plan.
-    reasons = services.busy_reasons(services.read_services(host))
+    reasons = drain.busy_now(host)
     if reasons:
         raise TuningError(" ".join(reasons))
 
@@ -91,7 +92,8 @@ def arm(changes: Changes, generation_id: str) -> None:
     pinned = pinned_kernel((store.load_generation(host, generation_id) or {}).get("sections", {}))
     if pinned and not kernel_files.image(host, pinned):
         raise TuningError(f"kernel {pinned} is not installed; run the kernel role before this one")
-    trial.record(changes, generation_id, trial.ARMED, boot_id=kernel.boot_id(host), panic=_site_panic_delay(host))
+    details = {"boot_id": kernel.boot_id(host), "panic": _site_panic_delay(host)}
+    trial.record(changes, generation_id, trial.ARMED, no_shows=trial.no_shows(host, generation_id), **details)
     find_loader(host).arm(changes, generation_id)
     os.sync()
 
@@ -111,6 +113,26 @@ def awaits_promotion(host: Host, generation_id: str) -> bool:
     return needs_loader(host, generation_id) and find_loader(host).default() != generation_id
 
 
+def drop_other_generations(changes: Changes) -> Json:
+    """Returns the one that runs, whose kernel has thereby passed."""
+    host = changes.host
+    generation = store.running_generation(host) or {"id": store.booted_id(host), "sections": {}}
+    record = known_good.settled(host, pinned_kernel(generation["sections"]))
+    _keep_only(changes, find_loader(host), [generation], record)
+    return generation
+
+
+def fall_back(changes: Changes, generation: Json) -> None:
+    """Make a generation that has passed before the default again, with no trial."""
+    stage(changes, generation)
+    if needs_loader(changes.host, generation["id"]):
+        loader = find_loader(changes.host)
+        loader.set_default(changes, generation["id"])
+        if loader.armed():
+            _call_off(changes, loader)
+        os.sync()
+
+
 def promote(changes: Changes, generation_id: str) -> None:
     """Make the running generation the default, and drop the others. The untuned entry is the site's, and stays."""
     host = changes.host
@@ -121,9 +143,7 @@ def promote(changes: Changes, generation_id: str) -> None:
     if loader.armed():
         loader.arm(changes, None)
     os.sync()
-    generation = store.load_generation(host, generation_id) or {"id": generation_id, "sections": {}}
-    sections = generation["sections"]
-    _keep_only(changes, loader, [generation], known_good.settled(host, pinned_kernel(sections)))
+    sections = drop_other_generations(changes)["sections"]
     site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or (trial.load(host) or {}).get("panic")
     if site_delay and site_delay != trial.PANIC_DELAY_S and host.read(_PANIC) == trial.PANIC_DELAY_S:
         changes.write_knob(_PANIC, trial.PANIC_DELAY_S, site_delay)
@@ -135,7 +155,8 @@ def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = Fa
     loader = find_loader(changes.host)
     if loader.armed():
         loader.arm(changes, None)
-    trial.record(changes, generation_id, trial.REJECTED, reason=reason, by_gate=by_gate)
+    is_no_show = store.booted_id(changes.host) != generation_id
+    trial.record(changes, generation_id, trial.REJECTED, reason=reason, by_gate=by_gate, is_no_show=is_no_show)
 
 
 def note_boot(changes: Changes) -> None:

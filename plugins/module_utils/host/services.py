@@ -2,28 +2,16 @@
 
 import os
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, List, Optional, Sequence
 
 from ..common import Json
-from .tasks import process_names
+from ..schedulers.registry import SCHEDULERS
+from ..schedulers.slurm import SCOPE_SUFFIX
+from . import tasks
 from .tree import Host
 
 JOBS_SLICE = "jobs.slice"
 _UNIT_DIRECTORIES = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
-
-
-class Scheduler(NamedTuple):
-    units: Tuple[str, ...]
-    # The node's daemon, and the processes that shepherd its jobs.
-    processes: Tuple[str, ...]
-
-
-SCHEDULERS = {
-    "slurm": Scheduler(("slurmd.service",), ("slurmd", "slurmstepd")),
-    "htcondor": Scheduler(("condor.service",), ("condor_startd", "condor_starter")),
-    "lsf": Scheduler(("lsfd.service", "lsfd-sbatchd.service"), ("sbatchd",)),
-    "pbs": Scheduler(("pbs.service", "pbs_mom.service"), ("pbs_mom",)),
-}
 
 
 def is_installed(host: Host, unit: str) -> bool:
@@ -47,12 +35,19 @@ def is_active(host: Host, unit: str) -> bool:
     return host.run(["systemctl", "is-active", "--quiet", unit]).status == 0
 
 
+def daemon_pids(host: Host, *names: str) -> List[int]:
+    """Root's alone: a pilot job runs HTCondor's daemons as a user, and anyone can give a process a name."""
+    named = (pid for pid in host.numbered("/proc") if host.read(f"/proc/{pid}/comm") in names)
+    return [pid for pid in named if tasks.is_roots(host, pid)]
+
+
 def read_schedulers(host: Host) -> Dict[str, str]:
     """Each scheduler that the node has, as running, enabled or installed. Many sites start it by hand or by script."""
-    processes, found = process_names(host), {}
-    for name, scheduler in SCHEDULERS.items():
-        units = [unit for unit in scheduler.units if not _is_masked(host, unit)]
-        if processes.intersection(scheduler.processes):
+    names = [name for kind in SCHEDULERS.values() for name in (kind.daemon, kind.shepherd)]
+    processes, found = {host.read(f"/proc/{pid}/comm") for pid in daemon_pids(host, *names)}, {}
+    for name, kind in SCHEDULERS.items():
+        units = [unit for unit in kind.units if not _is_masked(host, unit)]
+        if processes & {kind.daemon, kind.shepherd}:
             found[name] = "running"
         elif any(is_enabled(host, unit) for unit in units):
             found[name] = "enabled"
@@ -61,18 +56,43 @@ def read_schedulers(host: Host) -> Dict[str, str]:
     return found
 
 
+def is_a_schedulers(cgroup: str) -> bool:
+    units = {unit for kind in SCHEDULERS.values() for unit in kind.units}
+    return any(part in units or part.endswith(SCOPE_SUFFIX) for part in cgroup.replace("\n", "/").split("/"))
+
+
+def _stray_daemons(host: Host, found: Dict[str, str]) -> List[str]:
+    """Those that were started outside their units, as by a script, and so cannot be moved with them."""
+    kinds = [SCHEDULERS[name] for name in found if SCHEDULERS[name].runs_jobs_in_its_unit]
+    return [
+        kind.name
+        for kind in kinds
+        if not all(is_a_schedulers(host.read(f"/proc/{pid}/cgroup") or "") for pid in daemon_pids(host, kind.daemon))
+    ]
+
+
 def has_jobs(host: Host) -> bool:
-    if "populated 1" in host.lines(f"/sys/fs/cgroup/{JOBS_SLICE}/cgroup.events"):
-        return True
-    return any(f":/{JOBS_SLICE}/" in (host.read(f"/proc/{pid}/cgroup") or "") for pid in host.numbered("/proc"))
+    """In the jobs' slice, apart from a scheduler's own units."""
+    cgroups = (host.read(f"/proc/{pid}/cgroup") or "" for pid in host.numbered("/proc"))
+    return any(f":/{JOBS_SLICE}/" in cgroup and not is_a_schedulers(cgroup) for cgroup in cgroups)
+
+
+def job_pids(host: Host, shepherds: Sequence[str]) -> List[int]:
+    """Users' processes only: prologs, hooks and helpers are root's."""
+    below = tasks.descendants(host, daemon_pids(host, *shepherds))
+    return [pid for pid in below if not tasks.is_roots(host, pid)]
 
 
 def has_scheduler_jobs(host: Host) -> bool:
-    """LSF and PBS have no shepherd of a fixed name, so only a job's load gives it away."""
-    shepherds = {name for scheduler in SCHEDULERS.values() for name in scheduler.processes[1:]}
-    pids = [pid for pid in host.numbered("/proc") if host.read(f"/proc/{pid}/comm") in shepherds]
+    per_job = [kind.shepherd for kind in SCHEDULERS.values() if kind.shepherd != kind.daemon]
     # On cgroup v2, Slurm keeps one idle shepherd to hold its scope open.
-    return any(not (host.read(f"/proc/{pid}/cmdline") or "").endswith("infinity") for pid in pids)
+    if any(not (host.read(f"/proc/{pid}/cmdline") or "").endswith("infinity") for pid in daemon_pids(host, *per_job)):
+        return True
+    return bool(job_pids(host, [kind.shepherd for kind in SCHEDULERS.values()]))
+
+
+def has_any_jobs(host: Host) -> bool:
+    return has_jobs(host) or has_scheduler_jobs(host)
 
 
 def _manager_affinity(host: Host) -> Optional[str]:
@@ -85,16 +105,10 @@ def _manager_affinity(host: Host) -> Optional[str]:
 
 
 def read_services(host: Host) -> Json:
-    return {"schedulers": read_schedulers(host), "has_jobs": has_jobs(host), "cpu_affinity": _manager_affinity(host)}
-
-
-def busy_reasons(services: Json) -> List[str]:
-    """Why the node must not be rebooted now."""
-    reasons = [
-        f"{name} runs on this node, and could start a job during the reboot. Drain the node and stop that daemon first."
-        for name, state in sorted(services["schedulers"].items())
-        if state == "running"
-    ]
-    if services["has_jobs"]:
-        reasons.append("Jobs run in jobs.slice, and a reboot would kill them. Run this again when they have ended.")
-    return reasons
+    schedulers = read_schedulers(host)
+    return {
+        "schedulers": schedulers,
+        "stray_daemons": _stray_daemons(host, schedulers),
+        "has_jobs": has_jobs(host),
+        "cpu_affinity": _manager_affinity(host),
+    }

@@ -115,6 +115,10 @@ class Host:
             return Output(124, "", f"no answer in {_COMMAND_TIMEOUT_S} s")
         return Output(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
 
+    def run_with_profile(self, argv: Sequence[str]) -> Output:
+        """In the environment of root's login, which is where sites put their scheduler's paths."""
+        return self.run(["bash", "-c", 'argv=("$@"); . /etc/profile > /dev/null 2>&1; exec "${argv[@]}"', "-", *argv])
+
     def run_checked(self, argv: Sequence[str], stdin: bytes = b"", is_patient: bool = False) -> str:
         output = self.run(argv, stdin, is_patient)
         if output.status:

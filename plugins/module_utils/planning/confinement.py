@@ -4,6 +4,7 @@ from typing import List, Optional
 
 from ..common import PREFIX, Json
 from ..policy.variables import AUTO
+from ..schedulers.registry import SCHEDULERS
 from ..values import cmdline, cpulist
 from .context import Context
 
@@ -20,8 +21,9 @@ def plan_confinement(context: Context) -> Optional[Json]:
     affinity = _inherited_affinity(context)
     if affinity and housekeeping:
         context.warnings.append(f"{affinity} is inherited by jobs, and may keep them off the job CPUs; remove it.")
-    fingerprint = context.physical["fingerprint"]
+    fingerprint, names = context.physical["fingerprint"], scheduler_names(context)
     return {
+        **({"scheduler": names[0]} if names else {}),
         # A boot on other hardware leaves the node open, so that must be another generation, with a boot of its own.
         "hardware": [fingerprint["present_cpus"], round(sum(end - start for start, end in fingerprint["ram"]) / 2**30)],
         "housekeeping_cpus": cpulist.render(housekeeping),
@@ -44,8 +46,9 @@ def scheduler_names(context: Context) -> List[str]:
 
 
 def scheduler_warnings(running_sections: Json, facts: Json) -> List[str]:
-    names = " and ".join(sorted(facts["services"]["schedulers"]))
-    if not names or "at_boot" not in running_sections.get("slices", {}):
+    confinement = running_sections.get("slices", {}).get("at_boot")
+    names = " and ".join(sorted(set(facts["services"]["schedulers"]) - {(confinement or {}).get("scheduler")}))
+    if not names or not confinement:
         return []
     return [
         f"The running generation confines {names} and its jobs. 'node-tuning apply' on the node lifts that at once."
@@ -53,14 +56,22 @@ def scheduler_warnings(running_sections: Json, facts: Json) -> List[str]:
 
 
 def _scheduler_blocker(context: Context) -> Optional[str]:
-    declared, names = context.values["scheduler"], scheduler_names(context)
-    if names:
+    declared, services = context.values["scheduler"], context.facts["services"]
+    found = sorted(services["schedulers"])
+    unexpected = [name for name in found if name != declared and (declared != AUTO or len(found) > 1)]
+    if unexpected:
         return (
-            f"The node has {' and '.join(names)} ({PREFIX}scheduler = {declared}), whose jobs start inside "
-            "system.slice and would be confined to the system's CPUs and memory. This release cannot move them; "
-            f"use {PREFIX}profile=throughput, or set {PREFIX}slices=false. If it is never used, mask its unit."
+            f"The node has {' and '.join(found)} ({PREFIX}scheduler = {declared}), and only one scheduler's jobs can "
+            f"be kept off the system's CPUs and memory. Name it in {PREFIX}scheduler, and mask the unit of one that "
+            "is never used."
         )
-    if declared == AUTO:
+    if services["stray_daemons"]:
+        name = services["stray_daemons"][0]
+        return (
+            f"{name} was not started by {' or '.join(SCHEDULERS[name].units)}, so its jobs would share the system's "
+            "CPUs and memory. Start it with its unit."
+        )
+    if declared == AUTO and not found:
         return (
             "No scheduler was found, so this may be a login or storage server. "
             f"If it is a worker whose jobs start in jobs.slice, set {PREFIX}scheduler=none to confine it."

@@ -31,6 +31,7 @@ class Context:
         # Beyond those that the generation itself gives. These blockers count only if the node is to reboot.
         self.reboot_reasons: List[str] = []
         self.reboot_blockers: List[str] = []
+        self.awaits_drain = False
         # What a role must do that is no part of a generation, and checks that only the controller can make.
         self.steps: Json = {}
         self.checks: List[Check] = []

@@ -14,10 +14,14 @@ from . import generation as generations
 from .context import Context
 from .physical import physical_machine
 from .pools import job_memory
+from .scheduler_terms import plan_terms
 
 
-def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None) -> Json:
-    """Plan the areas named in only, or all. The others stay as the running generation has them."""
+def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Json:
+    """Plan the areas named in only, or all. The others stay as the running generation has them.
+
+    With awaits_drain, the jobs that run now do not stand in the way of a reboot.
+    """
     require_areas(only or [])
     physical, doubts = physical_machine(facts)
     state = facts["state"]
@@ -39,6 +43,7 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
         doubts.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
+    context.awaits_drain = awaits_drain
     for area in AREAS:
         section = area.plan(context) if only is None or area.name in only else current.get(area.name)
         if section:
@@ -65,13 +70,17 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None)
     home_kib = sum(context.memory.home_kib.values())
     system_kib = home_kib - sum(job_memory(context).values()) if {"slices", "virtual_numa"} & set(sections) else 0
     pool_kib = sum(pool["size_kib"] * pool["count"] for pool in pools)
+    job_kib = home_kib - system_kib - pool_kib
+    # A role used alone does not know the sizes of the areas that it leaves as they are.
+    sizes_the_node = only is None or {"slices", "hugepages", "power"} & set(only)
     return {
+        "scheduler": plan_terms(context, job_kib, state["running_id"] == generation["id"]) if sizes_the_node else None,
         "profile": policy.values["profile"],
         "hardware_rule": policy.rule,
         "housekeeping_cpus": cpulist.render(context.cpus.housekeeping),
         "job_cpus": cpulist.render(context.cpus.jobs),
         "system_memory_kib": system_kib,
-        "job_memory_kib": home_kib - system_kib - pool_kib,
+        "job_memory_kib": job_kib,
         "kernel_args": generations.kernel_arguments(sections),
         "hugepages": pools,
         "sources": {name: source for name, source in context.policy.sources.items() if source != "default"},
@@ -100,7 +109,7 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
         for_trial = [] if step["boots_untuned"] else for_trial
         step["precedes_trial"] = bool(for_trial)
         if step["boots_untuned"] or (step["has_own_reboot"] and for_trial):
-            context.reboot_blockers += reboot.returning_schedulers(facts)
+            context.reboot_blockers += reboot.returning_schedulers(context)
     reasons = context.reboot_reasons + for_trial
     if facts["is_capture"]:
         return reasons

@@ -4,8 +4,8 @@ from typing import List, Optional
 
 from ..boot.trial import TRIAL_ARGUMENTS
 from ..common import PREFIX, Json
-from ..host.services import busy_reasons
 from ..runtime.store import BASE, SELECTOR
+from ..schedulers import drain
 from ..values import cmdline
 from .context import Context
 from .generation import acpi_tables, boot_bound, kernel_arguments, pinned_kernel
@@ -105,12 +105,27 @@ def blockers_of_any_reboot(context: Context) -> List[str]:
             f"The site has chosen '{facts['boot']['site_next_entry']}' for the next boot, which this plan needs. "
             "Reboot the node first, or unset GRUB's next_entry."
         )
-    return blockers + busy_reasons(facts["services"]) if context.values["reboot"] else []
-
-
-def returning_schedulers(facts: Json) -> List[str]:
-    return [
-        f"{name} would start again between the BIOS's reboot and the trial. Disable its unit until this has run."
+    if not context.values["reboot"]:
+        return []
+    if not (context.awaits_drain and facts["scheduler"]):
+        return blockers + drain.busy_reasons(facts["services"], facts["scheduler"])
+    answer, declared = facts["scheduler"], context.values["scheduler"]
+    if declared == "auto" and not (facts["services"]["schedulers"] or answer["is_durable"]):
+        blockers.append(
+            f"No scheduler was found, so nothing says that a reboot is safe. Name it in {PREFIX}scheduler, give "
+            f"{PREFIX}drain_command, or write none for a node whose only jobs are in jobs.slice."
+        )
+    return blockers + [
+        f"{name} runs on this node, and {PREFIX}scheduler = {declared} would not drain it."
         for name, state in sorted(facts["services"]["schedulers"].items())
-        if state == "enabled"
+        if state == "running" and declared not in (name, "auto")
+    ]
+
+
+def returning_schedulers(context: Context) -> List[str]:
+    answer = context.facts["scheduler"] or {"state": drain.UNKNOWN}
+    return [
+        f"{name} would start again between the BIOS's reboot and the trial. Use rollout.yml, or disable its unit."
+        for name, state in sorted(context.facts["services"]["schedulers"].items())
+        if state == "enabled" and not context.awaits_drain and answer["state"] != drain.DRAINED
     ]

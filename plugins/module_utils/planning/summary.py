@@ -20,6 +20,7 @@ def summary(plan: Json) -> str:
         "gives up": _costs(plan, len(online)) or ["nothing"],
         "gains": gains or ["nothing"],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
+        "scheduler": [f"{each['line']}   # {each['place']}" for each in (plan["scheduler"] or {}).get("lines", [])],
         "reboot": plan["reboot_reasons"] or ["not needed"],
         "warning": plan["warnings"],
         "blocked": plan["blockers"],

@@ -5,7 +5,8 @@ from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
 from ..probes.catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from . import hardware_rules, measuring, pins, pools, scalars
+from ..schedulers.registry import SCHEDULERS
+from . import hardware_rules, measuring, pins, pools, rollouts, scalars
 from .scalars import KEEP
 
 AUTO = "auto"
@@ -33,7 +34,8 @@ _unit_names = scalars.words(
     scalars.matching(r"[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,200}", "unit names, such as gpfs.service")
 )
 
-TUNING_VARIABLES: Dict[str, Variable] = {
+# What a node is to be. A rollback takes these from the node's history.
+NODE_VARIABLES: Dict[str, Variable] = {
     "profile": Variable(scalars.one_of(*PROFILES), "throughput"),
     "housekeeping_cores": Variable(scalars.or_word(AUTO, scalars.whole_number), 0),
     "housekeeping_cpus": Variable(scalars.cpus, is_list=True),
@@ -58,6 +60,10 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "kernel": Variable(pins.kernel, is_list=True),
     "microcode": Variable(pins.microcode, [], is_list=True),
     "bios": Variable(pins.bios, is_list=True),
+    "tuned": Variable(scalars.one_of(AUTO, "replace", "coexist"), AUTO),
+}
+TUNING_VARIABLES: Dict[str, Variable] = {
+    **NODE_VARIABLES,
     "bmc_url": Variable(pins.bmc_url),
     "bmc_username": Variable(scalars.text),
     "bmc_password": Variable(pins.password),
@@ -66,8 +72,19 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "bmc_timeout": Variable(scalars.seconds, 60),
     "bmc_system": Variable(scalars.text),
     "hardware": Variable(hardware_rules.rules, [], is_list=True),
-    "tuned": Variable(scalars.one_of(AUTO, "replace", "coexist"), AUTO),
-    "scheduler": Variable(scalars.one_of(AUTO, "none", "slurm", "htcondor", "lsf", "pbs"), AUTO),
+    "scheduler": Variable(scalars.one_of(AUTO, "none", *SCHEDULERS), AUTO),
+    "scheduler_node": Variable(scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,252}", "one node's name")),
+    "state_command": Variable(scalars.text),
+    "drain_command": Variable(scalars.text),
+    "resume_command": Variable(scalars.text),
+    "drain_timeout": Variable(rollouts.duration, 3600),
+    "reopen_deferred": Variable(scalars.boolean, False),
+    "take_over": Variable(scalars.boolean, False),
+    "rollback_to": Variable(scalars.one_of("previous", "untuned"), "previous"),
+    "max_out": Variable(rollouts.cap, "10%"),
+    "max_out_by_group": Variable(rollouts.caps_by_group, {}, is_list=True),
+    "failure_budget": Variable(rollouts.count_or_share, 0),
+    "wave_growth": Variable(measuring.between(1, 100), 2),
     "reboot": Variable(scalars.boolean, False),
     "reboot_timeout": Variable(scalars.seconds, 1800),
     "reboot_without_fallback": Variable(scalars.boolean, False),
@@ -109,8 +126,10 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "serial": Variable(scalars.items),
 }
 VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
+# One rollout has one value of each.
+FLEET_VARIABLES = ("max_out", "max_out_by_group", "failure_budget", "wave_growth")
 # These are needed before a node has been read, or are one node's own.
-_NOT_FOR_RULES = ("hardware", "root", "report_dir", "hosts", "serial", "build_host", "kernel_build")
+_NOT_FOR_RULES = ("hardware", "root", "report_dir", "hosts", "serial", "build_host", "kernel_build", *FLEET_VARIABLES)
 # A password may stand in these, rightly or by mistake, so no message quotes them.
 _UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel", "bios")
 

@@ -16,7 +16,7 @@ _MOST_BUSY_CPUS = 0.5
 
 
 def require_no_jobs(host: Host) -> None:
-    if services.has_jobs(host) or services.has_scheduler_jobs(host):
+    if services.has_any_jobs(host):
         raise Stopped(BUSY, "jobs run on this node; drain it first")
 
 

@@ -8,8 +8,8 @@ from typing import Optional
 from ..areas.registry import NAMES
 from ..boot import lifecycle
 from ..common import PREFIX, Json, TuningError
-from ..host import services
 from ..host.tree import Host
+from ..schedulers import drain
 from . import store
 from .apply import update_areas
 from .changes import Changes
@@ -53,7 +53,7 @@ def take_back(changes: Changes, reason: str, may_reboot: bool) -> Json:
     running = store.running_generation(host)
     if previous["id"] != store.running_id(host):
         lifecycle.reject(changes, store.booted_id(host), f"the gate found that {reason}", by_gate=True)
-        obstacles = services.busy_reasons(services.read_services(host)) if may_reboot else [f"{PREFIX}reboot is false."]
+        obstacles = drain.busy_now(host) if may_reboot else [f"{PREFIX}reboot is false."]
         stays = f"It stays until the next boot. {' '.join(obstacles)}" if obstacles else None
         return {"needs_reboot": not obstacles, "stays": stays}
     is_repair = previous == _running(host)

@@ -82,11 +82,15 @@ def table(found: List[Check]) -> str:
     return "\n".join([*lines, f"{passes} of {len(found)} checks pass"])
 
 
+def fault(check: Check) -> str:
+    return f"{check.id}: wanted {check.wanted}, found {check.found}"
+
+
 def outcome(found: List[Check]) -> Json:
     faults = [check for check in found if check.status in (checks.FAIL, checks.UNKNOWN)]
     return {
         "checks": [dict(check._asdict()) for check in found],
         "table": table(found),
-        "faults": [f"{check.id}: wanted {check.wanted}, found {check.found}" for check in faults],
+        "faults": [fault(check) for check in faults],
         "passed": checks.statuses(found) == {checks.PASS},
     }

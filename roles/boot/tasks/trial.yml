@@ -16,9 +16,6 @@
   when: _node_tuning_reboots
 
 - name: Boot and judge it
-  vars:
-    _node_tuning_failure: >-
-      {{ 'the health command failed: ' if ansible_failed_task.action == 'ansible.builtin.shell' else '' }}{{ ansible_failed_result.msg }}
   block:
     - name: Reboot
       ansible.builtin.import_tasks: reboot.yml
@@ -34,6 +31,11 @@
         msg: >-
           {{ _node_tuning.facts.state.failed_trial.reason | default('after the reboot, ' ~ _node_tuning.plan.reboot_reasons | join('; ')) }}
       when: _node_tuning.plan.reboot_reasons | length > 0
+
+    - name: Require the scheduler to agree with the node as it has come up
+      ansible.builtin.fail:
+        msg: "{{ _node_tuning.plan.scheduler.disagreements | join('; ') }}"
+      when: _node_tuning.plan.scheduler.disagreements | default([]) | length > 0
 
     - name: Verify it
       hpc.node_tuning.node_verify_info:
@@ -54,33 +56,24 @@
         msg: "{{ _node_tuning_verified.faults | join('; ') }}"
       when: _node_tuning_verified.faults | length > 0
 
-    - name: Run the site's health command  # noqa: command-instead-of-shell
-      ansible.builtin.shell:
-        cmd: "{{ _node_tuning.policy.health_command }}"
-      timeout: "{{ _node_tuning_trial.policy.health_timeout }}"
-      changed_when: false
-      when: _node_tuning.policy.health_command is not none
-
   rescue:
-    - name: Record the failed trial
-      hpc.node_tuning.node_boot:
-        generation: "{{ _node_tuning_trial.plan.generation }}"
-        state: rejected
-        reason: "{{ _node_tuning_failure }}"
-      # Ansible carries on past an unreachable node, so one that never came back has to reach the failure below.
-      ignore_unreachable: true
-
-    - name: Fail the node
-      ansible.builtin.fail:
-        msg: >-
-          The trial of generation {{ _node_tuning_trial.plan.generation.id }} failed: {{ _node_tuning_failure }}.
-          An ordinary boot still starts generation {{ _node_tuning_trial.facts.boot.default }}.
+    - name: Reject the trial
+      ansible.builtin.include_tasks: reject.yml
 
 - name: Pass it through the gate
   ansible.builtin.include_role:
     name: hpc.node_tuning.benchmark
     tasks_from: after
   when: _node_tuning_trial.gate.is_due
+
+- name: Let the site judge it
+  block:
+    - name: Check the node's health
+      ansible.builtin.import_tasks: health.yml
+
+  rescue:
+    - name: Reject the trial
+      ansible.builtin.include_tasks: reject.yml
 
 - name: Forget a BIOS change that has taken
   hpc.node_tuning.node_firmware:

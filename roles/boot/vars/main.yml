@@ -10,3 +10,5 @@ _node_tuning_reboots: >-
   {{ _node_tuning.plan.reboot_reasons | length > 0 and _node_tuning.policy.reboot
   and not _node_tuning.plan.steps.bios.has_own_reboot | default(false) }}
 _node_tuning_promotes: "{{ _node_tuning.plan.reboot_reasons | length == 0 and _node_tuning.awaits_promotion }}"
+# Whose policy and boot id the reboot and the health command use. After a failure, a rollout gives its own.
+_node_tuning_read: "{{ _node_tuning_restoring | default(_node_tuning) }}"

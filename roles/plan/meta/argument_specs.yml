@@ -87,7 +87,8 @@ argument_specs:
         type: raw
         description:
           - The node's batch system, as C(auto), C(none), C(slurm), C(htcondor), C(lsf) or C(pbs).
-          - A node is confined only with C(none), and only while it has no scheduler that runs or is not masked.
+          - C(auto) takes the one that runs or has a unit that is not masked. A node that has none is confined, or
+            rebooted by a rollout, only with C(none).
           - The default is C(auto).
       node_tuning_exempt_services:
         type: raw
@@ -155,7 +156,7 @@ argument_specs:
         type: raw
         description:
           - Whether a plan that needs a reboot gets one, as true or false. With false it is only staged.
-          - The default is false.
+          - The default is false, and true in C(rollout.yml) and C(rollback.yml).
       node_tuning_reboot_timeout:
         type: raw
         description:
@@ -176,7 +177,7 @@ argument_specs:
         type: raw
         description:
           - A shell command that runs on the node after a trial boot has passed its checks. The generation becomes the
-            default only if it exits with 0.
+            default only if it exits with 0. A rollout runs it again before it opens the node.
           - Unset by default.
       node_tuning_health_timeout:
         type: raw
@@ -246,7 +247,7 @@ argument_specs:
         type: raw
         description:
           - Whether C(tune-worker.yml) measures before and after a change, and takes back one that is worse, as true or false.
-          - The default is false.
+          - The default is false, and true in C(rollout.yml). C(rollback.yml) has no gate.
       node_tuning_gate_metrics:
         type: raw
         description:
@@ -357,6 +358,69 @@ argument_specs:
         description:
           - Whether C(audit.yml) also runs probes, as true or false.
           - The default is false.
+
+      node_tuning_scheduler_node:
+        type: raw
+        description:
+          - The node's name in the scheduler.
+          - The default is its short host name.
+      node_tuning_state_command:
+        type: raw
+        description:
+          - A shell command, run on the node as root, that prints C(open), C(draining), C(drained) or C(down), and then
+            the drain's reason if it has one. It replaces the scheduler's own query.
+          - Unset by default.
+      node_tuning_drain_command:
+        type: raw
+        description:
+          - A shell command that stops new jobs on the node C($NODE_TUNING_NODE), with the reason C($NODE_TUNING_REASON),
+            and leaves the running ones alone. It may be run again on a drained node.
+          - Unset by default.
+      node_tuning_resume_command:
+        type: raw
+        description:
+          - A shell command that undoes C(node_tuning_drain_command).
+          - Unset by default.
+      node_tuning_drain_timeout:
+        type: raw
+        description:
+          - How long a rollout waits for a node's jobs before it defers the node, in seconds or as C(30m), C(48h) or C(2d).
+          - The default is one hour.
+      node_tuning_reopen_deferred:
+        type: raw
+        description:
+          - Whether a deferred node is opened again, as true or false. Otherwise it goes on draining for the next run.
+          - The default is false.
+      node_tuning_max_out:
+        type: raw
+        description:
+          - The most nodes that rollouts may have out of service, as a count or a share of the play's hosts.
+          - The default is 10%, and at least one.
+      node_tuning_max_out_by_group:
+        type: raw
+        description:
+          - "The same for inventory groups, as a mapping such as C({rack*: 2, gpu: 25%}). Each matching group gets the cap."
+          - The default is no such caps.
+      node_tuning_failure_budget:
+        type: raw
+        description:
+          - How many nodes may fail, be lost or be rolled back before the rollout stops, as a count or a share.
+          - The default is 0. A canary's failure stops it whatever the budget.
+      node_tuning_wave_growth:
+        type: raw
+        description:
+          - The factor by which each wave is larger than the last, from 1 to 100.
+          - The default is 2.
+      node_tuning_take_over:
+        type: raw
+        description:
+          - Whether to take a node from a rollout on another controller, as true or false. Set it only if that one has ended.
+          - The default is false.
+      node_tuning_rollback_to:
+        type: raw
+        description:
+          - Where C(rollback.yml) goes, as C(previous) or C(untuned).
+          - The default is C(previous).
 
       node_tuning_root:
         type: raw

@@ -1,0 +1,134 @@
+"""A cluster as the tests see it: through ssh, the scheduler's commands and the playbooks."""
+
+import json
+import os
+import re
+import shlex
+import threading
+import time
+from pathlib import Path
+
+from worker import numbers, one_line, start_playbook
+
+from lab.cluster import Cluster
+
+# CPU 0 and nodes 0 and 3 are then the system's. Times under emulation mean nothing, so the gate gets a made-up score.
+POLICY = {
+    "profile": "partitioned",
+    "housekeeping_cores": 1,
+    "reboot_timeout": 600,
+    "benchmark_command": "echo $((1000 + $$ % 20))",
+}
+JOB_CPUS, JOB_NODES = {1, 2, 3}, {1, 2}
+
+
+def until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s in vain"
+        time.sleep(2)
+    return result
+
+
+class Run:
+    """A playbook in the background."""
+
+    def __init__(self, *arguments):
+        self.process, self._lines, self._began = start_playbook(*arguments), [], time.monotonic()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self._lines.append(line)
+            if re.match(r"\[\d+ done", line):
+                print(f"{time.monotonic() - self._began:4.0f} s {line}", end="", flush=True)
+
+    @property
+    def output(self):
+        return one_line("".join(self._lines))
+
+    def reach(self, text):
+        while text not in self.output:
+            assert self._reader.is_alive() or text in self.output, self.output
+            time.sleep(0.2)
+
+    def kill(self):
+        assert self.process.poll() is None, self.output
+        self.process.kill()
+        self.process.wait()
+
+    def finish(self, succeeds=True):
+        self._reader.join()
+        assert (self.process.wait() == 0) == succeeds, "".join(self._lines)
+        return self.output
+
+
+class Fleet:
+    def __init__(self):
+        environment = os.environ
+        self.cluster = Cluster(
+            environment["MOLECULE_SCENARIO_NAME"], environment["LAB_CLUSTER"], int(environment["LAB_NODES"])
+        )
+        self.guests = {"head": self.cluster.head, **self.cluster.nodes}
+        self.scratch = Path(environment["MOLECULE_EPHEMERAL_DIRECTORY"])
+
+    def out(self, member, command, as_root=True):
+        done = self.guests[member].ssh(f"sudo sh -c {shlex.quote(command)}" if as_root else command)
+        assert done.returncode == 0, done
+        return done.stdout.strip()
+
+    def start(self, playbook, *flags, **policy):
+        variables = {f"node_tuning_{name}": value for name, value in policy.items()}
+        variables["node_tuning_report_dir"] = str(self.scratch / "reports")
+        print(f"\n{playbook} {' '.join(flags)} {policy}", flush=True)
+        inventory = self.scratch / "inventory/lab.yml"
+        return Run("-i", inventory, "-e", json.dumps(variables), *flags, f"playbooks/{playbook}.yml")
+
+    def play(self, playbook, *flags, succeeds=True, **policy):
+        return self.start(playbook, *flags, **policy).finish(succeeds)
+
+    def states(self):
+        """How the last rollout left each node."""
+        summary = json.loads((self.scratch / "reports/rollout/summary.json").read_text())
+        return {host: node["state"] for host, node in summary["nodes"].items()}
+
+    def printed_lines(self, node):
+        return [
+            each["line"]
+            for each in json.loads((self.scratch / f"reports/{node}.json").read_text())["plan"]["scheduler"]["lines"]
+        ]
+
+    def failing_checks(self, node):
+        checks = json.loads(self.out(node, "node-tuning verify --json; true"))["checks"]
+        return {check["id"]: check["found"] for check in checks if check["status"] != "pass"}
+
+    def boots(self, node):
+        return len(json.loads(self.out(node, "journalctl --list-boots --output=json")))
+
+    def cut_power(self, node):
+        self.guests[node].power_off()
+        self.guests[node].start()
+
+
+class SlurmFleet(Fleet):
+    def merge_printed_lines(self):
+        """The nodes are alike, and share one line of slurm.conf."""
+        (line,) = self.printed_lines("n1")
+        for member in self.guests:
+            self.out(member, f"sed -i '/^NodeName/s/$/ {line.partition(' ')[2]}/' /etc/slurm/slurm.conf; sync")
+        self.out("head", "scontrol reconfigure")
+        until(lambda: "CPUSpecList" in self.guests["head"].ssh("scontrol show node n1").stdout)
+
+    def closed(self):
+        """The reason of each node that takes no jobs."""
+        rows = self.out("head", "sinfo --noheader --Node --states=drain,down --format='%N %E'").splitlines()
+        return dict(row.split(" ", 1) for row in rows)
+
+    def ever_drained(self):
+        """By the controller's own log."""
+        return set(re.findall(r"node (n\d) reason set to: node-tuning", self.out("head", "journalctl -u slurmctld")))
+
+    def job_allowed(self, node, cpus=3):
+        command = f"srun -w {node} -c {cpus} --chdir=/tmp grep _allowed_list /proc/self/status"
+        return tuple(numbers(line.partition(":")[2]) for line in self.out("head", command, as_root=False).splitlines())

@@ -1,0 +1,54 @@
+"""These share one cluster, and run in order."""
+
+import re
+import time
+
+from fleet import JOB_CPUS, JOB_NODES, POLICY, until
+from worker import numbers
+
+ROLLOUT = {**POLICY, "gate": False}
+
+
+def submit(fleet, name, script):
+    fleet.guests["head"].ssh(f"cat > /var/tmp/{name}; chmod +x /var/tmp/{name}", f"#!/bin/sh\n{script}\n")
+    files = f"executable={name}\noutput={name}.out\nlog={name}.log\nshould_transfer_files=yes\nqueue\n"
+    assert fleet.guests["head"].ssh("cd /var/tmp; condor_submit", files).returncode == 0
+
+
+def events(fleet, name):
+    return re.findall(r"Job (executing|terminated|was evicted|was held)", fleet.out("head", f"cat /var/tmp/{name}.log"))
+
+
+def test_it_stops_while_htcondor_offers_the_whole_node(fleet):
+    assert "HTCondor offers 4 CPUs, and jobs get 3" in fleet.play("rollout", **ROLLOUT, succeeds=False)
+    lines = "\n".join(fleet.printed_lines("n1"))
+    assert fleet.guests["n1"].ssh("sudo tee /etc/condor/config.d/60-tuning", lines + "\n").returncode == 0
+
+
+def test_the_drain_evicts_nothing_though_the_retirement_time_is_0(fleet):
+    assert fleet.out("n1", "condor_config_val MaxJobRetirementTime") == "0"
+    submit(fleet, "long", "until test -e /run/enough; do sleep 2; done")
+    until(lambda: events(fleet, "long"))
+    run = fleet.start("rollout", **ROLLOUT)
+    run.reach("n1 (canary): draining")
+    submit(fleet, "later", "grep _allowed_list /proc/self/status")
+    time.sleep(45)
+    assert (events(fleet, "long"), events(fleet, "later")) == (["executing"], [])
+    assert "n1 (canary): tuning" not in run.output
+    fleet.out("n1", "touch /run/enough")
+    run.finish()
+    assert (events(fleet, "long"), fleet.states()) == (["executing", "terminated"], {"n1": "done"})
+
+
+def test_the_job_that_waited_lands_in_the_job_partition(fleet):
+    until(lambda: "terminated" in events(fleet, "later"))
+    cpus, nodes = (numbers(line.partition(":")[2]) for line in fleet.out("head", "cat /var/tmp/later.out").splitlines())
+    assert (events(fleet, "later"), cpus, nodes) == (["executing", "terminated"], JOB_CPUS, JOB_NODES)
+    assert fleet.failing_checks("n1") == {}
+    assert fleet.out("n1", "find /etc/systemd -name 'node-tuning-closed*'") == ""
+
+
+def test_someone_elses_drain_is_left_alone(fleet):
+    fleet.out("n1", "condor_drain -reason 'bad DIMM' \"$(head -1 /var/log/condor/.startd_address)\"")
+    assert "bad DIMM" in fleet.play("rollout", **ROLLOUT, thp="never")
+    assert fleet.states() == {"n1": "already down"}

@@ -1,0 +1,65 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""The steps of a rollout, on the controller."""
+
+from typing import ClassVar
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.utils.display import Display
+
+from ..module_utils.common import Json, TuningError
+from ..plugin_utils.action import TuningAction
+from ..plugin_utils.node_planning import NodePlanner
+from ..plugin_utils.rollout import fleet, ledger
+from ..plugin_utils.rollout.ledger import Ledger
+from ..plugin_utils.rollout.survey import one_line, survey
+from ..plugin_utils.rollout.turn import Turn
+
+_TURN_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
+
+
+class ActionModule(TuningAction):
+    ARGUMENTS: ClassVar[Json] = {
+        "step": {"type": "str", "required": True, "choices": ["start", "survey", "arrange", "summarize", *_TURN_STEPS]},
+        "turn": {"type": "dict", "default": {}},
+        "reason": {"type": "str"},
+    }
+
+    def act(self, arguments: Json, task_vars: Json) -> Json:
+        # Ansible makes this directory for one run, and removes it afterwards.
+        book, step = Ledger(constants.DEFAULT_LOCAL_TMP), arguments["step"]
+        if step == "start":
+            book.start()
+            return {}
+        if step == "survey":
+            return self._survey(book, task_vars)
+        if step == "arrange":
+            hosts, groups = list(task_vars["ansible_play_hosts_all"]), list(task_vars["groups"])
+            waves = fleet.arrange(book, hosts, groups, task_vars["ansible_forks"])
+            return {"ansible_facts": {"_node_tuning_waves": waves}}
+        if step == "summarize":
+            report_dir = self.render(task_vars.get("node_tuning_report_dir")) or "reports"
+            is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
+            return fleet.conclude(book, str(report_dir), is_rollback, not self._task.check_mode)
+        return self._take_step(book, arguments, task_vars)
+
+    def _survey(self, book: Ledger, task_vars: Json) -> Json:
+        host = task_vars["inventory_hostname"]
+        try:
+            found = survey(NodePlanner(self, task_vars), host, not self._task.check_mode)
+        except (TuningError, OSError, AnsibleError) as error:
+            found = {"state": ledger.BLOCKED, "detail": one_line(error)}
+        book.note(host, **{"fleet": None, "hardware": "", "is_out": False, **found}, groups=task_vars["group_names"])
+        return {"state": found["state"]}
+
+    def _take_step(self, book: Ledger, arguments: Json, task_vars: Json) -> Json:
+        if self._task.check_mode:
+            return {"goes_on": False, "turn": {}}
+        host, step = task_vars["inventory_hostname"], arguments["step"]
+        turn = Turn(NodePlanner(self, task_vars), book, host, Display().display, arguments["turn"])
+        try:
+            goes_on = getattr(turn, step)(*([arguments["reason"]] if step in ("restore", "abandon") else []))
+        except (TuningError, OSError, AnsibleConnectionFailure) as error:
+            # The rescue needs the turn too.
+            return {"failed": True, "msg": one_line(error), "turn": turn.carried}
+        return {"changed": goes_on and step in ("drain", "restore"), "goes_on": goes_on, "turn": turn.carried}

@@ -1,0 +1,32 @@
+"""How to reach the node's scheduler, kept on the node so that a boot that fails its checks can close it."""
+
+from typing import List, Optional, Tuple
+
+from ..common import PREFIX, Json
+from ..planning.confinement import scheduler_names
+from ..planning.context import Context
+from ..runtime.checks import Check
+from ..runtime.live import LiveNode
+from ..schedulers import drain
+from ..schedulers.site import COMMANDS
+from .area import Area
+
+
+class SchedulerAccess(Area):
+    name = "scheduler"
+    follows_hardware = False
+
+    def plan(self, context: Context) -> Optional[Json]:
+        values, names = context.values, scheduler_names(context)
+        given = [name for name in COMMANDS if values[name]]
+        if given and len(given) < len(COMMANDS) and (not names or values["scheduler"] == "none"):
+            missing = " and ".join(PREFIX + name for name in COMMANDS if name not in given)
+            raise context.policy.refusal(given[0], f"with no known scheduler to do the rest, it needs {missing}")
+        return drain.settings_of(values) if context.sections and (names or given) else None
+
+    def gains(self, section: Json) -> List[str]:
+        return ["no jobs after a boot that fails a blocking check"]
+
+    def verify(self, section: Json, live: LiveNode) -> Tuple[Check, ...]:
+        """Where its jobs run is for the slices to check."""
+        return ()

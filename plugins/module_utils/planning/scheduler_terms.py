@@ -1,0 +1,65 @@
+"""What the scheduler's configuration must say of the tuned node, and whether it does."""
+
+from typing import Optional
+
+from ..common import Json
+from ..schedulers import drain
+from ..schedulers.registry import SCHEDULERS
+from ..schedulers.scheduler import Share
+from ..values import cpulist, sizes
+from .confinement import scheduler_names
+from .context import Context
+
+# What the kernel takes for the bookkeeping of further NUMA nodes; about 3 MiB in the lab.
+_COST_OF_VIRTUAL_NUMA_MIB = 32
+
+
+def _mib(topology: Json) -> int:
+    return int(sum(node["memory_kib"] for node in topology["nodes"]) // sizes.MIB)
+
+
+def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
+    topology, split = context.physical["topology"], context.sections.get("virtual_numa")
+    expected_mib = _mib(topology) - (_COST_OF_VIRTUAL_NUMA_MIB if split else 0)
+    # GPU and persistent memory count for the scheduler, and all of it is the jobs'.
+    other_mib = _mib(topology) - sum(context.memory.home_kib.values()) // sizes.MIB
+    nodes = split["nodes"] if split and split["method"] == "acpi" else topology["nodes"]
+    return Share(
+        node=(context.facts["scheduler"] or {}).get("node") or context.values["scheduler_node"] or "NAME",
+        topology=topology,
+        numa_cpus=[cpulist.parse(node["cpus"]) for node in nodes],
+        housekeeping=context.cpus.housekeeping,
+        jobs=context.cpus.jobs,
+        total_mib=_mib(context.facts["topology"]) if is_running else expected_mib,
+        jobs_mib=job_memory_kib // sizes.MIB + other_mib,
+        is_confined="at_boot" in context.sections.get("slices", {}),
+        has_virtual_numa=bool(split),
+    )
+
+
+def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optional[Json]:
+    """A disagreement blocks where jobs would not get what they were promised. A reserve that is soft only warns."""
+    names, answer = scheduler_names(context), context.facts["scheduler"]
+    if len(names) != 1:
+        return None
+    share, offer = _share(context, job_memory_kib, is_running), answer and answer["offer"]
+    loses_threads = context.sections.get("power", {}).get("smt") is False
+    has_pools = any(pool["count"] for pool in context.sections.get("hugepages", {}).get("pools", []))
+    is_binding = share.is_confined or has_pools or loses_threads
+    if not (is_binding or share.housekeeping or "slices" in context.sections):
+        return None
+    kind = SCHEDULERS[names[0]]
+    lines, disagreements = kind.terms(share, offer)
+    verdict = f"{kind.title} would disagree with the tuned node: {'; '.join(disagreements)}."
+    advice = "Merge this into its configuration first: " + "; ".join(f"{line} ({place})" for place, line in lines)
+    if disagreements:
+        (context.blockers if is_binding else context.warnings).append(f"{verdict} {advice}" if is_binding else verdict)
+    elif answer and offer is None:
+        unchecked = f"{kind.title}'s configuration could not be checked, since {drain.describe(answer)}."
+        is_urgent = is_binding and not is_running and context.values["reboot"]
+        (context.blockers if is_urgent else context.warnings).append(unchecked)
+    return {
+        "name": kind.name,
+        "lines": [{"place": place, "line": line} for place, line in lines],
+        "disagreements": disagreements if is_binding else [],
+    }

@@ -1,0 +1,41 @@
+"""Take the program, its units and its hooks off a node that is untuned."""
+
+import contextlib
+import os
+from typing import List
+
+from ..boot import bls, known_good
+from ..boot.grub2 import HOOK
+from ..facts import PROGRAM, UNITS
+from ..host import services
+from ..host.tree import Host
+from ..runtime import store
+from ..runtime.changes import Changes
+
+_UNIT_DIRECTORY = "/etc/systemd/system"
+
+
+def leftovers(host: Host) -> List[str]:
+    """None while a kernel that failed its trial is installed: the hooks keep it from becoming the default."""
+    if host.exists(known_good.PATH):
+        return []
+    directories = [f"{_UNIT_DIRECTORY}/{name}" for name in host.names(_UNIT_DIRECTORY) if name.endswith(".wants")]
+    units = [f"{directory}/{unit}" for directory in (*directories, _UNIT_DIRECTORY) for unit in UNITS]
+    return [path for path in (HOOK, bls.INSTALL_HOOK, *units, PROGRAM) if host.exists(path)]
+
+
+def uninstall(changes: Changes) -> None:
+    host, paths = changes.host, leftovers(changes.host)
+    if not paths or (store.running_generation(host) or {}).get("sections"):
+        return
+    bls.remove_seed(changes)
+    changes.remove_file(store.generation_path(store.BASE))
+    for unit in UNITS:
+        if services.is_active(host, unit):
+            changes.run(["systemctl", "stop", unit])
+    for path in paths:
+        changes.remove_file(path)
+        if os.path.dirname(path).endswith(".wants") and not changes.dry_run:
+            with contextlib.suppress(OSError):
+                os.rmdir(host.path(os.path.dirname(path)))
+    changes.run(["systemctl", "daemon-reload"])

@@ -1,0 +1,49 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_standing_info
+short_description: Read a node, and check the generation that it runs
+version_added: 0.1.0
+author: The hpc.node_tuning maintainers (!UNKNOWN)
+description:
+  - All that a rollout's survey needs, in one call.
+extends_documentation_fragment:
+  - hpc.node_tuning.attributes
+  - hpc.node_tuning.attributes.scheduler
+"""
+
+EXAMPLES = r"""
+- name: Read and check the node
+  hpc.node_tuning.node_standing_info:
+"""
+
+RETURN = r"""
+ansible_facts:
+  description: As from M(hpc.node_tuning.node_facts).
+  returned: success
+  type: dict
+standing:
+  description: The running generation's C(checks) and C(faults), and the C(leftovers) that a rollback would remove.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.facts import read_facts
+from ..module_utils.host.tree import Host
+from ..module_utils.module_runner import run_reading
+from ..module_utils.rollout.standing import read_standing
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"scheduler": {"type": "dict"}}, supports_check_mode=True)
+    host, scheduler = Host(), module.params["scheduler"]
+    run_reading(
+        module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler)}, "standing": read_standing(host)}
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+DOCUMENTATION = r"""
+module: node_turn
+short_description: Do on a node what a rollout's step needs
+version_added: 0.1.0
+author: The hpc.node_tuning maintainers (!UNKNOWN)
+description:
+  - Takes or renews the rollout's lease, and drains, resumes, records or restores the node.
+  - M(hpc.node_tuning.node_rollout) calls it.
+extends_documentation_fragment:
+  - hpc.node_tuning.attributes
+attributes:
+  check_mode:
+    support: none
+options:
+  request:
+    description: Which rollout asks, the steps, and their arguments.
+    type: dict
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Ask the scheduler, and renew the lease
+  hpc.node_tuning.node_turn:
+    request: "{{ request }}"
+"""
+
+RETURN = r"""
+scheduler:
+  description: The node's state with its scheduler after the steps.
+  returned: for the steps that ask the scheduler
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.module_runner import run_changing
+from ..module_utils.rollout.turn import take_steps
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={"request": {"type": "dict", "required": True}})
+    run_changing(module, lambda changes: take_steps(changes, module.params["request"]))
+
+
+if __name__ == "__main__":
+    main()

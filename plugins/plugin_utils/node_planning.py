@@ -1,0 +1,86 @@
+"""From a host's variables to its plan: read the policy, read the node, and plan on the controller."""
+
+import os
+from typing import NamedTuple
+
+from ..module_utils.common import Json, Refusal, TuningError
+from ..module_utils.facts import read_facts
+from ..module_utils.host.tree import Host
+from ..module_utils.pins import read_pins
+from ..module_utils.planning.planner import make_plan
+from ..module_utils.policy.variables import Policy, for_hardware
+from ..module_utils.schedulers import drain
+from . import measuring, pin_facts
+from .action import TuningAction, is_in_rollout
+from .rollout.policies import for_rollout
+from .site_variables import read_policy
+
+
+class Planned(NamedTuple):
+    policy: Policy
+    facts: Json
+    plan: Json
+    # What node_standing_info adds to the facts.
+    standing: Json
+
+
+class NodePlanner:
+    def __init__(self, action: TuningAction, task_vars: Json, ignores_policy: bool = False) -> None:
+        self._action, self._task_vars, self._ignores_policy = action, task_vars, ignores_policy
+        self.site_policy = read_policy(task_vars, action.render, ignores_policy)
+        self.is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
+        self._root = self.site_policy.values["root"]
+
+    def call(self, module: str, arguments: Json) -> Json:
+        return self._action.call(module, arguments, self._task_vars)
+
+    def plan(self, areas: list[str] | None = None, allows_capture: bool = False) -> Planned:
+        return self._plan("node_facts", areas or [], allows_capture, awaits_drain=False)
+
+    def plan_with_standing(self, awaits_drain: bool) -> Planned:
+        return self._plan("node_standing_info", [], allows_capture=False, awaits_drain=awaits_drain)
+
+    def _plan(self, module: str, areas: list[str], allows_capture: bool, awaits_drain: bool) -> Planned:
+        if self._root and not allows_capture:
+            raise Refusal("root", self._root, "only plan.yml plans for a capture; unset it to work on the node itself")
+        facts, standing = self._read(module, self.site_policy)
+        policy = for_hardware(self.site_policy, facts)
+        if drain.settings_of(policy.values) != drain.settings_of(self.site_policy.values):
+            facts, standing = self._read(module, policy)
+        if is_in_rollout(self._task_vars):
+            policy = for_rollout(policy, facts, self.is_rollback)
+        measuring.require_settings(policy)
+        facts["pins"] = pin_facts.gather(policy.values, facts, areas, self._read_pins)
+        plan = make_plan(policy, facts, areas or None, awaits_drain)
+        facts["pins"] = pin_facts.without_payloads(facts["pins"])
+        if "kernel" in plan["steps"]:
+            step = plan["steps"]["kernel"]
+            step["sources"] = (
+                pin_facts.kernel_sources(step["pin"], facts["pins"]["package_suffix"]) if step["installs"] else []
+            )
+        return Planned(policy, facts, plan, standing)
+
+    def _read(self, module: str, policy: Policy) -> tuple[Json, Json]:
+        if self._root:
+            return _read_capture(self._root), {}
+        result = self.call(module, {} if self._ignores_policy else {"scheduler": drain.settings_of(policy.values)})
+        return result["ansible_facts"]["hpc_node"], result.get("standing", {})
+
+    def _read_pins(self, request: Json) -> Json:
+        if self._root:
+            return read_pins(Host(_directory(self._root)), request)
+        return dict(self.call("node_pins_info", {"request": request})["pins"])
+
+
+def _directory(root: str) -> str:
+    return os.path.realpath(os.path.expanduser(root))
+
+
+def _read_capture(root: str) -> Json:
+    directory = _directory(root)
+    if not os.path.isdir(directory) or directory == "/":
+        raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")
+    try:
+        return read_facts(Host(directory))
+    except TuningError as error:
+        raise Refusal("root", root, str(error)) from None

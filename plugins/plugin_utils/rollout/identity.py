@@ -1,0 +1,54 @@
+"""Which rollout this is, and whether the one that has a node still runs."""
+
+import getpass
+import multiprocessing
+import os
+import socket
+from pathlib import Path
+
+from ...module_utils.common import PREFIX, Json
+from ...module_utils.rollout import lease
+
+
+def _started(pid: int) -> str | None:
+    """None once it has ended. A number is used again, but not with the same start."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(") ")[2].split()
+    except OSError:
+        return None
+    return None if fields[0] in "ZX" else fields[19]
+
+
+def of_process(pid: int) -> Json:
+    boot, space = Path("/proc/sys/kernel/random/boot_id").read_text().strip(), os.readlink("/proc/self/ns/pid")
+    return {
+        "id": f"{boot} {space} {pid} {_started(pid)}",
+        "controller": socket.gethostname(),
+        "user": getpass.getuser(),
+        "uid": os.getuid(),
+        "pid": pid,
+    }
+
+
+def own() -> Json:
+    """A task runs in a child of ansible-playbook."""
+    return of_process((multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0)
+
+
+def is_orphan() -> bool:
+    parent = multiprocessing.parent_process()
+    return parent is not None and _started(parent.pid or 0) is None
+
+
+def has_ended(owner: Json) -> bool:
+    """Only its own machine can tell, and only the same user, since /proc may hide another's processes."""
+    here = of_process(owner["pid"])
+    is_here = here["id"].split()[:2] == owner["id"].split()[:2] and here["uid"] in (0, owner["uid"])
+    return is_here and here["id"] != owner["id"]
+
+
+def obstacle(facts: Json, takes_over: bool) -> str | None:
+    holder = facts["state"]["holder"]
+    if not holder or takes_over or holder["id"] == own()["id"] or has_ended(holder):
+        return None
+    return f"Another run is at work: {lease.describe(holder)}. If you know that it has, set {PREFIX}take_over=true."

@@ -1,0 +1,54 @@
+"""What one rollout knows of its nodes. Ansible runs each task in a process of its own, so this is a file."""
+
+import contextlib
+import fcntl
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...module_utils.common import Json
+
+# Set aside by the survey.
+COMPLIES, DOWN, BLOCKED, LOCKED, SILENT = "complies", "already down", "blocked", "locked", "scheduler silent"
+QUEUED, DRAINING, TUNING, UNDOING = "not reached", "draining", "tuning", "rolling back"
+DONE, DEFERRED, ROLLED_BACK, FAILED, LOST = "done", "deferred", "rolled back", "failed", "lost"
+IN_HAND = (DRAINING, TUNING, UNDOING)
+SPENDS_BUDGET = (UNDOING, ROLLED_BACK, FAILED, LOST)
+# These make the run's exit code non-zero.
+FAULTS = (LOST, FAILED, ROLLED_BACK, SILENT, LOCKED, BLOCKED, *IN_HAND)
+# By host, in the order of their first entries.
+Nodes = dict[str, Json]
+
+
+class Ledger:
+    def __init__(self, directory: str) -> None:
+        self._path = Path(directory, "node-tuning-rollout.jsonl")
+
+    def start(self) -> None:
+        self._path.write_text("")
+
+    @contextlib.contextmanager
+    def exclusive(self) -> Iterator[None]:
+        with self._path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def append(self, host: str, **news: object) -> None:
+        """The caller holds the lock."""
+        with self._path.open("a") as stream:
+            stream.write(json.dumps([host, news]) + "\n")
+
+    def load(self) -> Nodes:
+        """The caller holds the lock."""
+        nodes: Nodes = {}
+        for host, news in map(json.loads, self._path.read_text().splitlines()):
+            nodes.setdefault(host, {}).update(news)
+        return nodes
+
+    def note(self, host: str, **news: object) -> None:
+        with self.exclusive():
+            self.append(host, **news)
+
+    def read(self) -> Nodes:
+        with self.exclusive():
+            return self.load()

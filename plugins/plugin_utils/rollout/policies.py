@@ -1,0 +1,37 @@
+"""The policy as a rollout or a rollback takes it, and as a node's history keeps it."""
+
+from ...module_utils.common import Json
+from ...module_utils.planning.generation import pinned_kernel
+from ...module_utils.policy.pins import NEWEST
+from ...module_utils.policy.variables import NODE_VARIABLES, Policy, resolve
+from ...module_utils.rollout import history
+
+
+def for_rollout(policy: Policy, facts: Json, is_rollback: bool) -> Policy:
+    if is_rollback:
+        is_to_untuned = policy.values["rollback_to"] == "untuned"
+        kept = {name: value for name, value in policy.written.items() if name not in (*NODE_VARIABLES, "hardware")}
+        policy = resolve({**kept, **(history.UNTUNED if is_to_untuned else facts["state"]["history"]["way_back"])})
+    values = dict(policy.values)
+    values.update((name, True) for name in ("reboot", "gate") if not policy.is_explicit(name))
+    # The earlier policy may well be the slower one.
+    values["gate"] &= not is_rollback
+    values["retry_failed_trial"] |= (facts["state"]["failed_trial"] or {}).get("may_be_power_cut", False)
+    return policy._replace(values=values)
+
+
+def to_record(policy: Policy, plan: Json) -> Json:
+    """With the hardware rule's values in place, and the newest kernel by its name."""
+    variables = {name: value for name, value in policy.written.items() if name in NODE_VARIABLES}
+    pin, release = policy.values["kernel"], pinned_kernel(plan["generation"]["sections"])
+    if pin and pin["release"] == NEWEST and release:
+        variables["kernel"] = {"release": release, "required_modules": pin["required_modules"]}
+    return {**variables, "profile": policy.values["profile"]}
+
+
+def unrecorded(policy: Policy, facts: Json, plan: Json) -> Json | None:
+    """What the node's history lacks, once this plan is in effect."""
+    recorded, variables = facts["state"]["history"], to_record(policy, plan)
+    is_same = recorded["digest"] == history.digest(plan["generation"]) and not recorded["is_changing"]
+    is_current = is_same and (recorded["current"] == variables or not plan["generation"]["sections"])
+    return None if is_current or plan["reboot_reasons"] else variables

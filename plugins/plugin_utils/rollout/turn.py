@@ -1,0 +1,250 @@
+"""One node's turn, as the controller leads it. Between these steps the roles tune the node."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure
+
+from ...module_utils.common import Json, TuningError
+from ...module_utils.policy.variables import shareable
+from ...module_utils.rollout import lease
+from ...module_utils.schedulers import drain
+from ..node_planning import NodePlanner, Planned
+from . import identity, ledger, policies, progress, verdicts, waves
+from .ledger import Ledger
+from .limits import Limits
+from .survey import Trace, one_line
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 60
+# A scheduler that restarts, or one dropped connection, does not end a wait of hours.
+_TRIES = 3
+_LEASE_WHILE_WAITING_S, _LEASE_FOR_THE_ROLES_S = 900, 3600
+
+
+class Turn:
+    def __init__(
+        self, planner: NodePlanner, book: Ledger, host: str, show: Callable[[str], None], carried: Json
+    ) -> None:
+        """carried is what the step before this one returned."""
+        self._planner, self._book, self._host, self._show = planner, book, host, show
+        self.carried = {"policy": shareable(planner.site_policy), **carried}
+        self._trace = Trace(self._values["report_dir"], host)
+
+    @property
+    def _values(self) -> Json:
+        return dict(self.carried["policy"])
+
+    def _note(self, state: str, detail: str = "", **news: object) -> None:
+        with self._book.exclusive():
+            self._book.append(self._host, state=state, detail=detail, **news)
+            self._show(progress.line(self._book.load(), self._host))
+
+    def _lease_s(self, steps: tuple[str, ...]) -> int:
+        """Long enough for whatever comes before the next call."""
+        values = self._values
+        if not {"begin", "restore", "conclude"}.intersection(steps):
+            return _LEASE_WHILE_WAITING_S
+        one_run = values["benchmark_timeout"] if values["benchmark_command"] else values["probe_timeout"]
+        measuring = 2 * values["gate_repeats"] * one_run if values["gate"] else 0
+        return int(_LEASE_FOR_THE_ROLES_S + 2 * (values["reboot_timeout"] + values["health_timeout"]) + measuring)
+
+    def _call(self, *steps: str, replaces: str | None = None, releases: bool = False, **given: Any) -> Json:
+        if identity.is_orphan():
+            raise TuningError("the rollout has been killed")
+        request = {
+            "owner": identity.own(),
+            "seconds": self._lease_s(steps),
+            "claims": replaces is not None,
+            "replaces": replaces,
+            "releases": releases,
+            "steps": list(steps),
+            "given": {"settings": drain.settings_of(self._values), **given},
+        }
+        return self._planner.call("node_turn", {"request": request})
+
+    def _end(self, state: str, detail: str, *steps: str, is_out: bool, **given: Any) -> bool:
+        """Let the node go. If its last steps do not reach it or its scheduler, that is how it ends."""
+        try:
+            found = self._call(*steps, releases=True, **given).get("scheduler")
+        except AnsibleConnectionFailure as error:
+            self._trace.leave(ledger.LOST)
+            self._note(ledger.LOST, detail or f"unreachable: {one_line(error)}", is_out=True)
+            return False
+        if found and found["state"] == drain.UNKNOWN:
+            state, detail, is_out = ledger.SILENT, f"{drain.describe(found)}. {detail}".strip(), True
+        self._trace.remove()
+        self._note(state, detail, is_out=is_out)
+        return False
+
+    def _watch(self, seconds: float, is_over: Callable[[Json], bool]) -> Json:
+        """Returns the last state. It is unknown only if the scheduler has been silent several times in a row."""
+        deadline, pause, misses = time.monotonic() + seconds, _FIRST_PAUSE_S, 0
+        while True:
+            try:
+                found = self._call("look")["scheduler"]
+            except AnsibleConnectionFailure:
+                if misses + 1 == _TRIES:
+                    raise
+                found = {"state": drain.UNKNOWN}
+            misses = misses + 1 if found["state"] == drain.UNKNOWN else 0
+            left = deadline - time.monotonic()
+            if misses == _TRIES or (not misses and (is_over(found) or left <= 0)):
+                return dict(found)
+            time.sleep(pause if misses else min(pause, left))
+            pause = min(2 * pause, _LONGEST_PAUSE_S)
+
+    def _has_stopped(self) -> bool:
+        return Limits(self._book.read()).reason_to_stop() is not None
+
+    def _admit(self) -> bool:
+        with self._book.exclusive():
+            nodes = self._book.load()
+            refusal, is_canary = waves.admission(nodes, self._host)
+            self.carried["was_out"] = nodes[self._host]["is_out"]
+            if refusal:
+                self._book.append(self._host, detail=refusal)
+            else:
+                self._book.append(self._host, state=ledger.DRAINING, detail="", is_out=True, is_canary=is_canary)
+        return not refusal
+
+    def drain(self) -> bool:
+        """The survey may be hours old, so the node is read again first."""
+        if not self._admit():
+            return False
+        was_out = self.carried["was_out"]
+        try:
+            planned = self._planner.plan_with_standing(awaits_drain=True)
+            state, detail = verdicts.judge(planned, self._planner.is_rollback)
+            if state == ledger.QUEUED and "bios" not in planned.plan["steps"]:
+                self._planner.call("node_survey_info", {"generation": planned.plan["generation"]})
+        except AnsibleConnectionFailure as error:
+            state, detail = ledger.LOST if was_out else ledger.DOWN, f"unreachable: {one_line(error)}"
+        except TuningError as error:
+            state, detail = ledger.BLOCKED, str(error)
+        if state == ledger.QUEUED and self._has_stopped():
+            self._note(state, "the rollout has stopped", is_out=was_out)
+        elif state != ledger.QUEUED:
+            self._note(state, detail, is_out=was_out)
+        else:
+            return self._claim_and_drain(planned)
+        return False
+
+    def _claim_and_drain(self, planned: Planned) -> bool:
+        plan, is_rollback = planned.plan, self._planner.is_rollback
+        self.carried["policy"] = shareable(planned.policy)
+        self.carried["deadline"] = time.time() + self._values["drain_timeout"]
+        self.carried["change"] = {
+            "physical": plan["generation"]["physical"],
+            "rolls_back_to": policies.to_record(planned.policy, plan) if is_rollback else None,
+            "changes_bios": "bios" in plan["steps"],
+        }
+        self._trace.leave(ledger.DRAINING)
+        reason = f"{'rollback to' if is_rollback else 'rollout of'} {plan['profile']}"
+        try:
+            found = self._call("drain", replaces=(planned.facts["state"]["holder"] or {}).get("id", ""), reason=reason)
+        except TuningError as error:
+            self._trace.remove()
+            self._note(ledger.LOCKED if lease.IS_TAKEN in str(error) else ledger.FAILED, str(error))
+            return False
+        if found["scheduler"]["state"] == drain.OPEN:
+            return self._end(ledger.SILENT, f"it was drained, yet {drain.describe(found['scheduler'])}", is_out=False)
+        if not found["scheduler"]["is_ours"] or found["scheduler"]["state"] == drain.UNKNOWN:
+            return self._leave_alone(found["scheduler"])
+        self._note(ledger.DRAINING)
+        return True
+
+    def _leave_alone(self, found: Json) -> bool:
+        if found["state"] == drain.UNKNOWN:
+            return self._end(ledger.SILENT, drain.describe(found), is_out=True)
+        # The step only removes our record, since the drain is no longer ours.
+        if found["state"] == drain.OPEN:
+            return self._end(ledger.DEFERRED, "someone opened it again", "resume", is_out=False)
+        return self._end(ledger.DOWN, drain.describe(found), "resume", is_out=False)
+
+    def wait(self) -> bool:
+        found = self._watch(
+            self.carried["deadline"] - time.time(),
+            lambda found: found["state"] != drain.DRAINING or not found["is_ours"] or self._has_stopped(),
+        )
+        if found["state"] == drain.UNKNOWN or not found["is_ours"]:
+            return self._leave_alone(found)
+        # What an earlier run left closed may be half changed, or may have failed its checks.
+        reopens = ["resume"] if not self.carried["was_out"] else []
+        if self._has_stopped():
+            return self._end(ledger.QUEUED, "the rollout has stopped", *reopens, is_out=not reopens)
+        if found["state"] == drain.DRAINING:
+            reopens = reopens if self._values["reopen_deferred"] else []
+            detail = "it still had jobs, and " + ("is open again" if reopens else "goes on draining")
+            return self._end(ledger.DEFERRED, detail, *reopens, is_out=not reopens)
+        self._trace.leave(ledger.TUNING)
+        self._call("begin", **self.carried.pop("change"))
+        self._note(ledger.TUNING)
+        return True
+
+    def _is_ready(self, found: Json) -> bool:
+        """A daemon that we hold cannot show itself before the node is opened."""
+        return bool(found["is_held"] or (found["is_up"] and found["has_daemon"]))
+
+    def _await_daemon(self, found: Json | None) -> Json:
+        if not found or found["state"] == drain.UNKNOWN or not self._is_ready(found):
+            found = self._watch(self._values["health_timeout"], self._is_ready)
+        if found["state"] != drain.UNKNOWN and not self._is_ready(found):
+            raise TuningError(f"the scheduler cannot use the node: {drain.describe(found)}")
+        return found
+
+    def confirm(self) -> bool:
+        """The last look before the node is opened. A failure here is rolled back like any other."""
+        planned = self._planner.plan_with_standing(awaits_drain=True)
+        faults = verdicts.shortfalls(planned) + (planned.plan["scheduler"] or {}).get("disagreements", [])
+        if faults:
+            raise TuningError("; ".join(faults))
+        found = self._await_daemon(planned.facts["scheduler"])
+        if found["state"] == drain.UNKNOWN:
+            return self._leave_alone(found)
+        self.carried["variables"] = policies.to_record(planned.policy, planned.plan)
+        return True
+
+    def resume(self) -> bool:
+        """After the change, or after it has been taken back."""
+        failure = self.carried.get("failure")
+        if failure and self._await_daemon(None)["state"] == drain.UNKNOWN:
+            return self._end(ledger.ROLLED_BACK, failure, "look", is_out=True)
+        settles = [] if failure else ["settle"]
+        given: Json = {"variables": self.carried.get("variables"), "is_rollback": self._planner.is_rollback}
+        found = self._call(*settles, "resume", **given)["scheduler"]
+        if found["state"] == drain.DOWN or found["is_ours"]:
+            found = self._watch(self._values["health_timeout"], lambda found: found["state"] != drain.DOWN)
+        if found["state"] == drain.UNKNOWN:
+            return self._leave_alone(found)
+        if found["state"] == drain.DOWN or found["is_ours"]:
+            raise TuningError(f"it was opened, yet {drain.describe(found)}")
+        faults = [] if found["is_durable"] else self._call("inspect")["faults"]
+        if faults:
+            raise TuningError("; ".join(faults))
+        kept = "" if found["state"] == drain.OPEN else f"it stays closed by someone else: {drain.describe(found)}"
+        return self._end(ledger.ROLLED_BACK if failure else ledger.DONE, failure or kept, is_out=False)
+
+    def restore(self, reason: str) -> bool:
+        """The failure is in the ledger first, so that no other node is drained meanwhile."""
+        self.carried["failure"] = one_line(reason)
+        self._note(ledger.UNDOING, self.carried["failure"])
+        restored = self._call("restore")
+        if restored["needs_reboot"] and not self._values["reboot"]:
+            raise TuningError("that needs a reboot, and node_tuning_reboot is false")
+        self.carried.update(needs_reboot=restored["needs_reboot"], facts={"kernel": {"boot_id": restored["boot_id"]}})
+        return True
+
+    def conclude(self) -> bool:
+        self._call("conclude")
+        return True
+
+    def abandon(self, reason: str) -> bool:
+        """The node stays closed, and the scheduler shows why."""
+        failure = self.carried.get("failure")
+        detail = f"{failure} The rollback failed too: {one_line(reason)}" if failure else one_line(reason)
+        try:
+            return self._end(ledger.FAILED, detail, "drain", is_out=True, reason=detail)
+        except TuningError as error:
+            self._note(ledger.FAILED, f"{detail} Then: {error}", is_out=True)
+            return False

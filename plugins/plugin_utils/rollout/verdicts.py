@@ -1,0 +1,82 @@
+"""What a rollout makes of one read of a node."""
+
+from ...module_utils.common import Json
+from ...module_utils.facts import PROGRAM, UNITS
+from ...module_utils.rollout import history
+from ...module_utils.runtime import checks, verify
+from ...module_utils.schedulers import drain
+from ..node_planning import Planned
+from . import identity, ledger, policies
+
+
+def hardware_class(planned: Planned) -> str:
+    """Nodes whose trial could go differently: by their hardware, their firmware, or what they would boot."""
+    facts, plan = planned.facts, planned.plan
+    cpu, dmi, topology = facts["cpu"], facts["dmi"], plan["generation"]["physical"]["topology"]
+    gib = sum(node["memory_kib"] for node in topology["nodes"]) / 2**20
+    parts = [
+        f"{dmi.get('product_name', 'unnamed')} with BIOS {dmi.get('bios_version', 'unknown')}",
+        f"{len(topology['cores'])} cores of {cpu['vendor']} {cpu['family']}/{cpu['model']}/{cpu['stepping']}",
+        f"{round(gib) if gib < 16 else round(gib / 8) * 8} GiB",
+        plan["profile"],
+        plan["hardware_rule"],
+        (planned.policy.values["kernel"] or {}).get("release"),
+        " ".join(plan["kernel_args"]),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def shortfalls(planned: Planned) -> list[str]:
+    """Empty if the plan is in effect and verified. An older release of the program is no reason for a drain."""
+    facts, plan = planned.facts, planned.plan
+    sections, installed = plan["generation"]["sections"], facts["installed"]
+    if plan["reboot_reasons"]:
+        return list(plan["reboot_reasons"])
+    running = (facts["state"]["booted_generation"] or {}).get("sections", {})
+    found = [f"{name} changes" for name in sorted({*sections, *running}) if sections.get(name) != running.get(name)]
+    found += [f"{name} needs work" for name in plan["steps"]]
+    found += [verify.fault(checks.Check(**check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
+    if sections and (PROGRAM not in installed["sha256"] or len(installed["enabled"]) < len(UNITS)):
+        found.append("the boot units are not in place")
+    if facts["boot"]["default"] not in (None, plan["generation"]["id"]):
+        found.append(f"an ordinary boot starts generation {facts['boot']['default']}")
+    return found or list(planned.standing["faults"])
+
+
+def _unfinished(planned: Planned, is_rollback: bool) -> list[str]:
+    facts = planned.facts
+    is_to_untuned = is_rollback and policies.to_record(planned.policy, planned.plan) == history.UNTUNED
+    reasons = {
+        "an earlier run left it closed": (facts["scheduler"] or {}).get("is_ours"),
+        "an earlier run did not finish": facts["state"]["history"]["is_changing"],
+        "the program and its units are installed": is_to_untuned and planned.standing["leftovers"],
+    }
+    return [reason for reason, is_so in reasons.items() if is_so]
+
+
+def _set_aside(answer: Json | None) -> tuple[str, str] | None:
+    if answer is None:
+        return ledger.BLOCKED, "A container or a chroot cannot be drained or rebooted."
+    if answer["state"] == drain.UNKNOWN and (answer["has_daemon"] or answer["is_ours"]):
+        return ledger.SILENT, drain.describe(answer)
+    return None if answer["state"] == drain.OPEN or answer["is_ours"] else (ledger.DOWN, drain.describe(answer))
+
+
+def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
+    """The node's state in the ledger, and why."""
+    facts, plan, values = planned.facts, planned.plan, planned.policy.values
+    obstacle = identity.obstacle(facts, values["take_over"])
+    if obstacle:
+        return ledger.LOCKED, obstacle
+    work, blockers = shortfalls(planned) + _unfinished(planned, is_rollback), list(plan["blockers"])
+    if not work and not blockers:
+        return ledger.COMPLIES, ""
+    aside = _set_aside(facts["scheduler"])
+    if aside:
+        return aside
+    if plan["reboot_reasons"] and not values["reboot"]:
+        blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
+    has_failed = (facts["state"]["failed_trial"] or {}).get("generation") == plan["generation"]["id"]
+    if blockers:
+        return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)
+    return ledger.QUEUED, "; ".join(work)

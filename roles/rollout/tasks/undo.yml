@@ -1,0 +1,28 @@
+---
+- name: Restore the generation that it had
+  hpc.node_tuning.node_rollout:
+    step: restore
+    turn: "{{ _node_tuning_step.turn }}"
+    reason: "{{ ansible_failed_result.msg | default('') }}"
+  register: _node_tuning_step
+
+- name: Boot it
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.boot
+    tasks_from: reboot
+  vars:
+    _node_tuning_restoring: "{{ _node_tuning_step.turn }}"
+  when: _node_tuning_step.turn.needs_reboot
+
+- name: Verify it
+  hpc.node_tuning.node_rollout:
+    step: conclude
+    turn: "{{ _node_tuning_step.turn }}"
+  register: _node_tuning_step
+
+- name: Check its health
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.boot
+    tasks_from: health
+  vars:
+    _node_tuning_restoring: "{{ _node_tuning_step.turn }}"

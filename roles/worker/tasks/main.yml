@@ -1,0 +1,65 @@
+---
+- name: Tune the node
+  vars:
+    # The first role plans for all the others.
+    _node_tuning_shared_plan: true
+  block:
+    - name: Plan, and install the program
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.runtime
+
+    - name: Pin the BIOS
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.bios
+
+    - name: Pin the kernel
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.kernel
+
+    - name: Pin the microcode
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.microcode
+
+    - name: Divide the NUMA nodes
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.virtual_numa
+
+    - name: Set up huge pages
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.hugepages
+
+    - name: Set up the slices
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.slices
+
+    - name: Quieten the job CPUs
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.cpu_isolation
+
+    - name: Set the power policy
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.power
+
+    - name: Store how to reach the scheduler
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.scheduler
+
+    - name: Stage, try and promote the generation
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.boot
+
+    # A trial boot has been through the gate already, and has read the node afresh.
+    - name: Pass a change that needed no reboot through the gate
+      ansible.builtin.include_role:
+        name: hpc.node_tuning.benchmark
+        tasks_from: after
+      when: _node_tuning.gate.is_due
+
+    - name: Close the gate's record
+      hpc.node_tuning.node_gate:
+        state: closed
+      when: _node_tuning.gate.is_due or _node_tuning.gate.is_abandoned
+
+    - name: Verify
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.verify

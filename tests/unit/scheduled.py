@@ -1,0 +1,33 @@
+"""Fake nodes under a scheduler."""
+
+import pytest
+
+from plugins.module_utils.boot import lifecycle
+from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.schedulers import drain
+
+from .fake_schedulers import KINDS
+from .node_steps import PARTITIONED, try_out
+
+SCHEDULED = {**PARTITIONED, "scheduler": "auto"}
+every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+
+
+def state(node, **settings):
+    return drain.read_state(node, {**drain.AUTOMATIC, **settings})
+
+
+def close(node, reason="a test", **settings):
+    return drain.drain(Changes(node), {**drain.AUTOMATIC, **settings}, reason)
+
+
+def reopen(node, **settings):
+    return drain.resume(Changes(node), {**drain.AUTOMATIC, **settings})
+
+
+def partition_under(kind, node):
+    kind(node).agree()
+    close(node)
+    lifecycle.promote(Changes(node), try_out(node, SCHEDULED)["id"])
+    reopen(node)
+    return node.scheduler
