@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout_stops rollout_resume slurm26 htcondor
+LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout_stops rollout_resume slurm26 htcondor engines
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev
 STEP = @printf '\n==> %s\n'
@@ -45,6 +45,8 @@ bench: setup test-packages
 	@python -m bench.guests
 	$(STEP) 'The gate, the probes and the report, on this machine'
 	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale
+	$(STEP) 'A survey of 1,000 simulated nodes'
+	@python -m bench.survey_scale
 
 quick:
 	@$(MAKE) --no-print-directory --jobs=1 lint unit unit-3.6 sanity container

@@ -25,6 +25,7 @@ build_ignore:
   - tests
   - tools
   - ansible.cfg
+  - execution-environment.yml
   - Makefile
   - pyproject.toml
   - requirements.txt

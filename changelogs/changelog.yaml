@@ -9,3 +9,4 @@ releases:
         power settings on worker nodes, and tries each change that needs a reboot in a single GRUB 2 boot.
         Kernels, microcode and BIOS settings can be pinned, by hardware rule, and a patched kernel built.
         Probes measure the result, a gate takes back what is worse, and an audit and a report compare a fleet.
+        Rollouts drain nodes in waves under Slurm, HTCondor, LSF or PBS, within a failure budget, and can be rolled back.

@@ -15,6 +15,7 @@ FLAVOURS = tuple(_FILES)
 _CONTAINER = "python3,python3-apt,numactl,systemd,grub2-common"
 CONTAINERS = {
     "container": _CONTAINER,
+    "engines": "ca-certificates,systemd",
     "packages": f"{_CONTAINER},dnf,dnf-plugins-core,zypper,rpm,createrepo-c,gnupg,initramfs-tools-core",
 }
 

@@ -2,12 +2,16 @@
 # Exclusive nodes, divided as on Fugaku: the system has its own cores and NUMA nodes, and the job has the rest.
 #
 #   ansible-playbook playbooks/plan.yml -i inventories/fugaku-like
-#   ansible-playbook tune-worker.yml -i inventories/fugaku-like -e node_tuning_reboot=true
+#   ansible-playbook playbooks/rollout.yml -i inventories/fugaku-like
 compute:
   vars:
     node_tuning_profile: partitioned
-    # Consent to confinement: these nodes have no scheduler daemon, and their jobs start in jobs.slice.
-    node_tuning_scheduler: none
+    # plan.yml prints the CpuSpecList and MemSpecLimit that slurm.conf needs first.
+    node_tuning_scheduler: slurm
+    # A rollout waits out the longest job, and has four nodes closed at most. One of them may have large memory.
+    node_tuning_drain_timeout: 48h
+    node_tuning_max_out: 4
+    node_tuning_max_out_by_group: {large_memory: 1}
     # In place of one core on each socket and 10% of the memory.
     node_tuning_housekeeping_cores: 4
     node_tuning_system_memory: 8G

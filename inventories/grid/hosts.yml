@@ -6,7 +6,6 @@
 workers:
   vars:
     node_tuning_profile: throughput
-    # Naming the scheduler also blocks any policy that would confine its jobs to the system's CPUs.
     node_tuning_scheduler: htcondor
     # Where TuneD's profile disagrees with ours about THP or the governor, TuneD keeps the setting.
     node_tuning_tuned: coexist

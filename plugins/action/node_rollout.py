@@ -48,8 +48,8 @@ class ActionModule(TuningAction):
         try:
             found = survey(NodePlanner(self, task_vars), host, not self._task.check_mode)
         except (TuningError, OSError, AnsibleError) as error:
-            found = {"state": ledger.BLOCKED, "detail": one_line(error)}
-        book.note(host, **{"fleet": None, "hardware": "", "is_out": False, **found}, groups=task_vars["group_names"])
+            found = {**ledger.UNREAD, "state": ledger.BLOCKED, "detail": one_line(error)}
+        book.note(host, **found, groups=task_vars["group_names"])
         return {"state": found["state"]}
 
     def _take_step(self, book: Ledger, arguments: Json, task_vars: Json) -> Json:

@@ -16,6 +16,7 @@ IN_HAND = (DRAINING, TUNING, UNDOING)
 SPENDS_BUDGET = (UNDOING, ROLLED_BACK, FAILED, LOST)
 # These make the run's exit code non-zero.
 FAULTS = (LOST, FAILED, ROLLED_BACK, SILENT, LOCKED, BLOCKED, *IN_HAND)
+UNREAD: Json = {"fleet": None, "hardware": "", "is_out": False}
 # By host, in the order of their first entries.
 Nodes = dict[str, Json]
 

@@ -51,7 +51,8 @@ def one_line(error: object) -> str:
 def survey(planner: NodePlanner, host: str, writes: bool) -> Json:
     """The node's first entry in the ledger."""
     values = planner.site_policy.values
-    entry, trace = {"fleet": {name: values[name] for name in FLEET_VARIABLES}}, Trace(values["report_dir"], host)
+    entry = {**ledger.UNREAD, "fleet": {name: values[name] for name in FLEET_VARIABLES}}
+    trace = Trace(values["report_dir"], host)
     earlier = trace.state()
     try:
         # A run that was killed may have left it in the middle of a boot.
