@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout_stops rollout_resume slurm26 htcondor engines
+LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev
 STEP = @printf '\n==> %s\n'
@@ -81,6 +81,8 @@ container: setup lab-packages
 guest: setup lab-packages
 	$(STEP) 'Molecule: default, in a guest'
 	tools/scenario default
+	$(STEP) 'Molecule: rollout, with one node'
+	LAB_NODES=1 tools/scenario rollout
 
 setup: $(VENV)/installed
 

@@ -8,7 +8,7 @@ from ..module_utils.facts import read_facts
 from ..module_utils.host.tree import Host
 from ..module_utils.pins import read_pins
 from ..module_utils.planning.planner import make_plan
-from ..module_utils.policy.variables import Policy, for_hardware
+from ..module_utils.policy.variables import Policy, for_hardware, resolve
 from ..module_utils.schedulers import drain
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
@@ -39,6 +39,14 @@ class NodePlanner:
 
     def plan_with_standing(self, awaits_drain: bool) -> Planned:
         return self._plan("node_standing_info", [], allows_capture=False, awaits_drain=awaits_drain)
+
+    def disagreements_as_restored(self, settings: Json) -> list[str]:
+        """Of the scheduler with the node's recorded policy. The site may have raised its offer for the new one."""
+        facts = self.call("node_facts", {"scheduler": settings})["ansible_facts"]["hpc_node"]
+        recorded = facts["state"]["history"]["current"]
+        sizes = {name: value for name, value in recorded.items() if name not in ("kernel", "microcode", "bios")}
+        plan = make_plan(resolve({**sizes, **settings}), {**facts, "pins": {}})
+        return list((plan["scheduler"] or {}).get("disagreements", []))
 
     def _plan(self, module: str, areas: list[str], allows_capture: bool, awaits_drain: bool) -> Planned:
         if self._root and not allows_capture:

@@ -67,12 +67,18 @@ class Rollout:
     def _planner(self, host):
         return NodePlanner(self.connections[host], self._variables)
 
-    def run(self):
+    def survey(self):
         self.book.start()
         for host in self.nodes:
             self.book.note(host, **survey(self._planner(host), host, True), groups=[])
+
+    def turn(self, host):
+        return Turn(self._planner(host), self.book, host, print, {})
+
+    def run(self):
+        self.survey()
         for host in fleet.arrange(self.book, list(self.nodes), [], 5)["hosts"]:
-            turn = Turn(self._planner(host), self.book, host, print, {})
+            turn = self.turn(host)
             try:
                 self._take_turn(turn, host)
             except (TuningError, AnsibleConnectionFailure) as error:

@@ -15,7 +15,7 @@ from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.node_steps import booted_arguments, not_passing, only
-from tests.unit.scheduled import SCHEDULED, every_kind, state
+from tests.unit.scheduled import SCHEDULED, close, every_kind, state
 
 from .simulated_rollout import STAGES, Killed, Rollout, an_ended_controller
 
@@ -187,7 +187,7 @@ def test_a_lost_canary_stops_this_run_and_the_next(slurm, tmp_path):
     nodes, policy = {"n1": slurm, "n2": other}, {**SCHEDULED, "failure_budget": 1}
     lose = at("promoted", lambda node: setattr(node, "is_off", True))
     assert Rollout(tmp_path, nodes, policy, at_stage=lose).run() == {"n1": "lost", "n2": "not reached"}
-    assert Rollout(tmp_path, nodes, SCHEDULED).run() == {"n1": "lost", "n2": "not reached"}
+    assert Rollout(tmp_path, nodes, policy).run() == {"n1": "lost", "n2": "not reached"}
     assert not any("State=DRAIN" in command for command in other.commands)
 
 
@@ -230,3 +230,50 @@ def test_a_rollback_to_untuned_leaves_nothing_in_etc_or_boot(slurm, roll, steps)
     untuned = {**steps[-1], **({"rollback_to": "untuned"} if steps[1:] else {})}
     assert [roll(untuned, is_rollback=True) for _ in range(2)] == ["done", "complies"]
     assert (files(slurm), slurm.cpus_of("sshd"), "node_tuning" in booted_arguments(slurm)) == (before, "0-7", False)
+
+
+def test_the_list_for_a_rollback_has_only_what_this_run_changed(slurm, roll, tmp_path):
+    def lists():
+        return [path.read_text() for path in tmp_path.glob("rollout/changed-*.hosts")]
+
+    assert (roll(SECOND, at_stage=at("booted", raising(TuningError("no")))), lists()) == ("rolled back", [])
+    assert (roll(SECOND), lists()) == ("failed", [])
+    with pytest.raises(Killed):
+        roll(at_stage=at("staged", raising(Killed)))
+    assert lists() == ["n1\n"]
+    assert (roll(), roll(), lists()) == ("done", "complies", ["n1\n"] * 2)
+    close(slurm)
+    assert (roll(), len(lists())) == ("done", 2)
+
+
+def test_htcondor_cannot_be_reopened_under_its_jobs_and_so_keeps_its_place(node, roll):
+    FakeCondor(node).agree()
+    node.scheduler.start_job()
+    assert roll({**SCHEDULED, "drain_timeout": 0, "reopen_deferred": True}) == "deferred"
+    assert (roll.last.book.read()["n1"]["is_out"], state(node)["is_ours"]) == (True, True)
+
+
+def test_a_node_is_not_opened_to_an_offer_that_only_the_new_policy_could_meet(slurm, roll):
+    slurm.scheduler.fields["MemSpecLimit"] = 12500
+    assert roll({**SCHEDULED, "hugepages": [{"size": "2M", "share": "8G"}]}) == "done"
+    slurm.scheduler.agree()
+    assert roll(at_stage=at("promoted", raising(TuningError("no")))) == "failed"
+    assert (slurm.scheduler.is_closed, "Slurm offers 28000 MiB" in roll.last.detail()) == (True, True)
+
+
+def test_a_drain_stays_ours_when_slurm_finds_too_little_memory(slurm, roll):
+    def register_low(node):
+        node.scheduler.reason = "Low RealMemory (reported:63622 < 100.00% of configured:64000)"
+        raise TuningError("63622")
+
+    assert roll(at_stage=at("booted", register_low)) == "rolled back"
+    assert_in_service(slurm)
+
+
+def test_a_node_waits_for_the_canary_in_its_wave(slurm, tmp_path, monkeypatch):
+    rollout = Rollout(tmp_path, {"n1": slurm}, {**SCHEDULED, "max_out": 2})
+    rollout.survey()
+    rollout.book.note("n0", **{**rollout.book.read()["n1"], "state": "tuning"})
+    monkeypatch.setattr(time, "sleep", lambda seconds: rollout.book.note("n0", state="done"))
+    assert rollout.turn("n1").drain()
+    assert rollout.book.read()["n1"]["is_canary"] is False

@@ -1,5 +1,6 @@
 """Canaries, growing waves, caps and the failure budget."""
 
+import sys
 from collections import Counter
 
 import pytest
@@ -24,7 +25,7 @@ def fleet(count, classes=1, racks=1, **variables):
 
 
 def test_one_canary_for_each_class_and_then_growing_waves():
-    waves = plan_waves(fleet(100, classes=3, max_out="20%"))
+    waves = plan_waves(fleet(100, classes=3, max_out="20%"), 100)
     assert (waves[0], [len(wave) for wave in waves]) == (["n0", "n1", "n2"], [3, 2, 4, 8, 16, 20, 20, 20, 7])
 
 
@@ -32,7 +33,7 @@ def test_one_canary_for_each_class_and_then_growing_waves():
 @given(st.integers(1, 60), st.integers(1, 5), st.integers(1, 6), st.integers(1, 12), st.integers(1, 4))
 def test_every_node_has_one_turn_within_the_caps_and_after_every_canary(count, classes, racks, most, per_rack):
     nodes = fleet(count, classes, racks, max_out=most, max_out_by_group={"rack*": per_rack})
-    waves, passed = plan_waves(nodes), set()
+    waves, passed = plan_waves(nodes, 100), set()
     assert sorted(host for wave in waves for host in wave) == sorted(nodes)
     for wave in waves:
         assert len(wave) <= most
@@ -42,11 +43,26 @@ def test_every_node_has_one_turn_within_the_caps_and_after_every_canary(count, c
         passed.update(kinds)
 
 
+def test_a_wave_has_a_fork_for_each_node():
+    nodes = fleet(12, max_out=10)
+    waves = plan_waves(nodes, 3)
+    assert [len(wave) for wave in waves] == [1, 2, 3, 3, 3]
+    assert "would allow --forks 10" in progress.after_the_survey(nodes, waves, 3)
+
+
+def test_an_earlier_failure_is_a_canarys_until_a_node_of_its_class_has_passed():
+    nodes = fleet(4, classes=2, failure_budget=2)
+    nodes["n0"]["state"], nodes["n1"]["state"] = "failed", "complies"
+    assert Limits(nodes).reason_to_stop().startswith("the canary n0 failed")
+    nodes["n2"]["state"] = "complies"
+    assert Limits(nodes).reason_to_stop() is None
+
+
 def test_what_an_earlier_run_left_closed_goes_first_and_counts():
     nodes = fleet(6, max_out=2)
     nodes["n4"]["is_out"] = True
     nodes["n5"].update(is_out=True, state="lost")
-    assert plan_waves(nodes) == [["n4"], ["n0"], ["n1"], ["n2"], ["n3"]]
+    assert plan_waves(nodes, 100) == [["n4"], ["n0"], ["n1"], ["n2"], ["n3"]]
 
 
 def test_deferred_nodes_hold_their_places():
@@ -129,10 +145,13 @@ def test_the_playbook_sets_aside_nodes_that_are_down_whatever_the_forks(tmp_path
     inventory, ssh = tmp_path / "hosts.ini", tmp_path / "ssh"
     ssh.write_text("#!/bin/sh\nexit 255\n")
     ssh.chmod(0o755)
-    inventory.write_text("n[1:6]\nodd node_tuning_profile=fast\n")
+    here = f"ansible_connection=local ansible_become=false ansible_python_interpreter={sys.executable}"
+    inventory.write_text(f"n[1:6]\nodd node_tuning_profile=fast\nhere {here} node_tuning_profile=none\n")
     variables = f"node_tuning_report_dir={tmp_path} ansible_ssh_executable={ssh}"
     arguments = ["-i", str(inventory), "-e", variables, f"--forks={forks}", "playbooks/rollout.yml"]
     status, output = run_playbook(*arguments, "--limit=n*")
-    assert (status, "already down: 6" in output, "Complete." in output) == (0, True, True)
+    assert (status, "No node could be reached." in output) == (2, True)
+    status, output = run_playbook(*arguments, "--limit=!odd")
+    assert (status, "complies: 1 here already down: 6" in output, "Not complete." in output) == (0, True, True)
     status, output = run_playbook(*arguments)
     assert (status, "blocked: 1 odd: node_tuning_profile = 'fast'" in output) == (2, True)

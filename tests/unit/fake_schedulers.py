@@ -95,7 +95,7 @@ class FakeCondor(FakeScheduler):
             ("condor_off", "-peaceful", "-daemon", "startd"),
             ("condor_on", "-daemon", "startd"),
         )
-        self.is_leaving = program == "condor_off"
+        self.is_leaving |= program == "condor_off"
         return None if self.jobs else self.end_jobs()
 
 

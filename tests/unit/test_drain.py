@@ -167,3 +167,11 @@ def test_a_sites_state_is_one_of_four_words_and_not_ours_without_a_record(node, 
 def test_one_command_alone_needs_a_scheduler_for_the_rest(node):
     with pytest.raises(Refusal, match="needs node_tuning_state_command and node_tuning_resume_command"):
         plan(node, only(drain_command="true"))
+
+
+def test_a_condor_drain_during_ours_is_theirs(node):
+    scheduler = FakeCondor(node)
+    scheduler.start_job()
+    close(node)
+    scheduler.is_closed, scheduler.reason = True, "bad DIMM"
+    assert (state(node)["is_ours"], state(node)["reason"]) == (False, "bad DIMM")

@@ -112,3 +112,12 @@ def test_a_good_boot_does_not_open_what_a_rollout_has_closed(node, kind):
     scheduler.answers = True
     node.reboot()
     assert (state(node)["state"], state(node)["reason"]) == ("drained", "node-tuning: a test")
+
+
+def test_a_failed_boot_keeps_jobs_off_when_someone_else_ends_their_drain(node):
+    scheduler = partition_under(FakeSlurm, node)
+    scheduler.is_closed, scheduler.reason = True, "bad DIMM"
+    spoil_the_next_boot(node)
+    node.reboot()
+    scheduler.is_closed, scheduler.reason = False, ""
+    assert (scheduler.is_running, state(node)["state"], state(node)["is_ours"]) == (False, "drained", True)

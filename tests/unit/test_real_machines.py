@@ -147,3 +147,16 @@ def test_an_offline_cpu_is_refused():
 def test_siblings_are_found_however_they_are_numbered():
     assert plan_from(captured("xeon-icelake-2s"), housekeeping_cores=1)["housekeeping_cpus"] == "0,56"
     assert plan_from(captured("raptorlake-hybrid"), smt=False)["job_cpus"] == "0,2,4,6,8,10,12-19"
+
+
+@pytest.mark.parametrize(
+    ("name", "linux_ids", "slurm_ids"),
+    [
+        ("xeon-cascadelake-nohz", "0-2,40-42", "0,1,2,3,40,41"),
+        ("xeon-westmere-2s", "0,3,12,15", "0,1,14,15"),
+        ("opteron-barcelona-4s", "0,5", "0,5"),
+    ],
+)
+def test_slurms_ids_are_lstopos_logical_ones(name, linux_ids, slurm_ids):
+    plan = plan_from(captured(name), profile="low_noise", housekeeping_cpus=linux_ids, scheduler="slurm")
+    assert f" CpuSpecList={slurm_ids} " in plan["scheduler"]["lines"][0]["line"]

@@ -1,22 +1,23 @@
 """These share one cluster, and run in order."""
 
+import os
 import re
 
 from fleet import JOB_CPUS, JOB_NODES, POLICY, until
 from worker import numbers
 
-NODES = ("n1", "n2", "n3")
-JOB = "echo $(grep -o node_tuning /proc/cmdline) $(grep _allowed_list /proc/self/status) >> /var/tmp/jobs; sleep 60"
+NODES = [f"n{number + 1}" for number in range(int(os.environ["LAB_NODES"]))]
+JOB = "echo $(grep -o node_tuning /proc/cmdline) $(grep _allowed_list /proc/self/status) >> /var/tmp/jobs; sleep 40"
 # The queue always has a job for each job CPU.
 STREAM = f"""while :; do
-[ $(squeue --noheader | wc -l) -gt 9 ] || sbatch --quiet --chdir=/tmp --output=/dev/null --requeue --wrap '{JOB}'
+[ $(squeue --noheader | wc -l) -gt {3 * len(NODES)} ] || sbatch --quiet --chdir=/tmp --output=/dev/null --requeue --wrap '{JOB}'
 sleep 5; done"""
 
 
 def test_nothing_is_drained_while_slurm_would_disagree(fleet):
     output = fleet.play("rollout", **POLICY, succeeds=False)
     assert "Slurm would disagree with the tuned node" in output
-    assert re.search(r"NodeName=n2 CpuSpecList=0 MemSpecLimit=\d+", output)
+    assert re.search(r"NodeName=n1 CpuSpecList=0 MemSpecLimit=\d+", output)
     assert (set(fleet.states().values()), fleet.ever_drained()) == ({"blocked"}, set())
 
 
@@ -26,11 +27,10 @@ def test_partitioned_is_rolled_out_under_a_stream_of_jobs(fleet):
     fleet.out("head", "systemd-run --quiet --unit=stream --uid=admin -p Environment=HOME=/tmp sh /var/tmp/stream")
     until(lambda: set(fleet.out("head", "squeue --noheader --format=%N").split()) == set(NODES))
     output = fleet.play("rollout", **POLICY, max_out=2)
-    assert "wave 1: n1 wave 2: n2, n3" in output
-    assert output.index("n1 (canary): done") < output.index("n2: draining")
+    assert all(output.index("n1 (canary): done") < output.index(f"{node}: draining") for node in NODES[1:])
     assert (fleet.states(), fleet.closed(), fleet.ever_drained()) == (dict.fromkeys(NODES, "done"), {}, set(NODES))
-    assert [fleet.boots(node) for node in NODES] == [2, 2, 2]
-    assert "n3" in (fleet.scratch / "reports/index.html").read_text()
+    assert [fleet.boots(node) for node in NODES] == [2] * len(NODES)
+    assert NODES[-1] in (fleet.scratch / "reports/index.html").read_text()
 
 
 def test_the_jobs_that_started_afterwards_saw_only_job_cpus_and_nodes(fleet):
@@ -49,12 +49,10 @@ def test_a_second_rollout_finds_that_all_comply_and_drains_nothing(fleet):
 
 
 def test_no_job_failed_or_was_killed_or_requeued(fleet):
-    fleet.out("head", "systemctl stop stream; scontrol update PartitionName=all State=DOWN")
-    until(lambda: not fleet.out("head", "squeue --noheader --states=running,completing"))
-    jobs = re.findall(
-        r"JobState=(\w+) .*? Restarts=(\d+) .*? ExitCode=(\S+)", fleet.out("head", "scontrol -o show job")
-    )
-    started = [job for job in jobs if job[0] != "PENDING"]
-    print(f"{len(started)} jobs ran")
-    assert len(started) > 12
-    assert (set(started), {job[1] for job in jobs}) == ({("COMPLETED", "0", "0:0")}, {"0"})
+    """Slurm logs each end of a job, and a requeued one has two."""
+    fleet.out("head", "systemctl stop stream")
+    until(lambda: not fleet.out("head", "squeue --noheader"))
+    jobs = re.findall(r"JobId=(\d+) .* JobState=(\w+) .* ExitCode=(\S+)", fleet.out("head", "cat /var/log/slurm/jobs"))
+    print(f"{len(jobs)} jobs ran")
+    assert len(jobs) > 3 * len(NODES)
+    assert sorted((int(job), *end) for job, *end in jobs) == [(n + 1, "COMPLETED", "0:0") for n in range(len(jobs))]

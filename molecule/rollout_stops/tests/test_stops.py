@@ -41,7 +41,7 @@ def test_a_failed_health_command_stops_it_and_the_trial_is_rolled_back(fleet):
 
 
 def test_a_rerun_does_not_try_the_next_node_in_its_place(fleet):
-    fleet.play("rollout", **POLICY, gate=False, succeeds=False)
+    fleet.play("rollout", **POLICY, gate=False, failure_budget=1, succeeds=False)
     assert_stopped_at_the_canary(fleet, "failed")
 
 
@@ -60,7 +60,7 @@ def test_a_canary_that_never_returns_stops_it_and_the_next_run_too(fleet):
     fleet.guests["n1"].power_off()
     assert "Stopped: the canary n1 failed" in run.finish(succeeds=False)
     assert_stopped_at_the_canary(fleet, "lost")
-    assert "has not come back" in fleet.play("rollout", **{**policy, "failure_budget": 0}, succeeds=False)
+    assert "has not come back" in fleet.play("rollout", **policy, succeeds=False)
     assert_stopped_at_the_canary(fleet, "lost")
     assert set(fleet.closed()) == {"n1"}
 

@@ -96,7 +96,7 @@ def _holds(scheduler: Scheduler, tops: str = "etc run") -> List[str]:
 
 def _hold(changes: Changes, scheduler: Scheduler, top: str) -> None:
     """Keep the daemon from starting. A running one is left alone."""
-    text = f"# The node is closed; {RECORD} says why. 'node-tuning resume' opens it.\n[Unit]\nConditionPathExists=!"
+    text = "# node-tuning has closed this node. 'node-tuning resume' opens it.\n[Unit]\nConditionPathExists=!"
     if any([changes.write_file(path, f"{text}{path}\n".encode()) for path in _holds(scheduler, top)]):  # noqa: C419
         changes.run(["systemctl", "daemon-reload"])
 
@@ -145,9 +145,11 @@ def close_at_boot(changes: Changes, reason: str) -> None:
     host = changes.host
     settings = stored_settings(host)
     found = read_state(host, settings)
-    if found["state"] in (DRAINING, DRAINED) and (found["is_durable"] or found["is_held"]):
+    if found["state"] != UNKNOWN and found["is_ours"] and (found["is_durable"] or found["is_held"]):
         return
-    if found["state"] != UNKNOWN or not record(host):
+    # A record that we wrote on top of a drain would make one without a reason look like ours.
+    is_theirs = found["state"] in (DRAINING, DRAINED) and not found["is_ours"]
+    if not is_theirs and (found["state"] != UNKNOWN or not record(host)):
         marked = _remember(changes, settings, reason, found)
         if found["is_durable"] and (found["is_up"] or not found["reason"]):
             with contextlib.suppress(NoAnswer):

@@ -35,21 +35,30 @@ class HTCondor(Scheduler):
         """As the node's own master has them. There are none while it does not run."""
         return dict(re.findall(r'(?m)^(\w+) = "?(.*?)"?$', self.ask(["condor_who", "-quick"])))
 
+    def _drain_reason(self, address: str) -> Optional[str]:
+        """That of a condor_drain, which is never ours."""
+        text = self.ask(["condor_status", "-direct", address, "-af:t", "Draining", "DrainReason"])
+        slots = [line.split("\t") for line in text.splitlines() if "\t" in line]
+        if not slots:
+            raise NoAnswer("HTCondor's startd lists no slot")
+        return next((slot[1].replace("undefined", "condor_drain") for slot in slots if slot[0] == "true"), None)
+
     def status(self) -> Status:
         daemons = self._daemons()
         state = daemons.get("STARTD", "off")
         if state in ("off", "Hold", "Dead"):
             return Status(False, True, False, None, f"that the startd is {state.lower()}")
-        if state.startswith(("Shutdown", "Startup")):
-            return Status(False, False, False, None, f"that the startd is in {state}")
-        if state != "Alive" or "STARTD_Addr" not in daemons:
+        if not state.startswith(("Alive", "Shutdown", "Startup")):
             raise NoAnswer(f"HTCondor gives the startd the state '{state}'")
-        query = ["condor_status", "-direct", daemons["STARTD_Addr"], "-af:t", "Draining", "DrainReason"]
-        slots = [line.split("\t") for line in self.ask(query).splitlines() if "\t" in line]
-        if not slots:
-            raise NoAnswer("HTCondor's startd lists no slot")
-        reasons = [reason.replace("undefined", "condor_drain") for draining, reason, *_ in slots if draining == "true"]
-        return Status(bool(reasons), False, True, reasons[0] if reasons else None, "draining" if reasons else "alive")
+        try:
+            reason = self._drain_reason(daemons["STARTD_Addr"]) if "STARTD_Addr" in daemons else None
+        except NoAnswer:
+            # One that is on its way out, or in, need not answer.
+            if self._daemons().get("STARTD") == "Alive":
+                raise
+            reason, state = None, "passing"
+        is_up = state == "Alive" and "STARTD_Addr" in daemons
+        return Status(reason is not None, False, is_up, reason, f"that the startd is {state.lower()}")
 
     def close(self, reason: str) -> None:
         """Only to a startd that answers: one that missed the word "peaceful" would take the signal for an eviction."""

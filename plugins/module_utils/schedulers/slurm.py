@@ -17,6 +17,8 @@ _AWAY = {
 }
 _HARMLESS = {"IDLE", "BLOCKED", "CLOUD", "DYNAMIC_NORM", "MAINTENANCE", "PLANNED", "POWER_UP", "RESERVED"}
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
+# These replace the drain's reason when a node registers with less than it should have.
+_REGISTRATION_REASONS = ("Low RealMemory", "Low socket", "Low CPUs")
 # With ConstrainRAMSpace, MemSpecLimit is also all that slurmd itself may use.
 _LEAST_RESERVE_MIB = 512
 
@@ -52,6 +54,8 @@ class Slurm(Scheduler):
         is_empty = not flags & _BUSY and fields.get("CPUAlloc") == "0"
         # A closed node that was away for long stays DOWN until it is resumed.
         away = flags & _AWAY - ({"DOWN"} if flags & _CLOSED else set())
+        if reason.startswith(_REGISTRATION_REASONS):
+            return Status(bool(flags & _CLOSED), is_empty, not away, None, f"{state}, {reason}")
         return Status(bool(flags & _CLOSED), is_empty, not away, reason, state)
 
     def close(self, reason: str) -> None:

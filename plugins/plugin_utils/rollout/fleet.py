@@ -10,9 +10,6 @@ from . import ledger, progress, waves
 from .ledger import Ledger, Nodes
 from .limits import Limits, require_groups
 
-# These have the inventory's policy, or a part of it.
-_REACHED = (ledger.DONE, ledger.COMPLIES, ledger.FAILED, ledger.LOST)
-
 
 def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) -> Json:
     surveyed = book.read()
@@ -21,7 +18,7 @@ def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) ->
         if node["fleet"]:
             require_groups(node["fleet"]["max_out_by_group"], groups)
             break
-    planned = [] if Limits(nodes).reason_to_stop() else waves.plan_waves(nodes)
+    planned = [] if Limits(nodes).reason_to_stop() else waves.plan_waves(nodes, forks)
     return {
         "hosts": [host for wave in planned for host in wave],
         "sizes": [len(wave) for wave in planned],
@@ -29,25 +26,41 @@ def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) ->
     }
 
 
+def _directory(report_dir: str) -> Path:
+    return Path(report_dir, "rollout").expanduser().absolute()
+
+
+def _list_of_changed(book: Ledger, report_dir: str) -> Path:
+    return _directory(report_dir) / f"changed-{book.name}.hosts"
+
+
+def list_changed(book: Ledger, report_dir: str) -> None:
+    """For --limit. It is kept current, since the run may be killed; and never empty, which Ansible takes for all."""
+    hosts, path = (
+        [host for host, node in book.load().items() if node.get("is_changed")],
+        _list_of_changed(book, report_dir),
+    )
+    if hosts:
+        replace_file(Host(), str(path), "".join(f"{host}\n" for host in hosts).encode())
+    else:
+        path.unlink(missing_ok=True)
+
+
 def conclude(book: Ledger, report_dir: str, is_rollback: bool, writes: bool) -> Json:
-    nodes = dict(sorted(book.read().items()))
+    nodes, changed = dict(sorted(book.read().items())), _list_of_changed(book, report_dir)
     if writes:
-        _write(nodes, Path(report_dir, "rollout").expanduser().absolute(), is_rollback)
-    faults = {
-        host: f"{node['state']}: {node['detail']}" for host, node in nodes.items() if node["state"] in ledger.FAULTS
-    }
-    return {"faults": faults, "text": progress.at_the_end(nodes), "report_dir": report_dir}
+        documents.write(_directory(report_dir) / "summary.json", _summary(nodes, is_rollback))
+    wrong = (ledger.DOWN,) if progress.none_was_read(nodes) else ledger.FAULTS
+    faults = {host: f"{node['state']}: {node['detail']}" for host, node in nodes.items() if node["state"] in wrong}
+    undo = f"\nTo undo this run: rollback.yml --limit @{changed}" if changed.exists() else ""
+    return {"faults": faults, "text": progress.at_the_end(nodes) + undo, "report_dir": report_dir}
 
 
-def _write(nodes: Nodes, directory: Path, is_rollback: bool) -> None:
-    summary = {
+def _summary(nodes: Nodes, is_rollback: bool) -> Json:
+    return {
         "at": timestamp(),
         "is_rollback": is_rollback,
         "is_complete": progress.is_complete(nodes),
         "stopped": Limits(nodes).reason_to_stop(),
         "nodes": {host: {key: node[key] for key in ("state", "detail", "is_out")} for host, node in nodes.items()},
     }
-    documents.write(directory / "summary.json", summary)
-    if not is_rollback:
-        reached = "".join(f"{host}\n" for host, node in nodes.items() if node["state"] in _REACHED)
-        replace_file(Host(), str(directory / "reached.hosts"), reached.encode())

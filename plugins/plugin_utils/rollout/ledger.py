@@ -3,6 +3,8 @@
 import contextlib
 import fcntl
 import json
+import secrets
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,6 +29,11 @@ class Ledger:
 
     def start(self) -> None:
         self._path.write_text("")
+        self._path.with_suffix(".name").write_text(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
+
+    @property
+    def name(self) -> str:
+        return self._path.with_suffix(".name").read_text()
 
     @contextlib.contextmanager
     def exclusive(self) -> Iterator[None]:

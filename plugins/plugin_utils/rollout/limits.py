@@ -53,10 +53,12 @@ class Limits:
 
     def reason_to_stop(self) -> str | None:
         spent = {host: node for host, node in self._nodes.items() if node["state"] in ledger.SPENDS_BUDGET}
+        # A failure that an earlier run left was a canary's, if no node of its class has passed.
+        passed = {node["hardware"] for node in self._nodes.values() if node["state"] in (ledger.DONE, ledger.COMPLIES)}
         for host, node in self._nodes.items():
             if node["state"] in (ledger.SILENT, ledger.LOCKED):
                 return f"{host}: {node['detail']}"
-            if host in spent and node.get("is_canary"):
+            if host in spent and node.get("is_canary", node["hardware"] not in passed):
                 return f"the canary {host} failed: {node['detail']}"
         if len(spent) > self.budget:
             host, node = next(iter(spent.items()))

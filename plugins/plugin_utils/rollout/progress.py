@@ -42,21 +42,27 @@ def after_the_survey(nodes: Nodes, waves: list[list[str]], forks: int) -> str:
     lines += [f"wave {number}: {listing(wave)}" for number, wave in enumerate(waves[:_MOST_WAVES], 1)]
     if len(waves) > _MOST_WAVES:
         lines.append(f"and {len(waves) - _MOST_WAVES} more waves")
-    widest = max(map(len, waves), default=0)
-    if widest > forks:
-        lines.append(f"A node holds a fork while it drains or boots, so a wave of {widest} wants --forks {widest}.")
+    if max(map(len, waves), default=0) == forks < limits.most_out:
+        lines.append(f"A wave has at most one node for each fork. The cap would allow --forks {limits.most_out}.")
     stop = limits.reason_to_stop()
     return "\n".join([*lines, f"No node will be drained. {stop}"] if stop else lines)
 
 
 def is_complete(nodes: Nodes) -> bool:
-    return all(node["state"] in (ledger.DONE, ledger.COMPLIES, ledger.DOWN) for node in nodes.values())
+    return all(node["state"] in (ledger.DONE, ledger.COMPLIES) for node in nodes.values())
+
+
+def none_was_read(nodes: Nodes) -> bool:
+    """That is more likely a wrong key or a dead gateway than a fleet that is down."""
+    return all(node["state"] == ledger.DOWN and not node["hardware"] for node in nodes.values())
 
 
 def at_the_end(nodes: Nodes) -> str:
     stop, out = Limits(nodes).reason_to_stop(), [host for host, node in nodes.items() if node["is_out"]]
     if stop:
         verdict = f"Stopped: {stop}"
+    elif none_was_read(nodes):
+        verdict = "No node could be reached."
     else:
         verdict = "Complete." if is_complete(nodes) else "Not complete. A later run picks up the nodes that are left."
     return "\n".join([*_by_state(nodes, {}), f"still out of service: {listing(out)}", verdict])

@@ -15,7 +15,7 @@ _PAUSE_S = 10
 
 
 class Trace:
-    """A note on the controller that a node is in a rollout's hands, or was lost by one.
+    """A note on the controller that a node is in a rollout's hands, or was left closed by one.
 
     Without it, the next run would take a node that this one broke for one that was already down.
     """
@@ -23,11 +23,11 @@ class Trace:
     def __init__(self, report_dir: str, host: str) -> None:
         self._path = documents.path_for(str(Path(report_dir, "rollout", "unfinished")), host)
 
-    def state(self) -> str | None:
-        return documents.read(self._path, {"state": str})["state"] if self._path.exists() else None
+    def read(self) -> Json:
+        return documents.read(self._path, {"state": str, "hardware": str}) if self._path.exists() else {}
 
-    def leave(self, state: str) -> None:
-        documents.write(self._path, {"state": state})
+    def leave(self, state: str, hardware: str) -> None:
+        documents.write(self._path, {"state": state, "hardware": hardware})
 
     def remove(self) -> None:
         self._path.unlink(missing_ok=True)
@@ -53,23 +53,25 @@ def survey(planner: NodePlanner, host: str, writes: bool) -> Json:
     values = planner.site_policy.values
     entry = {**ledger.UNREAD, "fleet": {name: values[name] for name in FLEET_VARIABLES}}
     trace = Trace(values["report_dir"], host)
-    earlier = trace.state()
+    earlier = trace.read()
+    # A run that was killed may have left it in the middle of a boot.
+    patience_s = values["reboot_timeout"] if writes and earlier.get("state") == ledger.TUNING else 0
     try:
-        # A run that was killed may have left it in the middle of a boot.
-        planned = _plan_when_it_answers(planner, values["reboot_timeout"] if writes and earlier == ledger.TUNING else 0)
+        planned = _plan_when_it_answers(planner, patience_s)
     except AnsibleConnectionFailure as error:
-        if not earlier:
-            return {**entry, "state": ledger.DOWN, "detail": f"unreachable: {one_line(error)}"}
+        if earlier.get("state") not in (ledger.TUNING, *ledger.SPENDS_BUDGET):
+            return {**entry, "state": ledger.DOWN, "detail": f"unreachable: {one_line(error)}", "is_out": bool(earlier)}
         if writes:
-            trace.leave(ledger.LOST)
-        return {**entry, "state": ledger.LOST, "detail": "it has not come back from an earlier run", "is_out": True}
+            trace.leave(ledger.LOST, earlier["hardware"])
+        detail = "it has not come back from an earlier run"
+        return {**entry, "state": ledger.LOST, "detail": detail, "hardware": earlier["hardware"], "is_out": True}
     except TuningError as error:
         return {**entry, "state": ledger.BLOCKED, "detail": str(error), "is_out": bool(earlier)}
     state, detail = verdicts.judge(planned, planner.is_rollback)
+    is_out = state == ledger.LOCKED or bool((planned.facts["scheduler"] or {}).get("is_ours"))
     if writes:
         news = {"checks": planned.standing["checks"] + planned.plan["bmc_checks"]} if state == ledger.COMPLIES else {}
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)
-        if state != ledger.LOCKED:
+        if not is_out:
             trace.remove()
-    is_out = state == ledger.LOCKED or bool((planned.facts["scheduler"] or {}).get("is_ours"))
     return {**entry, "state": state, "detail": detail, "hardware": verdicts.hardware_class(planned), "is_out": is_out}

@@ -8,15 +8,16 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils.common import Json, TuningError
 from ...module_utils.policy.variables import shareable
-from ...module_utils.rollout import lease
+from ...module_utils.rollout import history, lease
 from ...module_utils.schedulers import drain
 from ..node_planning import NodePlanner, Planned
 from . import identity, ledger, policies, progress, verdicts, waves
+from .fleet import list_changed
 from .ledger import Ledger
 from .limits import Limits
 from .survey import Trace, one_line
 
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 2, 60
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S, _ADMISSION_PAUSE_S = 2, 60, 15
 # A scheduler that restarts, or one dropped connection, does not end a wait of hours.
 _TRIES = 3
 _LEASE_WHILE_WAITING_S, _LEASE_FOR_THE_ROLES_S = 900, 3600
@@ -39,6 +40,14 @@ class Turn:
         with self._book.exclusive():
             self._book.append(self._host, state=state, detail=detail, **news)
             self._show(progress.line(self._book.load(), self._host))
+
+    def _leave_trace(self, state: str) -> None:
+        self._trace.leave(state, self.carried.get("hardware", ""))
+
+    def _mark_changed(self, is_changed: bool) -> None:
+        with self._book.exclusive():
+            self._book.append(self._host, is_changed=is_changed)
+            list_changed(self._book, self._values["report_dir"])
 
     def _lease_s(self, steps: tuple[str, ...]) -> int:
         """Long enough for whatever comes before the next call."""
@@ -68,12 +77,17 @@ class Turn:
         try:
             found = self._call(*steps, releases=True, **given).get("scheduler")
         except AnsibleConnectionFailure as error:
-            self._trace.leave(ledger.LOST)
+            self._leave_trace(ledger.LOST)
             self._note(ledger.LOST, detail or f"unreachable: {one_line(error)}", is_out=True)
             return False
         if found and found["state"] == drain.UNKNOWN:
             state, detail, is_out = ledger.SILENT, f"{drain.describe(found)}. {detail}".strip(), True
-        self._trace.remove()
+        # HTCondor takes jobs again only once those that it has have ended.
+        is_out = is_out or bool(found and "resume" in steps and found["state"] == drain.DOWN and state != ledger.DOWN)
+        if is_out:
+            self._leave_trace(state)
+        else:
+            self._trace.remove()
         self._note(state, detail, is_out=is_out)
         return False
 
@@ -97,16 +111,26 @@ class Turn:
     def _has_stopped(self) -> bool:
         return Limits(self._book.read()).reason_to_stop() is not None
 
-    def _admit(self) -> bool:
+    def _try_to_start(self) -> tuple[bool, bool]:
+        """Whether it may, and whether a node that is in hand could yet change the answer."""
         with self._book.exclusive():
             nodes = self._book.load()
             refusal, is_canary = waves.admission(nodes, self._host)
             self.carried["was_out"] = nodes[self._host]["is_out"]
-            if refusal:
-                self._book.append(self._host, detail=refusal)
-            else:
+            if not refusal:
                 self._book.append(self._host, state=ledger.DRAINING, detail="", is_out=True, is_canary=is_canary)
-        return not refusal
+            elif refusal != nodes[self._host]["detail"]:
+                self._book.append(self._host, detail=refusal)
+        return not refusal, refusal != waves.STOPPED and any(node["state"] in ledger.IN_HAND for node in nodes.values())
+
+    def _admit(self) -> bool:
+        """Waiting here starves no other node, since a wave has a fork for each."""
+        deadline = time.monotonic() + self._values["drain_timeout"] + self._lease_s(("begin",))
+        while True:
+            may_start, may_change = self._try_to_start()
+            if may_start or not may_change or identity.is_orphan() or time.monotonic() > deadline:
+                return may_start
+            time.sleep(_ADMISSION_PAUSE_S)
 
     def drain(self) -> bool:
         """The survey may be hours old, so the node is read again first."""
@@ -123,7 +147,7 @@ class Turn:
         except TuningError as error:
             state, detail = ledger.BLOCKED, str(error)
         if state == ledger.QUEUED and self._has_stopped():
-            self._note(state, "the rollout has stopped", is_out=was_out)
+            self._note(state, waves.STOPPED, is_out=was_out)
         elif state != ledger.QUEUED:
             self._note(state, detail, is_out=was_out)
         else:
@@ -139,7 +163,10 @@ class Turn:
             "rolls_back_to": policies.to_record(planned.policy, plan) if is_rollback else None,
             "changes_bios": "bios" in plan["steps"],
         }
-        self._trace.leave(ledger.DRAINING)
+        recorded = planned.facts["state"]["history"]
+        is_step = recorded["is_changing"] or recorded["digest"] != history.digest(plan["generation"])
+        self.carried.update(is_step=is_step and not is_rollback, hardware=verdicts.hardware_class(planned))
+        self._leave_trace(ledger.DRAINING)
         reason = f"{'rollback to' if is_rollback else 'rollout of'} {plan['profile']}"
         try:
             found = self._call("drain", replaces=(planned.facts["state"]["holder"] or {}).get("id", ""), reason=reason)
@@ -172,12 +199,13 @@ class Turn:
         # What an earlier run left closed may be half changed, or may have failed its checks.
         reopens = ["resume"] if not self.carried["was_out"] else []
         if self._has_stopped():
-            return self._end(ledger.QUEUED, "the rollout has stopped", *reopens, is_out=not reopens)
+            return self._end(ledger.QUEUED, waves.STOPPED, *reopens, is_out=not reopens)
         if found["state"] == drain.DRAINING:
-            reopens = reopens if self._values["reopen_deferred"] else []
+            reopens = reopens if self._values["reopen_deferred"] and not found["is_held"] else []
             detail = "it still had jobs, and " + ("is open again" if reopens else "goes on draining")
             return self._end(ledger.DEFERRED, detail, *reopens, is_out=not reopens)
-        self._trace.leave(ledger.TUNING)
+        self._leave_trace(ledger.TUNING)
+        self._mark_changed(self.carried["is_step"])
         self._call("begin", **self.carried.pop("change"))
         self._note(ledger.TUNING)
         return True
@@ -222,8 +250,10 @@ class Turn:
         faults = [] if found["is_durable"] else self._call("inspect")["faults"]
         if faults:
             raise TuningError("; ".join(faults))
-        kept = "" if found["state"] == drain.OPEN else f"it stays closed by someone else: {drain.describe(found)}"
-        return self._end(ledger.ROLLED_BACK if failure else ledger.DONE, failure or kept, is_out=False)
+        kept = "" if found["state"] == drain.OPEN else f"It stays closed by someone else: {drain.describe(found)}"
+        return self._end(
+            ledger.ROLLED_BACK if failure else ledger.DONE, f"{failure or ''} {kept}".strip(), is_out=False
+        )
 
     def restore(self, reason: str) -> bool:
         """The failure is in the ledger first, so that no other node is drained meanwhile."""
@@ -237,6 +267,10 @@ class Turn:
 
     def conclude(self) -> bool:
         self._call("conclude")
+        self._mark_changed(False)
+        faults = self._planner.disagreements_as_restored(drain.settings_of(self._values))
+        if faults:
+            raise TuningError("; ".join(faults))
         return True
 
     def abandon(self, reason: str) -> bool:

@@ -4,10 +4,16 @@ from . import ledger
 from .ledger import Nodes
 from .limits import Limits
 
+STOPPED = "the rollout has stopped"
 
-def plan_waves(nodes: Nodes) -> list[list[str]]:
-    """As it would go if every node passed. Those that an earlier run left drained go first, to free their places."""
+
+def plan_waves(nodes: Nodes, forks: int) -> list[list[str]]:
+    """As it would go if every node passed. Those that an earlier run left drained go first, to free their places.
+
+    With more nodes than forks, one could wait for hours between the check that it is idle and its reboot.
+    """
     limits = Limits(nodes)
+    widest = min(limits.most_out, forks)
     waiting = sorted(
         (host for host in nodes if nodes[host]["state"] == ledger.QUEUED), key=lambda h: not nodes[h]["is_out"]
     )
@@ -27,9 +33,9 @@ def plan_waves(nodes: Nodes) -> list[list[str]]:
         return wave
 
     while waiting:
-        wave = fill(waiting, limits.most_out, is_canaries=True)
+        wave = fill(waiting, widest, is_canaries=True)
         if not wave:
-            size = min(size * limits.growth, limits.most_out)
+            size = min(size * limits.growth, widest)
             wave = fill(waiting, size, is_canaries=False)
         if not wave:
             break
@@ -47,7 +53,7 @@ def admission(nodes: Nodes, host: str) -> tuple[str | None, bool]:
     states = {node["state"] for node in nodes.values() if node["hardware"] == hardware}
     is_canary = ledger.DONE not in states
     if limits.reason_to_stop():
-        return "the rollout has stopped", is_canary
+        return STOPPED, is_canary
     if is_canary and states.intersection(ledger.IN_HAND):
         return "no node of its hardware class had passed yet", is_canary
     return limits.in_the_way(host, limits.out_now()), is_canary
