@@ -2,6 +2,7 @@
 
 import base64
 import secrets
+import socket
 from pathlib import Path
 
 import yaml
@@ -12,6 +13,16 @@ from .images import LAB
 HEAD = "head"
 # The scheduler and the image for each kind of cluster.
 KINDS = {"slurm": ("slurm", "debian"), "slurm26": ("slurm", "slurm26"), "htcondor": ("htcondor", "debian")}
+
+
+def _udp_port(file: Path) -> int:
+    """Free when it was first asked for, and the same from then on."""
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            file.write_text(str(probe.getsockname()[1]))
+    return int(file.read_text())
 
 
 class Cluster:
@@ -26,20 +37,21 @@ class Cluster:
         self.head = self._guests[HEAD]
         self.nodes = {member: self._guests[member] for member in names[1:]}
 
-    def _wire(self, number: int, own_end: str, other_end: str) -> tuple[str, str]:
-        """Datagrams need no connection, so either end can lose its power."""
-        own, other = (GUESTS / f"{self._name}.{number}{end}" for end in (own_end, other_end))
-        return "-netdev", f"dgram,id=wire{number},local.type=unix,local.path={own},remote.type=unix,remote.path={other}"
+    def _wire(self, number: int, is_at_the_hub: bool) -> tuple[str, str]:
+        """UDP, so that either end can lose its power. On a Unix socket the hub spins while a node is not listening."""
+        ports = [_udp_port(GUESTS / f"{self._name}.{number}{end}") for end in ("node", "hub")]
+        own, other = reversed(ports) if is_at_the_hub else ports
+        return "-netdev", f"socket,id=wire{number},localaddr=127.0.0.1:{own},udp=127.0.0.1:{other}"
 
     def _network(self, number: int) -> list[tuple[str, str]]:
         """The head's emulator is the hub."""
         card = ("-device", f"virtio-net-pci,netdev=wire{number},mac=52:54:00:00:00:1{number}")
         if number:
-            return [self._wire(number, "node", "hub"), card]
+            return [self._wire(number, is_at_the_hub=False), card]
         options = [("-netdev", "hubport,id=wire0,hubid=1"), card]
         for node in range(1, self._size + 1):
             options += [
-                self._wire(node, "hub", "node"),
+                self._wire(node, is_at_the_hub=True),
                 ("-netdev", f"hubport,id=port{node},hubid=1,netdev=wire{node}"),
             ]
         return options

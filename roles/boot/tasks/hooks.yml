@@ -8,3 +8,9 @@
     mode: "0755"
   loop: "{{ _node_tuning_hooks.get(_node_tuning.facts.boot.loader, []) }}"
   when: lookup('ansible.builtin.template', item[1:] ~ '.j2') | hash('sha256') != _node_tuning.facts.installed.sha256.get(item)
+  register: _node_tuning_hook_files
+
+- name: Require them to have reached the node
+  ansible.builtin.fail:
+    msg: the node was unreachable while the hooks were installed
+  when: _node_tuning_hook_files is unreachable

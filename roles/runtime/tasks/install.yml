@@ -5,6 +5,7 @@
   # Ubuntu would otherwise restart daemons under running jobs.
   environment:
     NEEDRESTART_SUSPEND: "1"
+  register: _node_tuning_numactl
   when:
     - not _node_tuning.facts.installed.has_numactl
     - _node_tuning.plan.generation.sections.virtual_numa is defined or _node_tuning.plan.generation.sections.slices.at_boot is defined
@@ -42,3 +43,10 @@
   when:
     - _node_tuning_unit_files is changed or item not in _node_tuning.facts.installed.enabled
     - not (ansible_check_mode and _node_tuning_unit_files is changed)
+  register: _node_tuning_enabled
+
+# A rollout goes on past one of Ansible's own tasks that did not reach the node.
+- name: Require all of that to have reached the node
+  ansible.builtin.fail:
+    msg: the node was unreachable while its boot units were installed
+  when: _node_tuning_numactl is unreachable or _node_tuning_unit_files is unreachable or _node_tuning_enabled is unreachable
