@@ -10,7 +10,8 @@ NODES = [f"n{number + 1}" for number in range(int(os.environ["LAB_NODES"]))]
 JOB = "echo $(grep -o node_tuning /proc/cmdline) $(grep _allowed_list /proc/self/status) >> /var/tmp/jobs; sleep 40"
 # The queue always has a job for each job CPU.
 STREAM = f"""while :; do
-[ $(squeue --noheader | wc -l) -gt {3 * len(NODES)} ] || sbatch --quiet --chdir=/tmp --output=/dev/null --requeue --wrap '{JOB}'
+[ $(squeue --noheader | wc -l) -gt {3 * len(NODES)} ] ||
+sbatch --quiet --chdir=/tmp --output=/dev/null --requeue --wrap '{JOB}'
 sleep 5; done"""
 
 
