@@ -5,9 +5,9 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines
+LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines jobs
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
-TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev
+TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev numactl
 STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
@@ -40,11 +40,11 @@ test-all: test
 
 # One after another, on a machine that does nothing else.
 bench: setup test-packages
-	@tools/install-packages likwid numactl
+	@tools/install-packages likwid
 	$(STEP) 'A guest untuned, under TuneD and under partitioned'
 	@python -m bench.guests
-	$(STEP) 'The gate, the probes and the report, on this machine'
-	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale
+	$(STEP) 'The gate, the probes, the report and node-tuning run, on this machine'
+	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale && python -m bench.run_overhead
 	$(STEP) 'A survey of 1,000 simulated nodes'
 	@python -m bench.survey_scale
 

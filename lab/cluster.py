@@ -12,7 +12,12 @@ from .images import LAB
 
 HEAD = "head"
 # The scheduler and the image for each kind of cluster.
-KINDS = {"slurm": ("slurm", "debian"), "slurm26": ("slurm", "slurm26"), "htcondor": ("htcondor", "debian")}
+KINDS = {
+    "slurm": ("slurm", "debian"),
+    "slurm26": ("slurm", "slurm26"),
+    "jobs": ("slurm", "jobs"),
+    "htcondor": ("htcondor", "debian"),
+}
 
 
 def _udp_port(file: Path) -> int:

@@ -9,8 +9,8 @@ from pathlib import Path
 LAB = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpc-node-tuning"
 SSH_KEY = CACHE / "id_ed25519"
-# Each with the directory of files that it adds to those of guest/.
-_FILES = {"debian": "debian", "slurm26": "debian", "bls": "bls"}
+# Each with the directories of files that it adds to those of guest/.
+_FILES = {"debian": ["debian"], "slurm26": ["debian"], "jobs": ["debian", "jobs"], "bls": ["bls"]}
 FLAVOURS = tuple(_FILES)
 _CONTAINER = "python3,python3-apt,numactl,systemd,grub2-common"
 CONTAINERS = {
@@ -30,7 +30,7 @@ def guest_image(flavour: str = FLAVOURS[0]) -> Path:
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", SSH_KEY], check=True)
     builder, public_key = LAB / "build-guest-image", SSH_KEY.with_suffix(".pub")
-    files = [path for name in ("guest", _FILES[flavour]) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
+    files = [path for name in ("guest", *_FILES[flavour]) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
     recipe = [builder, public_key, *files]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()
     image = CACHE / f"{flavour}-{digest[:12]}.qcow2"

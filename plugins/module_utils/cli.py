@@ -17,6 +17,7 @@ from .boot.bls import Bls
 from .boot.registry import find_loader
 from .common import TuningError
 from .host.tree import Host
+from .jobs.cli import EXIT_ERROR, Command, dispatch
 from .rollout import boot_check, lease
 from .runtime import checks, prometheus, store, verify
 from .runtime.apply import NO_GENERATION, apply_areas
@@ -24,7 +25,7 @@ from .runtime.changes import Changes, replace_file
 from .runtime.live import LiveNode
 from .schedulers import drain
 
-EXIT_PASS, EXIT_FAIL, EXIT_ERROR, EXIT_UNPROVEN = 0, 1, 2, 3
+EXIT_PASS, EXIT_FAIL, EXIT_UNPROVEN = 0, 1, 3
 
 
 def _verify(host: Host, options: argparse.Namespace) -> int:
@@ -120,7 +121,7 @@ def _disable(changes: Changes) -> None:
         apply_areas(changes, NO_GENERATION, NAMES)
 
 
-def _changing(action: Callable[[Changes], None]) -> Callable[[Host, argparse.Namespace], int]:
+def _changing(action: Callable[[Changes], None]) -> Command:
     def command(host: Host, options: argparse.Namespace) -> int:
         if os.geteuid() != 0 or not host.is_booted:
             raise TuningError(f"{options.command} needs root, on a booted node")
@@ -162,7 +163,7 @@ def _refresh_menu(host: Host, options: argparse.Namespace) -> int:
     return EXIT_PASS
 
 
-_COMMANDS: Dict[str, Callable[[Host, argparse.Namespace], int]] = {
+_COMMANDS: Dict[str, Command] = {
     "verify": _verify,
     "apply": _changing(_apply),
     "boot": _changing(_boot),
@@ -173,18 +174,12 @@ _COMMANDS: Dict[str, Callable[[Host, argparse.Namespace], int]] = {
 }
 
 
-def main(argv: Optional[Sequence[str]] = None, host: Optional[Host] = None) -> int:
-    parser = argparse.ArgumentParser(prog="node-tuning", description=__doc__)
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    commands.required = True
-    parsers = {name: commands.add_parser(name, help=command.__doc__) for name, command in _COMMANDS.items()}
+def _add_options(parsers: Dict[str, argparse.ArgumentParser]) -> None:
     parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the table")
     parsers["verify"].add_argument("--prometheus", metavar="FILE", help="also write metrics for a textfile collector")
     parsers["grub-entries"].add_argument("--bls", action="store_true", help="read the BLS entries, not standard input")
     parsers["refresh-menu"].add_argument("--without", metavar="RELEASE", help="a kernel that is being removed")
-    options = parser.parse_args(argv)
-    try:
-        return _COMMANDS[options.command](host or Host(), options)
-    except (TuningError, OSError) as error:
-        print(f"node-tuning: {error}", file=sys.stderr)
-        return EXIT_ERROR
+
+
+def main(argv: Optional[Sequence[str]] = None, host: Optional[Host] = None) -> int:
+    return dispatch(_COMMANDS, _add_options, argv, host)

@@ -13,6 +13,7 @@ from .boot.registry import find_loader
 from .common import Json, TuningError
 from .firmware.tables import read_acpi
 from .host import devices, hardware, interrupts, kernel, services, topology
+from .host.job_support import read_job_support
 from .host.topology import CPU
 from .host.tree import Host
 from .host.tuned_profile import read_tuned
@@ -22,7 +23,6 @@ from .runtime import store
 from .schedulers import drain
 from .values import cmdline
 
-PROGRAM = "/usr/bin/node-tuning"
 UNITS = ("node-tuning-early.service", "node-tuning.service")
 
 
@@ -50,6 +50,7 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
         "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
         "services": services.read_services(host),
         "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
+        "job_support": read_job_support(host),
         "tuned": read_tuned(host, cpu["architecture"]),
         "state": {
             "booted_id": store.booted_id(host),
@@ -108,7 +109,7 @@ def _read_power(host: Host) -> Json:
 
 def _read_installed(host: Host) -> Json:
     """What the roles install, so that a node which has it all costs no further call."""
-    paths = [PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in UNITS)]
+    paths = [store.PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in UNITS)]
     contents = {path: host.read_bytes(path) for path in paths}
     return {
         "sha256": {path: hashlib.sha256(data).hexdigest() for path, data in contents.items() if data is not None},

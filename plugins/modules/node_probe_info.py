@@ -24,7 +24,7 @@ options:
     type: list
     elements: str
     required: true
-    choices: [fragmentation, noise, numa, bandwidth, hugepages, syscalls, throughput, accounting, io, site]
+    choices: [fragmentation, noise, numa, bandwidth, hugepages, syscalls, messaging, throughput, accounting, io, site]
   cpus:
     description: The CPUs to measure. Those that jobs cannot use now are left out.
     type: str

@@ -9,7 +9,7 @@ _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
 # These need neither root nor numactl.
 _AUDIT_PROBES = ["bandwidth", "syscalls", "throughput"]
 _NODE_SETTINGS = ("probe_timeout", "probe_memory", "probe_path", "noise_", "benchmark_")
-_NOTHING_LIVE = {"boot", "kernel", "microcode", "bios", "scheduler"}
+_NOTHING_LIVE = {"boot", "kernel", "microcode", "bios", "scheduler", "job_software", "job_entry", "single_copy"}
 PURPOSES = ["benchmark", "gate", "audit"]
 
 

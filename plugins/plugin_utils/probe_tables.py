@@ -34,6 +34,12 @@ def _findings(probes: Json) -> list[str]:
         lines.append("numactl: " + ", ".join(f"{name} {run['relative']:.0%}" for name, run in runs.items()))
         if interleaving["verdict"] != "no":
             lines.append(f"node interleaving: {interleaving['verdict']}: {interleaving['reason']}")
+    if "messaging" in details:
+        gains = [
+            f"{sizes.render(row['kib'])} {row['single_copy_mb_s'] / row['two_copy_mb_s']:.0%}"
+            for row in details["messaging"]["sizes"]
+        ]
+        lines.append("one copy's speed against two, by message size: " + ", ".join(gains))
     for load, smt in details.get("throughput", {}).get("smt", {}).items():
         if smt:
             lines.append(

@@ -6,7 +6,15 @@ from pathlib import Path
 
 from ..module_utils import common
 
-_MAIN = b"import sys\n\nfrom node_tuning.cli import main\n\nsys.exit(main())\n"
+_MAIN = b"""import sys
+
+from node_tuning.jobs import cli
+
+if "".join(sys.argv[1:2]) not in cli.COMMANDS:
+    from node_tuning import cli
+
+sys.exit(cli.main())
+"""
 # The one file that needs Ansible.
 _LEFT_OUT = "module_runner.py"
 

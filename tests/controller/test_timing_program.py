@@ -73,6 +73,16 @@ def test_a_probe_gives_each_of_its_metrics(program, tmp_path, name):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.skipif(len(cpulist.parse(CPUS)) < 2, reason="a ping-pong needs two CPUs")
+def test_messages_of_every_size_arrive_both_ways(program):
+    result = probe(program, "messaging", probe_timeout=600)
+    if "cross-memory attach" in result["message"]:
+        pytest.skip(result["message"])
+    rows = result["details"]["sizes"]
+    assert [row["kib"] for row in rows if row["two_copy_mb_s"] and row["single_copy_mb_s"]] == [4**n for n in range(7)]
+    assert result["metrics"]["single_copy_mb_s"]["samples"] == [rows[-1]["single_copy_mb_s"]]
+
+
 def test_noise_sees_a_rival_on_its_cpu(program):
     cpu = min(cpulist.parse(CPUS))
     with subprocess.Popen([program, "spin", f"cpus={cpu}", "ms=60000"]) as rival:

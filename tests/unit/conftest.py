@@ -17,6 +17,7 @@ def prepared_node(tmp_path_factory, monkeypatch):
     """Gives a node as the step left it. Each step runs once, on a node of its own."""
     # Whoever runs the tests is root on the fake node, and its flushes spare the real disks.
     monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(os, "confstr", lambda name: "glibc 2.41")
     monkeypatch.setattr(os, "sync", lambda: None)
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 

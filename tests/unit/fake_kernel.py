@@ -6,6 +6,7 @@ import io
 import os
 import re
 import shutil
+import sys
 
 from plugins.module_utils import cli
 from plugins.module_utils.host.tree import Host, Output
@@ -77,9 +78,10 @@ class FakeKernel(Host):
 
     def run(self, argv, stdin=b"", is_patient=False):
         self.commands.append(" ".join(argv))
-        if argv[0] not in self.programs:
+        name = "python" if argv[0] == sys.executable else argv[0]
+        if name not in self.programs:
             return Output(127, "", f"{argv[0]} is not installed")
-        return self.programs[argv[0]](self, list(argv), stdin)
+        return self.programs[name](self, list(argv), stdin)
 
     def run_with_profile(self, argv):
         self.commands.append(" ".join(argv))
@@ -90,7 +92,10 @@ class FakeKernel(Host):
         interrupt, pool = re.match(r"/proc/irq/([0-9]+)/", path), re.search(r"node([0-9]+)/(.*)", path)
         if not self.is_root:
             raise _refusal(errno.EACCES)
-        if pool and pool.group(2) == "compact":
+        if path.endswith("/cgroup.subtree_control"):
+            for child in filter(os.path.isdir, (self.machine.root / os.path.dirname(path[1:])).iterdir()):
+                (child / "hugetlb.2MB.rsvd.max").touch()
+        elif pool and pool.group(2) == "compact":
             supply = self.page_supply.get(int(pool.group(1)), [])
             del supply[: len(supply) > 1]
         elif not self.exists(path):
@@ -135,6 +140,7 @@ class FakeKernel(Host):
         pid = pid or max(self._flags, default=1) + 1
         self._flags[pid], self._families[pid], self.pids[name] = flags, family, pid
         self.machine.write(f"proc/{pid}/comm", name)
+        self.machine.write(f"proc/{pid}/oom_score_adj", 0)
         self.machine.write(f"proc/{pid}/stat", f"{pid} ({name}) S 0 0 0 0 -1 {flags} 0")
         self.machine.write(f"proc/{pid}/cgroup", f"0::{cgroup}")
         self.place(pid, cpus, nodes)
@@ -197,7 +203,11 @@ class FakeKernel(Host):
             "proc/sys/kernel/panic": given.get("panic", 0),
             "proc/sys/kernel/watchdog_cpumask": cpulist.render(self.machine.cpus),
             "proc/sys/kernel/timer_migration": 0,
+            "proc/sys/kernel/numa_balancing": 1,
             "proc/sys/vm/stat_interval": 1,
+            "proc/sys/vm/swappiness": 60,
+            "proc/sys/vm/zone_reclaim_mode": 0,
+            "sys/fs/cgroup/cgroup.controllers": "cpuset memory hugetlb" if self.has_cgroup_v2 else "",
             "proc/sys/vm/percpu_pagelist_high_fraction": 0,
             f"{THP}/khugepaged/scan_sleep_millisecs": 10000,
             f"{CPU}/online": cpulist.render(self.online),

@@ -8,12 +8,18 @@ from . import fake_grub, fake_numa
 
 
 def _systemctl(node, argv, stdin):
+    if argv[1:3] == ["show", "--property=OOMPolicy"]:
+        return Output(0, "OOMPolicy=" + node.systemd.settings.get(argv[3], {}).get("OOMPolicy", "stop"))
     return Output(node.systemd.systemctl(*argv[1:]), "")
 
 
 def _systemd_run(node, argv, stdin):
     if not node.is_root:
         return Output(1, "", "Interactive authentication required.")
+    if "dd" in argv:
+        pages = node.read_int("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages")
+        is_asked = any(word.startswith(("GLIBC_TUNABLES=", "LD_PRELOAD=")) for word in argv)
+        return Output(0, f"HugetlbPages:\t {2048 if pages and is_asked else 0} kB")
     if argv[-2:] != [node.which("numactl"), "--show"]:
         return Output(1, "", f"Failed to find executable {argv[-2]}")
     unit = next((word.partition("=")[2] for word in argv if word.startswith("--slice=")), "system.slice")
@@ -39,8 +45,17 @@ def _script_check(node, argv, stdin):
     return Output(0, "")
 
 
+def _attach(node, argv, stdin):
+    is_banned = (node.read_int("/proc/sys/kernel/yama/ptrace_scope") or 0) > 1
+    return Output(0, "Operation not permitted" if is_banned else "allowed")
+
+
 def _mount(node, argv, stdin):
     _, _, kind, _, options, source, path = argv
+    if options.startswith("remount,"):
+        others = [row for row in node.lines("/proc/mounts") if row.split()[1] != path]
+        node.machine.write("proc/mounts", "\n".join([*others, f"{source} {path} {kind} {options[8:]} 0 0"]))
+        return Output(0, "")
     os.chmod(node.path(path), int(options.rpartition("mode=")[2], 8))
     shown = options.replace("pagesize=1G", "pagesize=1024M")
     node.machine.write("proc/mounts", f"{node.read('/proc/mounts')}\n{source} {path} {kind} rw,{shown} 0 0")
@@ -66,6 +81,7 @@ PROGRAMS = {
     "systemctl": _systemctl,
     "systemd-run": _systemd_run,
     "numactl": _numactl,
+    "python": _attach,
     **dict.fromkeys(("grub-editenv", "grub2-editenv"), _editenv),
     **dict.fromkeys(("grub-script-check", "grub2-script-check"), _script_check),
     "mount": _mount,

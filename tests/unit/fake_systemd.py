@@ -74,6 +74,7 @@ class FakeSystemd:
             for key, name, unset in (("MemoryLow", "memory.low", 0), ("MemoryMax", "memory.max", "max")):
                 value = self.settings.get(unit, {}).get(key, "infinity")
                 write(f"{CGROUP}/{unit}/{name}", unset if value == "infinity" else int(value.rstrip("K")) << 10)
+            write(f"{CGROUP}/{unit}/memory.swap.max", self.settings.get(unit, {}).get("MemorySwapMax", "max"))
             write(f"{CGROUP}/{unit}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{unit}")[1]))
         journal = "system.slice/systemd-journald.service"
         write(f"{CGROUP}/{journal}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{journal}")[1]))
@@ -86,7 +87,10 @@ class FakeSystemd:
             self.slices.add(unit)
             self.write_cgroups()
         elif unit not in self.pids and not self.kernel.exists(settings.get("ConditionPathExists", "!/none")[1:]):
-            self.pids[unit] = self.spawn(self.enabled[unit], f"/{settings.get('Slice', 'system.slice')}/{unit}")
+            self.pids[unit] = self.spawn(
+                self.enabled.get(unit, unit), f"/{settings.get('Slice', 'system.slice')}/{unit}"
+            )
+            self.kernel.machine.write(f"proc/{self.pids[unit]}/oom_score_adj", settings.get("OOMScoreAdjust", 0))
             if unit == "irqbalance.service":
                 self._run_irqbalance(self.pids[unit], settings)
             if unit == "tuned.service":
@@ -121,6 +125,6 @@ class FakeSystemd:
         if verb == "is-active":
             return 0 if unit in self.pids else 3
         steps = {"daemon-reload": [lambda _: self.reload()], "start": [self.start], "stop": [self.stop]}
-        for step in [self.stop, self.start] if verb == "restart" else steps[verb]:
+        for step in [self.stop] * (unit in self.pids) + [self.start] if verb == "restart" else steps[verb]:
             step(unit)
         return 0

@@ -14,6 +14,7 @@ SITE_ARGUMENTS = "root=UUID=1234 ro console=tty0 console=ttyS1,115200"
 CPU, NODE = "sys/devices/system/cpu", "sys/devices/system/node"
 GIB = 1 << 30
 OPTIONS = (
+    "CROSS_MEMORY_ATTACH "
     "NO_HZ_FULL CPU_ISOLATION NUMA NUMA_EMU ACPI_TABLE_UPGRADE HUGETLBFS TRANSPARENT_HUGEPAGE CPUSETS MEMCG HOTPLUG_SMT"
 )
 
@@ -126,6 +127,8 @@ class Machine:
         self.write("proc/sys/kernel/osrelease", RELEASE)
         self.write("proc/sys/kernel/random/boot_id", "boot-1")
         self.write("proc/mounts", "/dev/sda1 / ext4 rw 0 0\ncgroup2 /sys/fs/cgroup cgroup2 rw 0 0")
+        self.write("sys/fs/cgroup/cgroup.controllers", "cpuset memory hugetlb")
+        self.write("sys/kernel/cgroup/features", "nsdelegate\nmemory_hugetlb_accounting")
         self.write("sys/kernel/mm/transparent_hugepage/enabled", "always [madvise] never")
         self.write("sys/kernel/mm/transparent_hugepage/defrag", "always defer defer+madvise [madvise] never")
         for size in (2048, 1048576):

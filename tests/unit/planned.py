@@ -71,6 +71,7 @@ def boot(machine, plan):
 
 def set_cgroup_version(machine, version):
     cgroup = "cgroup2 /sys/fs/cgroup cgroup2" if version == 2 else "cgroup /sys/fs/cgroup/cpuset cgroup"
+    machine.write("sys/fs/cgroup/cgroup.controllers", "cpuset memory hugetlb" if version == 2 else "")
     machine.write("proc/mounts", f"/dev/sda1 / ext4 rw 0 0\n{cgroup} rw 0 0")
 
 

@@ -112,7 +112,7 @@ def test_a_mount_that_a_job_uses_stays(node):
 
 
 def test_an_unknown_owner_is_named(node):
-    with pytest.raises(TuningError, match="knows no no-such-user"):
+    with pytest.raises(TuningError, match="knows no user no-such-user"):
         tune(node, only(hugetlbfs_mounts=[own_mount(owner="no-such-user")]))
 
 

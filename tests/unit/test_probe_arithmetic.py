@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.probes import accounting, hugepages, noise, numa, site, throughput
+from plugins.module_utils.probes import accounting, hugepages, messaging, noise, numa, site, throughput
 from plugins.module_utils.probes.results import Stopped
 from plugins.module_utils.probes.slowdown import noise_slowdown
 
@@ -125,3 +125,9 @@ def test_a_sites_score_is_read(output, pattern, score):
 def test_what_is_no_score_is_not_taken_for_one(text):
     with pytest.raises(Stopped, match=r"its output has no|is not a positive number"):
         site.read_score(text, r"score (\S+)")
+
+
+@pytest.mark.parametrize(("speeds", "kib"), [([5, 20, 5, 20], 64), ([20] * 4, 1), ([20, 20, 20, 10], None)])
+def test_one_copy_wins_from_the_size_after_its_last_loss(speeds, kib):
+    rows = [{"kib": 4**place, "two_copy_mb_s": 10, "single_copy_mb_s": speed} for place, speed in enumerate(speeds)]
+    assert messaging.crossover_kib(rows) == kib

@@ -134,5 +134,5 @@ def test_one_area_alone_keeps_the_others_as_they_run(machine):
 
 
 def test_an_unknown_area_is_refused(machine):
-    with pytest.raises(TuningError, match=r"'memory' is not an area; the areas are .*hugepages"):
-        plan_for(machine, only=["memory"])
+    with pytest.raises(TuningError, match=r"'ram' is not an area; the areas are .*hugepages"):
+        plan_for(machine, only=["ram"])

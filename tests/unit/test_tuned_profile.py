@@ -29,7 +29,7 @@ def overlaps(machine):
     ("text", "found"),
     [
         ("[cpu]\ngovernor = performance # fast\nmin_perf_pct=100", {"governor": "performance"}),
-        ("[sysctl]\nvm.nr_hugepages=8\nvm.swappiness=10", {"hugepages": "8"}),
+        ("[sysctl]\nvm.nr_hugepages=8\nvm.swappiness=10\nvm.dirty_ratio=5", {"hugepages": "8", "swappiness": "10"}),
         ("[sysfs]\n/sys/kernel/mm/transparent_hugepage/defrag=never", {"thp_defrag": "never"}),
         ("[mine]\ntype=cpu\nforce_latency=3", {"idle_latency_us": "3"}),
         ("[variables]\ncores=2-7\n[scheduler]\nisolated_cores=${cores}", {"cpu_isolation": "2-7"}),

@@ -8,15 +8,19 @@ import pytest
 
 from plugins.module_utils import areas
 from plugins.module_utils.areas.registry import NAMES
+from plugins.module_utils.jobs import software
+from plugins.module_utils.jobs.admission import SOCKET
 from plugins.module_utils.runtime import store
+from plugins.module_utils.runtime.changes import Changes
 from plugins.module_utils.runtime.survey import survey
 
 from .checkpoint import snapshot
 from .el_node import FIRST, NEWER, install_kernel, make_el
+from .fake_dkms import MIMALLOC, XPMEM, FakeDkms
 from .fake_kernel import ETHERNET, NEW_INTERRUPTS, THP, WORKQUEUES, WRITEBACK, pool_knob
 from .fake_schedulers import SCOPE, FakeSlurm
 from .machine import CPU
-from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, own_mount, tune
+from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, own_mount, plan, tune
 from .scheduled import partition_under
 
 EVERYTHING = {
@@ -57,6 +61,18 @@ def pin_everything(node):
 
 def run_a_job_under_slurm(node):
     partition_under(FakeSlurm, node).start_job()
+
+
+def equip_for_jobs(node):
+    make_el(node)
+    FakeDkms(node)
+    policy = {**PARTITIONED, "huge_malloc": "all", "huge_malloc_method": "mimalloc"}
+    policy.update(kernel_modules=[XPMEM], run_group=XPMEM["group"])
+    software.provide(Changes(node), plan(node, policy)["generation"])
+    tune(node, policy)
+    node.machine.write(SOCKET, "")
+    os.chmod(node.path(SOCKET), 0o660)
+    node.machine.write("proc/net/unix", f"0: 2 0 10000 1 01 1 {SOCKET}")
 
 
 def writing(path, value):
@@ -142,6 +158,23 @@ SPOILERS = {
     "slices.job_starter": writing(f"sys/fs/cgroup{SCOPE}/cpuset.mems.effective", "0-3"),
     "slices.running_jobs": lambda node: node.place(node.pids["a-job"], {1, 2}, {1, 2}),
     "slices.reserved_cpus": lambda node: node.place(node.pids["slurmd"], {0, 4}),
+    "memory.swappiness": writing("proc/sys/vm/swappiness", 60),
+    "memory.zone_reclaim_mode": writing("proc/sys/vm/zone_reclaim_mode", 1),
+    "memory.numa_balancing": writing("proc/sys/kernel/numa_balancing", 1),
+    "memory.job_swap": overriding("jobs.slice", "MemorySwapMax=max"),
+    "oom.scheduler": overriding("slurmd.service", "OOMPolicy=stop"),
+    "hugetlb_limits.accounting": editing("proc/mounts", ",memory_hugetlb_accounting", ""),
+    "hugetlb_limits.service": lambda node: node.systemd.stop("node-tuning-hugetlb.service"),
+    "hugetlb_limits.jobs": writing("sys/fs/cgroup/jobs.slice/a.scope/memory.max", 1 << 30),
+    "huge_malloc.heap": writing("sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages", 0),
+    "huge_malloc.daemons": lambda node: node.machine.write(
+        f"proc/{node.pids['sshd']}/environ", f"LD_PRELOAD={MIMALLOC}"
+    ),
+    "job_entry.socket": lambda node: os.chmod(node.path(SOCKET), 0o666),
+    "single_copy.attach": writing("proc/sys/kernel/yama/ptrace_scope", 2),
+    "kernel_modules.xpmem": lambda node: node.machine.remove("sys/module/xpmem"),
+    "kernel_modules.xpmem.device": lambda node: os.chmod(node.path("/dev/xpmem"), 0o666),
+    "kernel_modules.next_boot": lambda node: install_kernel(node, NEWER),
     "power.smt": writing(f"{CPU}/smt/active", 0),
     "kernel_args.site": editing("proc/cmdline", "audit=0", "audit=1"),
     "kernel.installed": lambda node: node.machine.remove(f"boot/vmlinuz-{FIRST}"),
@@ -154,7 +187,11 @@ SPOILERS = {
 }
 # Listed only when it does not pass.
 SILENT = {"slices.cgroup_v2"}
+# test_memory.py makes this one fail.
+TIMED = {"swap.with_memory_free"}
 SETUPS = {
+    **{name: equip_for_jobs for name in SPOILERS if name.startswith(("huge_malloc", "hugetlb_", "job_", "kernel_mod"))},
+    "oom.scheduler": run_a_job_under_slurm,
     **dict.fromkeys(("slices.system_memory_low", "slices.jobs_memory_max"), limit_memory),
     **dict.fromkeys(("slices.job_starter", "slices.running_jobs", "slices.reserved_cpus"), run_a_job_under_slurm),
 }
@@ -172,12 +209,14 @@ def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
 
 def test_every_check_passes_when_tuned_and_has_a_way_to_fail(prepared_node):
     emitted, sections = set(), set()
-    for node in map(prepared_node, (tune_everything, limit_memory, pin_everything, run_a_job_under_slurm)):
+    for node in map(
+        prepared_node, (tune_everything, limit_memory, pin_everything, run_a_job_under_slurm, equip_for_jobs)
+    ):
         assert not_passing(node) == {}
         sections.update(store.running_generation(node)["sections"])
         emitted.update(checks(node))
     assert sections == set(NAMES)
-    assert emitted == set(SPOILERS) - SILENT
+    assert emitted - TIMED == set(SPOILERS) - SILENT
 
 
 def test_every_check_that_the_source_names_has_a_way_to_fail():
@@ -210,4 +249,5 @@ def test_verify_and_the_survey_change_nothing(prepared_node):
     assert len(not_passing(node)) == 4
     assert survey(node, store.running_generation(node))["work"] == ["hugepages", "thp", "cpu_isolation"]
     assert snapshot(node) == before
-    assert all(re.match("systemctl is-active|numactl|systemd-run .*numactl --show$", line) for line in node.commands)
+    reading = r"systemctl is-active|numactl|systemd-run .*(numactl --show| dd if=\S+ bs=\S+)$|\S+ -I -S -c"
+    assert all(re.match(reading, line) for line in node.commands)

@@ -69,7 +69,7 @@ def test_every_probe_runs_where_jobs_run(worker):
     benchmark(worker, probe_path="/var/tmp", benchmark_command="grep -c jobs.slice /proc/self/cgroup")
     probes = worker.report()["probes"]
     assert {(probe["status"], probe["cpus"]) for probe in probes.values()} == {("ok", "2-7")}
-    assert len(probes) == 10
+    assert len(probes) == 11
     numa, pages, accounting = (probes[name]["details"] for name in ("numa", "hugepages", "accounting"))
     assert (numa["cpu_nodes"], numa["memory_nodes"]) == ([1, 2], [1, 2])
     assert numa["bindings"]["core"]["local_node"] > 5 * numa["bindings"]["core"]["other_node"]

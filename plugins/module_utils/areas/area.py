@@ -1,13 +1,14 @@
 """What a tuning area provides."""
 
 import abc
-from typing import Dict, Iterable, List, Optional
+from typing import Dict, Iterable, List, Mapping, Optional
 
 from ..common import Json
 from ..host.kernel import running_arguments
+from ..host.services import has_any_jobs
 from ..host.tree import Host
 from ..planning.context import Context
-from ..runtime.checks import Check, judged
+from ..runtime.checks import PENDING_REBOOT, Check, judged
 from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
 from ..values import cmdline
@@ -20,8 +21,31 @@ def drop_in(unit: str, name: str = "90-node-tuning") -> str:
     return f"/run/systemd/system/{unit}.d/{name}.conf"
 
 
-def unit_text(heading: str, settings: Dict[str, object]) -> str:
-    return HEADER + f"[{heading}]\n" + "".join(f"{key}={value}\n" for key, value in settings.items())
+def own_unit(unit: str) -> str:
+    return f"/run/systemd/system/{unit}"
+
+
+def unit_text(heading: str, settings: Mapping[str, object], **more: Mapping[str, object]) -> str:
+    return HEADER + "".join(
+        f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in given.items())
+        for name, given in [(heading, settings), *more.items()]
+    )
+
+
+def refresh_cgroups(claims: Claims) -> None:
+    """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
+    for verb in ("start", "stop"):
+        claims.changes.run(["systemctl", verb, "system-nodetuning.slice"])
+
+
+def awaits_idle(live: LiveNode, path: str) -> bool:
+    """A new limit could kill a job that started without it, so its file is first written when none runs."""
+    return not live.host.exists(path) and has_any_jobs(live.host)
+
+
+def deferred(check_id: str, wanted: str) -> Check:
+    hint = "A limit does not begin while jobs run. Reboot, or run 'node-tuning apply' on the empty node."
+    return Check(check_id, PENDING_REBOOT, wanted, "jobs that started without it", hint)
 
 
 def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:

@@ -71,11 +71,6 @@ class HugePages(Area):
         if count > most:
             reason = f"that overcommit could starve the system; the jobs' memory holds {most} such pages"
             raise context.policy.refusal("hugepages", reason)
-        if count and "virtual_numa" not in context.sections:
-            context.warnings.append(
-                f"Memory limits do not count huge pages, so the overcommit in {PREFIX}hugepages suits only a node "
-                "that runs one job at a time."
-            )
         return {"size_kib": size_kib, "count": count}
 
     def gains(self, section: Json) -> List[str]:

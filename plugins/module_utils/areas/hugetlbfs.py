@@ -1,12 +1,11 @@
 """hugetlbfs mounts."""
 
 import contextlib
-import grp
 import os
-import pwd
 from typing import Iterator, List, Optional
 
 from ..common import Json, TuningError
+from ..host.accounts import account_id
 from ..host.tree import Host, Mount
 from ..planning.context import Context
 from ..planning.pools import require_page_size
@@ -26,25 +25,13 @@ def _page_size(mount: Mount) -> Optional[int]:
     return next((sizes.parse(option[9:]) for option in mount.options if option.startswith("pagesize=")), None)
 
 
-def _account_id(name: str, is_group: bool) -> Optional[int]:
-    try:
-        return int(name) if name.isdigit() else (grp.getgrnam(name) if is_group else pwd.getpwnam(name))[2]
-    except KeyError:
-        return None
-
-
 def _access(host: Host, path: str) -> str:
     status = os.stat(host.path(path))
     return f"{status.st_uid}:{status.st_gid} {status.st_mode & 0o7777:o}"
 
 
 def _wanted_access(wanted: Json) -> str:
-    owner, group = _account_id(wanted["owner"], False), _account_id(wanted["group"], True)
-    if owner is None or group is None:
-        raise TuningError(
-            f"{wanted['path']}: the node knows no {wanted['owner']}:{wanted['group']}; "
-            "for an account from a directory service, which starts later, give the number"
-        )
+    owner, group = account_id(wanted["owner"], is_group=False), account_id(wanted["group"], is_group=True)
     return f"{owner}:{group} {int(wanted['mode'], 8):o}"
 
 

@@ -2,14 +2,12 @@
 
 from typing import Iterator, List, Set, Type
 
-from ..host import services, tasks
+from ..host import cgroups, services, tasks
 from ..runtime import checks
 from ..runtime.live import LiveNode
 from ..schedulers.scheduler import Scheduler
 from ..schedulers.slurm import SCOPE_SUFFIX
 from ..values import cpulist
-
-_CGROUP = "/sys/fs/cgroup"
 
 
 def _shown(cpus: Set[int], nodes: Set[int]) -> str:
@@ -48,7 +46,7 @@ def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jo
 
 
 def _scopes(live: LiveNode) -> List[str]:
-    slices = [f"{_CGROUP}/{name}" for name in live.host.names(_CGROUP) if name.endswith(".slice")]
+    slices = [f"{cgroups.ROOT}/{name}" for name in live.host.names(cgroups.ROOT) if name.endswith(".slice")]
     return [f"{top}/{name}" for top in slices for name in live.host.names(top) if name.endswith(SCOPE_SUFFIX)]
 
 

@@ -12,7 +12,7 @@ from ..values import cpulist
 from . import data_path, job_placement
 
 # A service and not a scope, so that it inherits what any job started by systemd would.
-_SHOW_AS_A_JOB = ("systemd-run", "--quiet", "--pipe", "--wait", "--collect", f"--slice={JOBS_SLICE}")
+AS_A_JOB = ("systemd-run", "--quiet", "--pipe", "--wait", "--collect", f"--slice={JOBS_SLICE}")
 _CPUSET_HINT = "Look for another drop-in with 'systemctl cat', and for CPUAffinity= in system.conf."
 
 
@@ -91,7 +91,7 @@ def _job_probe(live: LiveNode, jobs: Set[int]) -> Iterator[checks.Check]:
     if not host.exists(f"/sys/fs/cgroup/{JOBS_SLICE}"):
         yield checks.Check("slices.job_cpus", checks.FAIL, wanted, f"no {JOBS_SLICE}", checks.REAPPLY)
         return
-    output = host.run([*_SHOW_AS_A_JOB, host.which("numactl") or "numactl", "--show"])
+    output = host.run([*AS_A_JOB, host.which("numactl") or "numactl", "--show"])
     if output.status:
         found = output.error.strip() or f"numactl ended with status {output.status}"
         yield checks.Check("slices.job_cpus", checks.UNKNOWN, wanted, found, "This check needs root and numactl.")

@@ -6,13 +6,19 @@ from ..common import TuningError
 from .area import Area
 from .bios import Bios
 from .cpu_isolation import CpuIsolation
+from .huge_malloc import HugeMalloc
 from .hugepages import HugePages
+from .hugetlb_limits import HugetlbLimits
 from .hugetlbfs import Hugetlbfs
+from .job_entry import JobEntry
 from .kernel import Kernel
 from .kernel_args import KernelArgs
+from .kernel_modules import KernelModules
+from .memory import Memory
 from .microcode import Microcode
 from .power import Power
 from .scheduler import SchedulerAccess
+from .single_copy import SingleCopy
 from .slices import Slices
 from .thp import TransparentHugePages
 from .tuned import Tuned
@@ -30,6 +36,12 @@ AREAS: Tuple[Area, ...] = (
     Slices(),
     CpuIsolation(),
     Power(),
+    HugetlbLimits(),
+    Memory(),
+    HugeMalloc(),
+    JobEntry(),
+    SingleCopy(),
+    KernelModules(),
     KernelArgs(),
     SchedulerAccess(),
 )

@@ -3,7 +3,7 @@
 from typing import Dict, Iterator, List, Optional, Tuple
 
 from ..common import PREFIX, Json
-from ..host import kernel, services
+from ..host import cgroups, kernel, services
 from ..host.services import JOBS_SLICE
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
@@ -12,23 +12,16 @@ from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
 from ..values import sizes
 from . import slice_layout
-from .area import Area, unit_text
+from .area import Area, refresh_cgroups, unit_text
 from .placement import placement_checks, unplanned_schedulers
 from .slice_layout import drop_in_of
 
-_CGROUP = "/sys/fs/cgroup"
 _UNIFIED = "systemd.unified_cgroup_hierarchy=1"
 _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once the site's software is ready for v2"
 
 
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
     return drop_in_of(unit), unit_text(unit.rpartition(".")[2].capitalize(), settings)
-
-
-def _write_cgroups(claims: Claims) -> None:
-    """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
-    for verb in ("start", "stop"):
-        claims.changes.run(["systemctl", verb, "system-nodetuning.slice"])
 
 
 class Slices(Area):
@@ -98,16 +91,16 @@ class Slices(Area):
     @staticmethod
     def _jobs_limit(section: Json, live: LiveNode) -> str:
         """A running job keeps the limit that it started under, if that is higher."""
-        current = live.host.read(f"{_CGROUP}/{JOBS_SLICE}/memory.max") or "max"
+        current = live.host.read(f"{cgroups.ROOT}/{JOBS_SLICE}/memory.max") or "max"
         if (current == "max" or int(current) > section["jobs_max_kib"] << 10) and services.has_any_jobs(live.host):
             return "infinity" if current == "max" else f"{int(current) >> 10}K"
         return f"{section['jobs_max_kib']}K"
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
-        if kernel.cgroup_version(live.host) == 2 and not live.host.exists(f"{_CGROUP}/{JOBS_SLICE}"):
+        if kernel.cgroup_version(live.host) == 2 and not live.host.exists(f"{cgroups.ROOT}/{JOBS_SLICE}"):
             claims.changes.run(["systemctl", "start", JOBS_SLICE])
         if claims.changed_files:
-            _write_cgroups(claims)
+            refresh_cgroups(claims)
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
         if drop_in_of("init.scope") in claims.changed_files:
@@ -115,9 +108,9 @@ class Slices(Area):
             for files in (dict(_unit_file(*unit) for unit in opened.items()), {}):
                 claims.set_files(files)
                 claims.changes.run(["systemctl", "daemon-reload"])
-                _write_cgroups(claims)
+                refresh_cgroups(claims)
         elif claims.changed_files:
-            _write_cgroups(claims)
+            refresh_cgroups(claims)
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
         if kernel.cgroup_version(live.host) != 2:
@@ -126,9 +119,12 @@ class Slices(Area):
             return
         if "jobs_max_kib" in section:
             low = section["system_low_kib"] << 10
-            yield checks.knob("slices.system_memory_low", live.host, f"{_CGROUP}/system.slice/memory.low", low)
+            yield checks.knob("slices.system_memory_low", live.host, f"{cgroups.ROOT}/system.slice/memory.low", low)
             limit = checks.knob(
-                "slices.jobs_memory_max", live.host, f"{_CGROUP}/{JOBS_SLICE}/memory.max", section["jobs_max_kib"] << 10
+                "slices.jobs_memory_max",
+                live.host,
+                f"{cgroups.ROOT}/{JOBS_SLICE}/memory.max",
+                section["jobs_max_kib"] << 10,
             )
             if self._jobs_limit(section, live) != f"{section['jobs_max_kib']}K":
                 limit = limit._replace(status=checks.PENDING_REBOOT, hint="The limit is not lowered while jobs run.")

@@ -4,6 +4,7 @@ from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, Json
 from ..host import services
+from ..host.job_support import MEMORY_SYSCTLS
 from ..host.tuned_profile import UNIT
 from ..planning.context import Context
 from ..policy.scalars import KEEP
@@ -48,8 +49,9 @@ class Tuned(Area):
 
     @staticmethod
     def _settle(context: Context, variable: str, conflict: str) -> None:
-        can_yield = variable in _CAN_YIELD and not context.policy.is_explicit(variable)
-        if can_yield and context.values["tuned"] == "coexist":
+        can_yield = variable in (*_CAN_YIELD, *MEMORY_SYSCTLS) and not context.policy.is_explicit(variable)
+        # Nearly every profile of TuneD's has some memory setting, so those yield unasked.
+        if can_yield and (context.values["tuned"] == "coexist" or variable in MEMORY_SYSCTLS):
             context.values[variable], context.policy.sources[variable] = KEEP, "tuned"
             context.warnings.append(f"{conflict}, so {PREFIX}{variable} is left to it.")
             return

@@ -6,6 +6,7 @@ from typing import List, Optional
 from ..common import Json, TuningError
 from ..host import kernel, kernel_files
 from ..host.tree import Host
+from ..kernels import out_of_tree
 from ..packages import locks
 from ..planning.generation import acpi_tables, early_files, kernel_arguments, pinned_kernel
 from ..runtime import store
@@ -92,6 +93,7 @@ def arm(changes: Changes, generation_id: str) -> None:
     pinned = pinned_kernel((store.load_generation(host, generation_id) or {}).get("sections", {}))
     if pinned and not kernel_files.image(host, pinned):
         raise TuningError(f"kernel {pinned} is not installed; run the kernel role before this one")
+    out_of_tree.require_usable(host, store.load_generation(host, generation_id) or {"sections": {}})
     details = {"boot_id": kernel.boot_id(host), "panic": _site_panic_delay(host)}
     trial.record(changes, generation_id, trial.ARMED, no_shows=trial.no_shows(host, generation_id), **details)
     find_loader(host).arm(changes, generation_id)

@@ -21,6 +21,7 @@ _OPTIONS = (
     "CPUSETS",
     "MEMCG",
     "HOTPLUG_SMT",
+    "CROSS_MEMORY_ATTACH",
 )
 
 

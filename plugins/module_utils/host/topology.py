@@ -19,7 +19,7 @@ def read_topology(host: Host) -> Json:
         raise TuningError(f"{host.path(CPU)} lists no CPU; a captured tree needs a copy of /sys and /proc at its top")
     return {
         "online_cpus": cpulist.render(online),
-        "cores": _cores(host, online),
+        "cores": read_cores(host, online),
         "caches": _caches(host, online),
         "nodes": read_nodes(host, online),
     }
@@ -37,7 +37,7 @@ def present_cpus(host: Host) -> Set[int]:
     return host.read_cpus(f"{CPU}/present") or set(host.numbered(CPU, "cpu"))
 
 
-def _cores(host: Host, online: Set[int]) -> List[Json]:
+def read_cores(host: Host, online: Set[int]) -> List[Json]:
     cores, left = [], set(online)
     while left:
         directory = f"{CPU}/cpu{min(left)}/topology"

@@ -6,6 +6,7 @@ from string import Template
 from typing import Dict, List, Optional, Set
 
 from ..common import Json
+from .job_support import MEMORY_SYSCTLS
 from .services import is_enabled
 from .tree import Host
 
@@ -21,6 +22,7 @@ _OVERLAPS = (
     (r"scheduler/isolated_cores|irqbalance/banned_cpus|systemd/cpu_affinity|irq/affinity", "cpu_isolation"),
     (r"sysctl/(vm.stat_interval|kernel.watchdog_cpumask|kernel.timer_migration)", "cpu_isolation"),
     (r"sysfs/.*workqueue/.*cpumask", "cpu_isolation"),
+    *((f"sysctl/{sysctl}", variable) for variable, sysctl in MEMORY_SYSCTLS.items()),
 )
 
 

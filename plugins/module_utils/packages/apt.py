@@ -1,7 +1,7 @@
 """apt, as on Debian and Ubuntu. Each kernel is a package of another name, and a hold keeps it from autoremove."""
 
 import re
-from typing import List, Optional, Sequence
+from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
 
 from ..common import TuningError
 from ..runtime.changes import Changes
@@ -11,6 +11,10 @@ from .manager import Manager, Package
 class Apt(Manager):
     name = "apt"
     suffix = ".deb"
+    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
+        "mimalloc": ("libmimalloc2.0", "libmimalloc3"),
+        "libhugetlbfs": ("libhugetlbfs0",),
+    }
 
     def is_present(self) -> bool:
         """Debian can have dnf installed, and EL can have dpkg."""
@@ -37,6 +41,9 @@ class Apt(Manager):
 
     def name_in(self, path: str) -> str:
         return self.host.run_checked(["dpkg-deb", "--field", path, "Package"]).strip()
+
+    def headers_request(self, release: str) -> str:
+        return f"linux-headers-{release}"
 
     def install_command(self, requests: Sequence[str], repository: Optional[str]) -> List[str]:
         if repository:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from typing import List, Optional, Sequence
+from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
 
 from ..common import TuningError
 from ..runtime.changes import Changes
@@ -15,12 +15,20 @@ _LOCK = re.compile(r"(?:[0-9]+:)?(.+)-(?:[0-9]+:)?([^-]+-[^-]+?)(?:\.\*)?")
 
 class Dnf(Rpm):
     name = "dnf"
+    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
+        "mimalloc": ("mimalloc",),
+        "libhugetlbfs": ("libhugetlbfs",),
+    }
+    without_kernels = ("--exclude=kernel,kernel-core,kernel-*-core",)
 
     def is_present(self) -> bool:
         return self.host.which("dnf") is not None
 
     def default_request(self, release: str) -> str:
         return f"kernel-{release}"
+
+    def headers_request(self, release: str) -> str:
+        return f"kernel-devel-uname-r = {release}"
 
     def install_command(self, requests: Sequence[str], repository: Optional[str]) -> List[str]:
         options = ["--setopt=install_weak_deps=0", "--setopt=*.gpgcheck=1", "--setopt=localpkg_gpgcheck=0"]
@@ -37,7 +45,7 @@ class Dnf(Rpm):
         if output.status and "Transaction Summary" not in output.text:
             # It goes on to print a repository's settings, passwords included.
             said = re.split(r"(?<=\])\s+bandwidth:", output.error.strip())[0]
-            raise TuningError(f"dnf cannot install the kernel: {said}")
+            raise TuningError(f"dnf cannot install that: {said}")
         found = [Package(*row) for row in re.findall(r"(?m)^ +replacing +(\S+)\.\w+ (\S+)", output.text)]
         for verb, table in re.findall(r"(?m)^(Upgrading|Downgrading|Removing)[a-z ]*:\n((?: .*\n)*)", output.text):
             # A long name has a line to itself.

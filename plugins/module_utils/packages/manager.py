@@ -2,7 +2,7 @@
 
 import abc
 import re
-from typing import List, NamedTuple, Optional, Sequence
+from typing import ClassVar, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..host.tree import Host
 from ..runtime.changes import Changes
@@ -27,6 +27,10 @@ class Package(NamedTuple):
 class Manager(abc.ABC):
     name = ""
     suffix = ""
+    # For each allocator, its package's names in the distribution's releases. The last is taken on trust.
+    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {}
+    # Options that keep a dependency from bringing a kernel.
+    without_kernels: Tuple[str, ...] = ()
 
     def __init__(self, host: Host) -> None:
         self.host = host
@@ -46,6 +50,10 @@ class Manager(abc.ABC):
     @abc.abstractmethod
     def default_request(self, release: str) -> str:
         """How to ask the repositories for the distribution's kernel of this release."""
+
+    @abc.abstractmethod
+    def headers_request(self, release: str) -> str:
+        """How to ask for what builds modules for this release."""
 
     @abc.abstractmethod
     def name_in(self, path: str) -> str:

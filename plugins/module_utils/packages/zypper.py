@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from typing import List, Optional, Sequence
+from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
 from xml.etree import ElementTree
 
 from ..common import TuningError
@@ -16,12 +16,21 @@ _LOCKS = "/etc/zypp/locks"
 
 class Zypper(Rpm):
     name = "zypper"
+    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
+        "mimalloc": ("libmimalloc3", "libmimalloc2"),
+        "libhugetlbfs": ("libhugetlbfs",),
+    }
 
     def is_present(self) -> bool:
         return self.host.which("zypper") is not None
 
     def default_request(self, release: str) -> str:
         return f"kernel-uname-r={release}"
+
+    def headers_request(self, release: str) -> str:
+        version, _, flavour = release.rpartition("-")
+        # A package's release has one more part than its kernel's.
+        return f"kernel-{flavour}-devel={version}.1"
 
     def install_command(self, requests: Sequence[str], repository: Optional[str]) -> List[str]:
         source = ["--plus-repo", repository] if repository else []
@@ -35,7 +44,7 @@ class Zypper(Rpm):
         )
         if output.status:
             said = re.findall(r"(?s)<(?:message type=\"error\"|description)>(.*?)</", output.text)
-            raise TuningError(f"zypper cannot install the kernel: {' '.join(said) or output.error.strip()}")
+            raise TuningError(f"zypper cannot install that: {' '.join(said) or output.error.strip()}")
         return [
             Package(item.attrib["name"], item.get("edition-old") or item.attrib["edition"])
             for kind in ("to-upgrade", "to-downgrade", "to-remove")

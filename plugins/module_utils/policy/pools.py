@@ -12,7 +12,6 @@ _MOUNT_EXAMPLE = "{path: /dev/hugepages-1G, size: 1G}"
 _SYSTEM_DIRECTORIES = ("bin", "boot", "etc", "lib", "lib64", "proc", "root", "sbin", "sys", "usr")
 # A mount may go under these, but not on them.
 _SHARED_DIRECTORIES = ("/dev", "/dev/pts", "/dev/shm", "/home", "/opt", "/run", "/tmp", "/var", "/var/lib")
-_account = scalars.matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", "a name or a number")
 
 
 def pools(value: Any) -> List[Json]:
@@ -76,7 +75,7 @@ def _mount(value: Any) -> Json:
     return {
         "path": posixpath.normpath(path),
         "size_kib": scalars.size(given["size"]),
-        "owner": _account(given.get("owner", "root")),
-        "group": _account(given.get("group", "root")),
+        "owner": scalars.account(given.get("owner", "root")),
+        "group": scalars.account(given.get("group", "root")),
         "mode": scalars.matching("[01]?[0-7]{3}", 'an octal mode, such as "1770"')(mode),
     }

@@ -88,6 +88,9 @@ def matching(pattern: str, example: str) -> Parser:
     return parse
 
 
+account = matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", "a name or a number")
+
+
 def size(value: Any) -> int:
     return sizes.parse(text(value))
 

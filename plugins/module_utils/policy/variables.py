@@ -4,16 +4,42 @@ import difflib
 from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
+from ..host.job_support import ALLOCATORS
 from ..probes.catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
 from ..schedulers.registry import SCHEDULERS
-from . import hardware_rules, measuring, pins, pools, rollouts, scalars
+from . import hardware_rules, job_software, measuring, pins, pools, rollouts, scalars
 from .scalars import KEEP
 
 AUTO = "auto"
 
-_THROUGHPUT = {"slices": True, "thp": "always", "thp_defrag": "defer+madvise", "governor": "performance"}
-_LOW_NOISE = {**_THROUGHPUT, "housekeeping_cores": AUTO, "idle_latency_us": 10}
-_PARTITIONED = {**_LOW_NOISE, "virtual_numa": "acpi", "hugepages": [{"size_kib": 2048, "overcommit": "100%"}]}
+_THROUGHPUT = {
+    "slices": True,
+    "thp": "always",
+    "thp_defrag": "defer+madvise",
+    "governor": "performance",
+    "zone_reclaim": 0,
+    "swappiness": 1,
+    "watermark_scale_factor": 50,
+    "watermark_boost_factor": 0,
+    "protect_scheduler": True,
+}
+_LOW_NOISE = {
+    **_THROUGHPUT,
+    "housekeeping_cores": AUTO,
+    "idle_latency_us": 10,
+    "single_copy": True,
+    "zone_reclaim": 1,
+    "job_swap": False,
+    "numa_balancing": 0,
+    "compaction_proactiveness": 0,
+}
+_PARTITIONED = {
+    **_LOW_NOISE,
+    "virtual_numa": "acpi",
+    "zone_reclaim": 0,
+    "hugepages": [{"size_kib": 2048, "overcommit": "100%"}],
+    "huge_malloc": "opt_in",
+}
 PROFILES: Dict[str, Json] = {
     "none": {},
     "throughput": _THROUGHPUT,
@@ -33,6 +59,7 @@ _name_patterns = scalars.words(scalars.matching(r"[A-Za-z0-9_.:/@*?+-]+", "names
 _unit_names = scalars.words(
     scalars.matching(r"[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,200}", "unit names, such as gpfs.service")
 )
+_switch = scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
 
 # What a node is to be. A rollback takes these from the node's history.
 NODE_VARIABLES: Dict[str, Variable] = {
@@ -56,6 +83,21 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "governor": Variable(scalars.matching("[a-z_]+", f"a governor, such as performance, or {KEEP}"), KEEP),
     "idle_latency_us": Variable(scalars.or_word(KEEP, scalars.whole_number), KEEP),
     "smt": Variable(scalars.or_word(KEEP, scalars.boolean), KEEP),
+    "zone_reclaim": Variable(_switch, KEEP),
+    "swappiness": Variable(scalars.or_word(KEEP, measuring.between(0, 100)), KEEP),
+    "numa_balancing": Variable(_switch, KEEP),
+    "watermark_scale_factor": Variable(scalars.or_word(KEEP, measuring.between(1, 1000)), KEEP),
+    "watermark_boost_factor": Variable(scalars.or_word(KEEP, measuring.between(0, 100000)), KEEP),
+    "compaction_proactiveness": Variable(scalars.or_word(KEEP, measuring.between(0, 100)), KEEP),
+    "job_swap": Variable(scalars.boolean, True),
+    "protect_scheduler": Variable(scalars.boolean, False),
+    "hugetlb_limits": Variable(scalars.boolean),
+    "huge_malloc": Variable(scalars.one_of("none", "opt_in", "all"), "none"),
+    "huge_malloc_method": Variable(scalars.one_of(AUTO, "glibc", *ALLOCATORS), AUTO),
+    "huge_malloc_package": Variable(job_software.package),
+    "run_group": Variable(scalars.account),
+    "single_copy": Variable(scalars.boolean, False),
+    "kernel_modules": Variable(job_software.kernel_modules, [], is_list=True),
     "kernel_args": Variable(scalars.kernel_arguments, [], is_list=True),
     "kernel": Variable(pins.kernel, is_list=True),
     "microcode": Variable(pins.microcode, [], is_list=True),

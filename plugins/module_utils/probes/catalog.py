@@ -25,6 +25,7 @@ METRICS: Dict[str, Dict[str, Tuple[str, str]]] = {
     "bandwidth": {"triad_mb_s": ("MB/s", HIGHER)},
     "hugepages": {f"{kind}_per_us": ("writes/us", HIGHER) for kind in ("base", "thp", "hugetlb")},
     "syscalls": {f"{call}_ns": ("ns", LOWER) for call in ("null", "read", "write", "pipe", "fault")},
+    "messaging": {f"{way}_mb_s": ("MB/s", HIGHER) for way in ("two_copy", "single_copy")},
     "throughput": {"compute": ("rounds/us", HIGHER), "tlb": ("loads/us", HIGHER)},
     "accounting": {"faults": ("faults", LOWER)},
     "io": {"write_mb_s": ("MB/s", HIGHER), "read_mb_s": ("MB/s", HIGHER), "creates_per_s": ("/s", HIGHER)},

@@ -6,7 +6,19 @@ from typing import Callable, Dict, List, Sequence
 from ..common import Json, timestamp
 from ..host.tree import Host
 from ..values import cpulist
-from . import accounting, bandwidth, fragmentation, hugepages, idleness, kernel_costs, noise, numa, site, throughput
+from . import (
+    accounting,
+    bandwidth,
+    fragmentation,
+    hugepages,
+    idleness,
+    kernel_costs,
+    messaging,
+    noise,
+    numa,
+    site,
+    throughput,
+)
 from .catalog import BUSY, METRICS, OK
 from .results import Measurement, Stopped
 from .session import Session
@@ -18,6 +30,7 @@ PROBES: Dict[str, Callable[[Session], Measurement]] = {
     "bandwidth": bandwidth.measure,
     "hugepages": hugepages.measure,
     "syscalls": kernel_costs.measure_calls,
+    "messaging": messaging.measure,
     "throughput": throughput.measure,
     "accounting": accounting.measure,
     "io": kernel_costs.measure_io,

@@ -6,7 +6,7 @@ from typing import List
 
 from ..boot import bls, known_good
 from ..boot.grub2 import HOOK
-from ..facts import PROGRAM, UNITS
+from ..facts import UNITS
 from ..host import services
 from ..host.tree import Host
 from ..runtime import store
@@ -21,7 +21,7 @@ def leftovers(host: Host) -> List[str]:
         return []
     directories = [f"{_UNIT_DIRECTORY}/{name}" for name in host.names(_UNIT_DIRECTORY) if name.endswith(".wants")]
     units = [f"{directory}/{unit}" for directory in (*directories, _UNIT_DIRECTORY) for unit in UNITS]
-    return [path for path in (HOOK, bls.INSTALL_HOOK, *units, PROGRAM) if host.exists(path)]
+    return [path for path in (HOOK, bls.INSTALL_HOOK, *units, store.PROGRAM) if host.exists(path)]
 
 
 def uninstall(changes: Changes) -> None:

@@ -2,7 +2,7 @@
 
 from ..common import Json, TuningError
 from ..host.tree import Host
-from ..runtime import store, verify
+from ..runtime import checks, store, verify
 from ..runtime.survey import survey
 from . import removal
 
@@ -13,6 +13,8 @@ def read_standing(host: Host) -> Json:
     if generation and generation["sections"]:
         outcome = verify.outcome(verify.verify(host, generation))
         standing.update(checks=outcome["checks"], faults=outcome["faults"])
+        pending = [check["id"] for check in outcome["checks"] if check["status"] == checks.PENDING_REBOOT]
+        standing["faults"] += [f"{check_id} awaits an empty node" for check_id in pending]
         try:
             found = survey(host, generation)
         except TuningError as error:

@@ -9,7 +9,6 @@ from ..areas.registry import NAMES
 from ..boot import lifecycle
 from ..boot.registry import find_loader
 from ..common import Json, TuningError
-from ..facts import PROGRAM
 from ..host import kernel
 from ..host.tree import Host
 from ..runtime import checks, gate, store, verify
@@ -30,7 +29,7 @@ def begin(changes: Changes, physical: Json, rolls_back_to: Optional[Json], chang
     change = recorded["change"] or {
         "generation": store.load_generation(host, default) or untuned,
         "kernel": kernel.running_release(host) if default == store.booted_id(host) else None,
-        "was_installed": host.exists(PROGRAM),
+        "was_installed": host.exists(store.PROGRAM),
         "changes_bios": False,
     }
     change = {**change, "rolls_back_to": rolls_back_to, "changes_bios": change["changes_bios"] or changes_bios}

@@ -13,6 +13,7 @@ from ..values import cmdline
 from .changes import Changes
 
 FORMAT = 1
+PROGRAM = "/usr/bin/node-tuning"
 STATE = "/var/lib/node-tuning"
 RUN = "/run/node-tuning"
 GENERATIONS = f"{STATE}/generations"

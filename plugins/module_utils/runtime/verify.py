@@ -11,7 +11,11 @@ from .checks import Check
 from .live import LiveNode
 
 # Checks of job placement, memory and pins. The rest are advisory, and never close a node.
-_BLOCKING = ("generation", "hardware", "hugepages", "slices", "virtual_numa", "kernel", "microcode", "bios")
+_BLOCKING = (
+    *("generation", "hardware", "slices", "virtual_numa"),
+    *("hugepages", "hugetlb_limits", "memory"),
+    *("kernel", "microcode", "bios"),
+)
 
 
 def is_blocking(check: Check) -> bool:

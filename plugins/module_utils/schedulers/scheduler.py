@@ -71,6 +71,8 @@ class Scheduler(abc.ABC):
     runs_jobs_in_its_unit = True
     # Whether a closed node is still closed after a boot, and can be closed while its daemon is down.
     remembers_closing = True
+    # Whether jobs get an OOM score of their own, so that the daemon's can be lowered.
+    resets_oom_score = False
 
     def __init__(self, host: Host, node: str) -> None:
         self.host, self.node = host, node

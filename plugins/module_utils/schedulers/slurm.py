@@ -35,6 +35,7 @@ class Slurm(Scheduler):
     daemon = "slurmd"
     shepherd = "slurmstepd"
     runs_jobs_in_its_unit = False
+    resets_oom_score = True
 
     def _show_node(self) -> Tuple[Json, str]:
         """The first of each field counts, since a reason or a comment comes later and can hold anything."""

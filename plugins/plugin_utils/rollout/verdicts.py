@@ -1,9 +1,10 @@
 """What a rollout makes of one read of a node."""
 
 from ...module_utils.common import Json
-from ...module_utils.facts import PROGRAM, UNITS
+from ...module_utils.facts import UNITS
 from ...module_utils.rollout import history
 from ...module_utils.runtime import checks, verify
+from ...module_utils.runtime.store import PROGRAM
 from ...module_utils.schedulers import drain
 from ..node_planning import Planned
 from . import identity, ledger, policies

@@ -4,4 +4,4 @@
     name: hpc.node_tuning.runtime
     tasks_from: areas
   vars:
-    _node_tuning_areas: [hugepages, hugetlbfs, thp]
+    _node_tuning_areas: [hugepages, hugetlbfs, thp, hugetlb_limits]

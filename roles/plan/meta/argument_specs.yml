@@ -97,6 +97,85 @@ argument_specs:
             C(.service) or C(.mount) is a service.
           - The default is none beyond the built-in list.
 
+      node_tuning_zone_reclaim:
+        type: raw
+        description:
+          - Whether a node's own file cache is dropped before another node's free memory is used, as true, false or
+            C(keep).
+          - The default is C(keep). C(low_noise) sets true, and C(throughput) and C(partitioned) false.
+      node_tuning_swappiness:
+        type: raw
+        description:
+          - C(vm.swappiness), from 0 to 100, or C(keep).
+          - The default is C(keep). Every profile but C(none) sets 1.
+      node_tuning_numa_balancing:
+        type: raw
+        description:
+          - Whether the kernel moves pages to where they are used, as true, false or C(keep).
+          - The default is C(keep). C(low_noise) and C(partitioned) set false.
+      node_tuning_watermark_scale_factor:
+        type: raw
+        description:
+          - C(vm.watermark_scale_factor), from 1 to 1000, or C(keep).
+          - The default is C(keep). Every profile but C(none) sets 50.
+      node_tuning_watermark_boost_factor:
+        type: raw
+        description:
+          - C(vm.watermark_boost_factor), from 0 to 100000, or C(keep).
+          - The default is C(keep). Every profile but C(none) sets 0.
+      node_tuning_compaction_proactiveness:
+        type: raw
+        description:
+          - C(vm.compaction_proactiveness), from 0 to 100, or C(keep).
+          - The default is C(keep). C(low_noise) and C(partitioned) set 0.
+      node_tuning_job_swap:
+        type: raw
+        description:
+          - Whether jobs may use swap, as true or false.
+          - The default is true. C(low_noise) and C(partitioned) set false.
+      node_tuning_protect_scheduler:
+        type: raw
+        description:
+          - Whether the scheduler's daemon is set to outlive the OOM kill of a job, as true or false.
+          - The default is false. Every profile but C(none) sets true.
+
+      node_tuning_hugetlb_limits:
+        type: raw
+        description:
+          - Whether huge pages on demand are held to each job's memory limit, as true or false.
+          - By default they are, if the node has the hugetlb controller on cgroup v2. True without it is refused.
+      node_tuning_huge_malloc:
+        type: raw
+        description:
+          - Which jobs get hugetlb pages for their heap, as C(none), C(opt_in) (those that ask) or C(all).
+          - The default is C(none). C(partitioned) sets C(opt_in), where that needs no further package.
+      node_tuning_huge_malloc_method:
+        type: raw
+        description:
+          - How they get them, as C(auto), C(glibc), C(libhugetlbfs) or C(mimalloc).
+          - The default is C(auto), which goes by the version of the node's glibc.
+      node_tuning_huge_malloc_package:
+        type: raw
+        description:
+          - The package of libhugetlbfs or mimalloc, in the node's repositories.
+          - The default is the distribution's usual name.
+      node_tuning_run_group:
+        type: raw
+        description:
+          - The group, by name or number, whose C(node-tuning run) may enter the jobs' slice from outside a scheduler.
+          - By default only root's may.
+      node_tuning_single_copy:
+        type: raw
+        description:
+          - Whether verify proves that an unprivileged user can use cross-memory attach, as true or false.
+          - The default is false. C(low_noise) and C(partitioned) set true.
+      node_tuning_kernel_modules:
+        type: raw
+        description:
+          - A list of out-of-tree modules to load at boot. Each has a C(name), and may have C(packages) from the node's
+            repositories, a C(group) that alone may use its device, and that C(device) if it is not C(/dev/NAME).
+          - The default is none.
+
       node_tuning_cpu_isolation:
         type: raw
         description:
@@ -275,8 +354,8 @@ argument_specs:
         type: raw
         description:
           - The probes to run, from C(fragmentation), C(noise), C(numa), C(bandwidth), C(hugepages), C(syscalls),
-            C(throughput), C(accounting), C(io) and C(site).
-          - By default C(benchmark.yml) runs the first eight, and an audit C(bandwidth), C(syscalls) and C(throughput). Both
+            C(messaging), C(throughput), C(accounting), C(io) and C(site).
+          - By default C(benchmark.yml) runs the first nine, and an audit C(bandwidth), C(syscalls) and C(throughput). Both
             add C(io) and C(site) where those are set up. The gate runs these and the probes of its metrics.
       node_tuning_probe_repeats:
         type: raw

@@ -40,6 +40,14 @@
       ansible.builtin.import_role:
         name: hpc.node_tuning.power
 
+    - name: Set the memory policy
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.memory
+
+    - name: Set up what jobs use
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.job_runtime
+
     - name: Store how to reach the scheduler
       ansible.builtin.import_role:
         name: hpc.node_tuning.scheduler

@@ -13,7 +13,7 @@ static const struct {
 } commands[] = {
     {"noise", noise},       {"matrix", matrix}, {"triad", triad},           {"hugepages", hugepages},
     {"syscalls", syscalls}, {"io", io},         {"throughput", throughput}, {"fragmentation", fragmentation},
-    {"spin", spin},         {"allowed", allowed},
+    {"spin", spin},         {"allowed", allowed}, {"messaging", messaging},
 };
 static char **arguments;
 

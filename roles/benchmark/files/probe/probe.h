@@ -57,6 +57,6 @@ enum { CHASE_STEPS = 4096 };
 void chase(void *position);
 
 void noise(void), matrix(void), triad(void), hugepages(void), fragmentation(void);
-void syscalls(void), io(void), throughput(void), spin(void), allowed(void);
+void syscalls(void), io(void), throughput(void), spin(void), allowed(void), messaging(void);
 
 #endif

@@ -1,0 +1,80 @@
+"""The helper through which one group's 'node-tuning run' enters the jobs' slice."""
+
+import os
+from typing import Dict, Iterator, List, Optional
+
+from ..common import PREFIX, Json
+from ..host import services
+from ..host.accounts import account_id
+from ..host.tree import Host
+from ..jobs.admission import SOCKET
+from ..planning.confinement import scheduler_names
+from ..planning.context import Context
+from ..runtime import checks, store
+from ..runtime.claims import Claims
+from ..runtime.live import LiveNode
+from .area import Area, own_unit, unit_text
+
+_SOCKET_UNIT, _SERVICE = "node-tuning-admit.socket", "node-tuning-admit.service"
+
+
+class JobEntry(Area):
+    name = "job_entry"
+    follows_hardware = False
+
+    def plan(self, context: Context) -> Optional[Json]:
+        if context.values["run_group"] is None:
+            return None
+        if "slices" not in context.sections:
+            raise context.policy.refusal("run_group", f"there is no jobs' slice to enter; set {PREFIX}slices=true")
+        context.warnings += [
+            f"With {PREFIX}run_group, that group can start work on the job CPUs of which {name} knows nothing."
+            for name in scheduler_names(context)
+        ]
+        return {"group": context.values["run_group"]}
+
+    def gains(self, section: Json) -> List[str]:
+        return [f"{services.JOBS_SLICE} open to 'node-tuning run' for group {section['group']}"]
+
+    def require_ready(self, section: Json, host: Host) -> None:
+        account_id(section["group"], is_group=True)
+
+    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+        about = {"Description": "Entry to the jobs' slice"}
+        listener = {
+            "ListenStream": SOCKET,
+            "SocketGroup": section["group"],
+            "SocketMode": "0660",
+            "RemoveOnStop": "yes",
+        }
+        service = {
+            "ExecStart": f"{store.PROGRAM} admit",
+            "CapabilityBoundingSet": "CAP_SYS_PTRACE",
+            "NoNewPrivileges": "yes",
+        }
+        return {
+            own_unit(_SOCKET_UNIT): unit_text("Unit", {**about, "DefaultDependencies": "no"}, Socket=listener),
+            own_unit(_SERVICE): unit_text("Unit", about, Service=service),
+        }
+
+    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+        if claims.changed_files or not services.is_active(live.host, _SOCKET_UNIT):
+            self._stop(live, claims)
+            claims.changes.run(["systemctl", "start", _SOCKET_UNIT])
+
+    def undo(self, live: LiveNode, claims: Claims) -> None:
+        if claims.changed_files:
+            self._stop(live, claims)
+
+    @staticmethod
+    def _stop(live: LiveNode, claims: Claims) -> None:
+        for unit in (_SOCKET_UNIT, _SERVICE):
+            if services.is_active(live.host, unit):
+                claims.changes.run(["systemctl", "stop", unit])
+
+    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+        host, found = live.host, "nothing listens"
+        if host.exists(SOCKET) and any(line.endswith(f" {SOCKET}") for line in host.lines("/proc/net/unix")):
+            status = os.stat(host.path(SOCKET))
+            found = f"group {status.st_gid}, mode {status.st_mode & 0o777:o}"
+        yield checks.equal("job_entry.socket", f"group {account_id(section['group'], True)}, mode 660", found)

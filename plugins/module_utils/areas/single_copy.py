@@ -1,0 +1,56 @@
+"""Cross-memory attach, by which MPI ranks on one node copy a message once. It is checked, and nothing is loosened."""
+
+import sys
+from typing import Iterator, List, Optional
+
+from ..common import PREFIX, Json
+from ..host.job_support import PTRACE_SCOPE
+from ..planning.context import Context
+from ..runtime import checks
+from ..runtime.live import LiveNode
+from .area import Area
+
+# As an unprivileged user, read a process that is no descendant. Like a rank, it has allowed that with PR_SET_PTRACER.
+_ATTEMPT = """
+import ctypes, os
+libc, word = ctypes.CDLL(None, use_errno=True), ctypes.c_ulong
+if os.geteuid() == 0:
+    os.setgroups([]); os.setgid(65534); os.setuid(65534)
+libc.prctl(4, word(1), word(0), word(0), word(0))
+libc.prctl(0x59616d61, word(-1), word(0), word(0), word(0))
+message = word(1)
+if os.fork() == 0:
+    message.value = 0
+    place = (word * 2)(ctypes.addressof(message), ctypes.sizeof(message))
+    libc.process_vm_readv(os.getppid(), place, word(1), place, word(1), word(0))
+    print("allowed" if message.value else os.strerror(ctypes.get_errno()))
+else:
+    os.wait()
+"""
+
+
+class SingleCopy(Area):
+    name = "single_copy"
+    follows_hardware = False
+
+    def plan(self, context: Context) -> Optional[Json]:
+        if not context.values["single_copy"]:
+            return None
+        scope, obstacle = context.facts["job_support"]["ptrace_scope"] or 0, None
+        if context.kernel_lacks("CROSS_MEMORY_ATTACH"):
+            obstacle = f"kernel {context.target_kernel['release']} was built without CONFIG_CROSS_MEMORY_ATTACH"
+        elif scope > 1:
+            obstacle = f"the site has kernel.yama.ptrace_scope={scope}, and it needs 0 or 1"
+        if obstacle and context.policy.is_explicit("single_copy"):
+            raise context.policy.refusal("single_copy", f"{obstacle}; mend that, or write false")
+        if obstacle:
+            context.warnings.append(f"MPI cannot use cross-memory attach: {obstacle}. See {PREFIX}kernel_modules.")
+        return None if obstacle else {"attach": True}
+
+    def gains(self, section: Json) -> List[str]:
+        return ["proof that job users can copy messages once, by cross-memory attach"]
+
+    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+        output = live.host.run([sys.executable, "-I", "-S", "-c", _ATTEMPT])
+        found = output.text.strip() or output.error.strip().rpartition("\n")[2]
+        yield checks.equal("single_copy.attach", "allowed", found, f"See {PTRACE_SCOPE}, and the audit log.")

@@ -1,0 +1,41 @@
+"""The unified cgroup hierarchy, and which of its branches hold jobs."""
+
+import os
+from typing import Iterator, List, Optional
+
+from . import services
+from .tree import Host
+
+ROOT = "/sys/fs/cgroup"
+_UNIT_TYPES = (".slice", ".scope", ".service", ".socket", ".mount", ".swap")
+
+
+def of_process(host: Host, pid: int) -> str:
+    return next((line[3:] for line in host.lines(f"/proc/{pid}/cgroup") if line.startswith("0::")), "")
+
+
+def children(host: Host, cgroup: str) -> List[str]:
+    names = next(os.walk(host.path(ROOT + cgroup)), ("", [], []))[1]
+    return [f"{cgroup}/{name}" for name in sorted(names)]
+
+
+def lineage(cgroup: str) -> Iterator[str]:
+    """From the root, which is the empty text, down to the cgroup itself."""
+    parts = cgroup.rstrip("/").split("/")
+    return ("/".join(parts[: depth + 1]) for depth in range(len(parts)))
+
+
+def memory_limit(host: Host, cgroup: str) -> Optional[int]:
+    return host.read_int(f"{ROOT}{cgroup}/memory.max")
+
+
+def is_a_jobs(cgroup: str) -> bool:
+    """A scheduler may also make cgroups that are no units, at the top or in system.slice."""
+    top, below = [*cgroup.split("/"), "", ""][1:3]
+    name = below if top == "system.slice" else top
+    is_foreign = name != "" and not name.endswith(_UNIT_TYPES)
+    return top == services.JOBS_SLICE or is_foreign or services.is_a_schedulers(cgroup)
+
+
+def job_branches(host: Host) -> List[str]:
+    return list(filter(is_a_jobs, children(host, "") + children(host, "/system.slice")))

@@ -1,0 +1,68 @@
+"""The variables that put a program's heap on hugetlb pages. Only a job's own environment ever gets them."""
+
+from typing import Dict, Mapping, Optional
+
+from ..common import Json, TuningError
+from ..host.tree import Host
+from ..runtime import store
+
+SETTINGS = f"{store.RUN}/huge-malloc.json"
+MODULEFILE = f"{store.RUN}/modulefiles/huge-malloc"
+SWITCH = "NODE_TUNING_HUGE_MALLOC"
+GLIBC, LIBHUGETLBFS, MIMALLOC = "glibc", "libhugetlbfs", "mimalloc"
+# Apptainer passes a preload into its containers unless these give another. A lone separator is none.
+_FOR_CONTAINERS = ("APPTAINERENV_LD_PRELOAD", "SINGULARITYENV_LD_PRELOAD")
+_NO_PRELOAD = ":"
+# Slurm's own containers, and those of pyxis, get the task's whole environment.
+_CONTAINER_MARKS = ("SLURM_CONTAINER", "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_", "_SLURM_SPANK_OPTION_pyxis_")
+
+
+def settings_for(method: str, size_kib: int, library: Optional[str]) -> Json:
+    variables = {
+        GLIBC: {},
+        LIBHUGETLBFS: {"HUGETLB_MORECORE": f"{size_kib}K", "HUGETLB_VERBOSE": "0"},
+        MIMALLOC: {
+            # The option's name before and since 2.1.2.
+            "MIMALLOC_LARGE_OS_PAGES": "1",
+            "MIMALLOC_ALLOW_LARGE_OS_PAGES": "1",
+            # In KiB. Every process, however small, would otherwise take 1 GiB of huge pages.
+            "MIMALLOC_ARENA_RESERVE": "32768",
+        },
+    }[method]
+    tunable = f"glibc.malloc.hugetlb={size_kib << 10}" if method == GLIBC else None
+    return {"variables": variables, "tunable": tunable, "library": library}
+
+
+def additions(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
+    """What the user has set goes on counting. Adding them twice changes nothing."""
+    added = {name: value for name, value in settings["variables"].items() if name not in environment}
+    tunables, preload = environment.get("GLIBC_TUNABLES", ""), environment.get("LD_PRELOAD", "")
+    if settings["tunable"] and "glibc.malloc.hugetlb=" not in tunables:
+        added["GLIBC_TUNABLES"] = ":".join(filter(None, [tunables, settings["tunable"]]))
+    if settings["library"] and settings["library"] not in preload.replace(":", " ").split():
+        added["LD_PRELOAD"] = ":".join(filter(None, [preload, settings["library"]]))
+        added.update((name, preload or _NO_PRELOAD) for name in _FOR_CONTAINERS if name not in environment)
+    return added
+
+
+def modulefile(settings: Json) -> str:
+    """In Tcl, which both Environment Modules and Lmod read."""
+    verbs = {"GLIBC_TUNABLES": "prepend-path", "LD_PRELOAD": "append-path"}
+    lines = [f"{verbs.get(name, 'setenv')} {name} {{{value}}}\n" for name, value in additions(settings, {}).items()]
+    return "#%Module\nmodule-whatis {Puts the heap of unmodified programs on huge pages}\n" + "".join(sorted(lines))
+
+
+def _users_choice(environment: Mapping[str, str]) -> Optional[bool]:
+    word = environment.get(SWITCH, "").strip().lower()
+    if word and word not in ("1", "yes", "true", "on", "0", "no", "false", "off"):
+        raise TuningError(f"{SWITCH} is {word[:40]!r}; write 1 or 0")
+    return word in ("1", "yes", "true", "on") if word else None
+
+
+def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
+    """Nothing on a node that has no such pages, so that one job script suits every node."""
+    settings, choice = store.load(host, SETTINGS), _users_choice(environment)
+    if not settings or not (settings["is_for_all"] if choice is None else choice):
+        return {}
+    is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)
+    return {} if is_container and settings["library"] else additions(settings, environment)

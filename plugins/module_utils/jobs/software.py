@@ -1,0 +1,34 @@
+"""Install what a generation offers to jobs: an allocator, numactl and out-of-tree modules."""
+
+from ..common import PREFIX, Json, TuningError
+from ..host.job_support import library_of
+from ..kernels import out_of_tree
+from ..packages import additions
+from ..runtime.changes import Changes
+from .allocator import GLIBC
+
+
+def _provide_allocator(changes: Changes, section: Json) -> None:
+    method, host = section["method"], changes.host
+    if method == GLIBC or library_of(host, method):
+        return
+    advice = f"name its package in {PREFIX}huge_malloc_package (on EL9, mimalloc is in EPEL)"
+    try:
+        if section["package"]:
+            additions.install(changes, [section["package"]])
+        else:
+            additions.install_allocator(changes, method)
+    except TuningError as error:
+        raise TuningError(f"cannot install {method}; {advice}: {error}") from None
+    if not changes.dry_run and not library_of(host, method):
+        raise TuningError(f"the node still has no library of {method}; {advice}")
+
+
+def provide(changes: Changes, generation: Json) -> None:
+    sections = generation["sections"]
+    if "huge_malloc" in sections:
+        _provide_allocator(changes, sections["huge_malloc"])
+    if "job_entry" in sections and not changes.host.which("numactl"):
+        additions.install(changes, ["numactl"])
+    if "kernel_modules" in sections:
+        out_of_tree.provide(changes, generation)

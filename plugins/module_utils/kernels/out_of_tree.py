@@ -1,0 +1,79 @@
+"""Modules from DKMS or kmod packages, for the kernel that a generation will start."""
+
+import re
+from typing import List, Sequence
+
+from ..boot import known_good
+from ..boot.registry import find_loader
+from ..common import Json, TuningError
+from ..host import kernel, kernel_files
+from ..host.tree import Host
+from ..packages import additions
+from ..planning.generation import pinned_kernel
+from ..runtime.changes import Changes
+
+_SHOWN_LINES = 12
+
+
+def target_release(host: Host, generation: Json) -> str:
+    site_kernel = find_loader(host).site_kernel()
+    followed = known_good.stand_in(known_good.load(host), site_kernel) or site_kernel
+    return pinned_kernel(generation["sections"]) or followed or kernel.running_release(host) or ""
+
+
+def _built_for(host: Host, release: str, name: str) -> str:
+    """Some DKMS recipes build for the running kernel, whichever is asked for. A kmod's link is meant for others."""
+    fields = dict(re.findall(r"(?m)^(\w+): +(\S+)", host.run(["modinfo", "-k", release, name]).text))
+    return release if "/weak-updates/" in fields.get("filename", "") else fields.get("vermagic", release)
+
+
+def faults(host: Host, release: str, names: Sequence[str]) -> List[str]:
+    missing = kernel_files.missing_modules(host, release, names)
+    there = {name: _built_for(host, release, name) for name in names if name not in missing}
+    unsigned = kernel_files.unsigned_modules(host, release, list(there)) if kernel_files.has_secure_boot(host) else []
+    return [
+        *(f"{name} is missing" for name in missing),
+        *(f"{name} was built for {other}" for name, other in there.items() if other != release),
+        *(f"{name} is not signed, and Secure Boot is on" for name in unsigned),
+    ]
+
+
+def require_usable(host: Host, generation: Json, said: str = "") -> None:
+    names = generation["sections"].get("kernel_modules", {}).get("at_boot")
+    found = faults(host, target_release(host, generation), names) if names else []
+    if found:
+        release = target_release(host, generation)
+        raise TuningError(f"kernel {release} will not be booted, since module {'; '.join(found)}. {said}".strip())
+
+
+def _build(changes: Changes, release: str, names: Sequence[str]) -> str:
+    """Returns what DKMS said. Its status is no guide: it also builds the site's other modules."""
+    host = changes.host
+    if not host.exists(f"/lib/modules/{release}/build/Makefile"):
+        try:
+            additions.install_headers(changes, release)
+        except TuningError as error:
+            raise TuningError(f"DKMS needs the headers of kernel {release}: {error}") from None
+    if not kernel_files.missing_modules(host, release, names):
+        return ""
+    changes.note("command", "", f"dkms autoinstall -k {release}\n")
+    output = host.run(["dkms", "autoinstall", "-k", release], is_patient=True)
+    return "DKMS said: " + " ".join((output.text + output.error).splitlines()[-_SHOWN_LINES:])
+
+
+def provide(changes: Changes, generation: Json) -> None:
+    host, section = changes.host, generation["sections"]["kernel_modules"]
+    release, names = target_release(host, generation), section["at_boot"]
+    additions.install(changes, [package for module in section["modules"] for package in module["packages"]])
+    missing, said = kernel_files.missing_modules(host, release, names), ""
+    if changes.dry_run:
+        if missing:
+            changes.note(f"modules of kernel {release}", "", " ".join(missing) + "\n")
+        return
+    if not kernel_files.image(host, release):
+        raise TuningError(f"kernel {release} is not installed; run the kernel role before this one")
+    if missing and host.which("dkms"):
+        said = _build(changes, release, names)
+    if missing:
+        changes.run(["depmod", release], is_patient=True)
+    require_usable(host, generation, said)
