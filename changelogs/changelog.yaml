@@ -10,3 +10,4 @@ releases:
         Kernels, microcode and BIOS settings can be pinned, by hardware rule, and a patched kernel built.
         Probes measure the result, a gate takes back what is worse, and an audit and a report compare a fleet.
         Rollouts drain nodes in waves under Slurm, HTCondor, LSF or PBS, within a failure budget, and can be rolled back.
+        Jobs get huge-page malloc, a launcher that binds them, out-of-tree modules such as XPMEM, and cache before swap.
