@@ -25,6 +25,8 @@ class FakeDkms:
             self.installed.append(request)
             if request.startswith("kernel-devel"):
                 node.machine.write(f"lib/modules/{request.split()[-1]}/build/Makefile", "")
+            if request == "xpmem-dkms":
+                node.machine.write("usr/lib/modules-load.d/xpmem.conf", "xpmem")
             if request == "mimalloc":
                 node.machine.write(MIMALLOC, "")
         return Output(0, "")

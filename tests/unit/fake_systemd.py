@@ -76,6 +76,10 @@ class FakeSystemd:
                 write(f"{CGROUP}/{unit}/{name}", unset if value == "infinity" else int(value.rstrip("K")) << 10)
             write(f"{CGROUP}/{unit}/memory.swap.max", self.settings.get(unit, {}).get("MemorySwapMax", "max"))
             write(f"{CGROUP}/{unit}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{unit}")[1]))
+        for unit in set(self.pids) & {"slurmd.service"}:
+            write(
+                f"{CGROUP}/system.slice/{unit}/memory.swap.max", self.settings.get(unit, {}).get("MemorySwapMax", "max")
+            )
         journal = "system.slice/systemd-journald.service"
         write(f"{CGROUP}/{journal}/cpuset.mems.effective", cpulist.render(self.allowed(f"/{journal}")[1]))
         for pid, cgroup in self.cgroups.items():
@@ -91,6 +95,8 @@ class FakeSystemd:
                 self.enabled.get(unit, unit), f"/{settings.get('Slice', 'system.slice')}/{unit}"
             )
             self.kernel.machine.write(f"proc/{self.pids[unit]}/oom_score_adj", settings.get("OOMScoreAdjust", 0))
+            if unit == "slurmd.service":
+                self.write_cgroups()
             if unit == "irqbalance.service":
                 self._run_irqbalance(self.pids[unit], settings)
             if unit == "tuned.service":

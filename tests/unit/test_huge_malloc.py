@@ -112,11 +112,11 @@ def test_a_jobs_memory_limit_gets_one_on_huge_pages_and_a_daemons_does_not(node,
 
 def test_accounting_comes_and_goes_with_the_overcommit(node):
     stage(node, FOR_ALL)
-    limited(node, "/jobs.slice/a.scope")
+    assert node.read_int(f"{CGROUP}/jobs.slice/hugetlb.2MB.rsvd.max") > GIB
     assert "memory_hugetlb_accounting" in node.read("/proc/mounts")
     stage(node, only())
     assert "memory_hugetlb_accounting" not in node.read("/proc/mounts")
-    assert node.read(f"{CGROUP}/jobs.slice/a.scope/hugetlb.2MB.rsvd.max") == "max"
+    assert node.read(f"{CGROUP}/jobs.slice/hugetlb.2MB.rsvd.max") == "max"
 
 
 def test_accounting_that_was_there_before_stays(node):
@@ -127,7 +127,9 @@ def test_accounting_that_was_there_before_stays(node):
 
 
 def test_a_pool_is_on_top_of_a_jobs_limit(node):
-    stage(node, {**FOR_ALL, "hugepages": [{**ON_DEMAND[0], "count": 100}]})
+    both = {**FOR_ALL, "hugepages": [{**ON_DEMAND[0], "count": 100}]}
+    assert "past their memory limits" in plan(node, both)["blockers"][0]
+    stage(node, {**both, "huge_malloc": "none"})
     assert limited(node, "/jobs.slice/a.scope") == str(560 << 21)
     assert "memory_hugetlb_accounting" not in node.read("/proc/mounts")
 
@@ -145,3 +147,16 @@ def test_a_shared_node_that_cannot_limit_them_is_blocked_until_the_site_says_so(
     node.reboot()
     assert "past their memory limits" in plan(node, FOR_ALL)["blockers"][0]
     assert plan(node, {**FOR_ALL, "hugetlb_limits": False})["blockers"] == []
+
+
+def test_a_container_step_or_one_that_opts_out_loses_what_its_batch_script_had(preloading):
+    inherited = {"LD_PRELOAD": f"/opt/trace.so:{MIMALLOC}"}
+    for mark in ({"SLURM_CONTAINER": "/bundle"}, {"NODE_TUNING_HUGE_MALLOC": "0"}):
+        assert allocator.for_job(preloading, {**inherited, **mark}) == {"LD_PRELOAD": "/opt/trace.so"}
+
+
+def test_someone_elses_stricter_limit_stays(node):
+    stage(node, FOR_ALL)
+    node.machine.write(f"{CGROUP}/system.slice/docker-1.scope/hugetlb.2MB.rsvd.max", 4 << 20)
+    cli.main(["apply"], node)
+    assert limited(node, "/system.slice/docker-1.scope") == str(4 << 20)

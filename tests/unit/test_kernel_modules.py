@@ -35,6 +35,7 @@ def test_it_is_built_for_a_kernel_that_does_not_run_yet_and_loaded_by_its_trial(
     provide(el)
     assert (running(el), dkms.installed) == (FIRST, ["xpmem-dkms", f"kernel-devel-uname-r = {NEWER}"])
     assert (provide(el), el.exists("/sys/module/xpmem")) == ([], False)
+    assert [line for line in el.lines("/etc/modules-load.d/xpmem.conf") if line[0] == "#"]
     tune(el, POLICY)
     assert (not_passing(el), checks(el)["kernel_modules.xpmem.device"].found[-9:]) == ({}, "mode 0660")
 

@@ -10,7 +10,7 @@ from plugins.module_utils.host.tree import Host
 from plugins.module_utils.jobs import admission, binding, slots
 
 from .machine import Machine
-from .node_steps import LOW_NOISE, tune
+from .node_steps import LOW_NOISE, plan, tune
 
 
 @pytest.fixture
@@ -87,3 +87,12 @@ def test_the_helper_moves_only_its_caller_and_never_out_of_a_limit(node, cgroup,
             admission.require_movable(node, pid, 7)
     else:
         assert admission.require_movable(node, pid, 7) is None
+
+
+def test_on_cgroup_v1_there_is_no_helper(node):
+    node.defaults_to_cgroup_v2 = False
+    node.reboot()
+    with pytest.raises(TuningError, match="needs cgroup v2"):
+        plan(node, {"run_group": "pilots"})
+    with pytest.raises(TuningError, match="not on cgroup v2"):
+        admission.require_movable(node, node.systemd.spawn("caller", "/", uid=7), 7)

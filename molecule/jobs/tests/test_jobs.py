@@ -12,7 +12,7 @@ MODULE = {"name": "labmem", "packages": ["labmem-dkms"], "group": "admin"}
 SURPLUS = [f"/sys/devices/system/node/node{node}/hugepages/hugepages-2048kB/surplus_hugepages" for node in range(4)]
 OVERCOMMIT = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages"
 HOOKS = {"TaskProlog": "task-prolog", "Epilog": "epilog"}
-HOOK = "#!/bin/sh\\n[ ! -x /usr/bin/node-tuning ] || [ -e /etc/no-{0} ] || node-tuning {0}\\n"
+HOOK = "#!/bin/sh\\n[ -e /etc/no-{0} ] || /usr/bin/node-tuning {0} || true\\n"
 GIB_KIB = 1 << 20
 
 
@@ -112,6 +112,12 @@ def test_only_a_job_that_asks_gets_it_and_the_module_asks_too(fleet, method):
     assert fleet.failing_checks("n1") == {}
 
 
+def test_a_bound_jobs_huge_pages_are_local(fleet, method):
+    done = user(fleet, "node-tuning run --huge-malloc -- hold 256 1024 0 /proc/self/status /proc/self/numa_maps")
+    pages = pages_by_node(done.stdout)
+    assert (kib(done.stdout, "HugetlbPages") >= 256 << 10, pages[2] >= 0.99 * sum(pages.values())) == (True, True)
+
+
 def test_with_no_huge_page_to_be_had_it_still_runs(fleet, method):
     allowed = fleet.out("n1", f"cat {OVERCOMMIT}; echo 0 > {OVERCOMMIT}")
     done = huge_job(fleet, "hold 2048 524288 0 /proc/self/smaps")
@@ -187,7 +193,8 @@ def test_a_job_that_takes_too_much_is_killed_and_the_daemons_are_not(fleet):
     before = fleet.out("n1", daemons)
     assert "oom_kill" in job(fleet, "exec hold 7000 1024 0", "--mem=0").stderr
     # This one has no limit but the partition's.
-    assert user(fleet, "node-tuning run --bind none -- hold 7000 1024 0; echo $?").stdout.strip() == "137"
+    pilot = user(fleet, "node-tuning run --bind none -- sh -c 'hold 7000 1024 0; echo $?; sleep 5; echo alive'")
+    assert pilot.stdout.split() == ["137", "alive"]
     assert (fleet.out("n1", daemons), job(fleet, "true").returncode) == (before, 0)
 
 

@@ -68,11 +68,13 @@ class HugeMalloc(Area):
             context.warnings.append(f"Huge-page malloc needs {method} here; set {PREFIX}huge_malloc to install it.")
             return None
         is_on_demand = any(limit["count"] for limit in context.sections["hugepages"]["overcommit"])
-        is_unlimited = is_on_demand and "hugetlb_limits" not in context.sections and values["hugetlb_limits"] is None
+        limits = context.sections.get("hugetlb_limits")
+        is_limited = limits and not any(pool["bytes"] for pool in limits["pools"])
+        is_unlimited = is_on_demand and not is_limited and values["hugetlb_limits"] is not False
         if is_unlimited and is_asked_for and "virtual_numa" not in context.sections:
             context.blockers.append(
-                "Huge-page malloc would take jobs past their memory limits, which cannot count pages on demand here. "
-                f"Use a pool, or on a node that runs one job at a time set {PREFIX}hugetlb_limits=false."
+                "Huge-page malloc would take jobs past their memory limits. Use a pool alone, or on cgroup v2 an "
+                f"overcommit alone; on a node that runs one job at a time, set {PREFIX}hugetlb_limits=false."
             )
         return {
             "method": method,

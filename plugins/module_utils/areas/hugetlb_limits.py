@@ -1,5 +1,6 @@
 """Keep pages on demand within each job's memory limit, which the memory controller would not do by itself."""
 
+import time
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, Json
@@ -15,6 +16,8 @@ from .area import HEADER, Area, awaits_idle, deferred, own_unit, unit_text
 
 _UNIT = "node-tuning-hugetlb.service"
 UNIT_FILE = own_unit(_UNIT)
+# For a job that has only just started.
+_GRACE_S = 1
 # There while the mount option is ours, and not systemd's or the site's.
 _MARKER = f"{store.RUN}/counts-hugetlb"
 
@@ -97,9 +100,7 @@ class HugetlbLimits(Area):
             _set_accounting(claims, False)
         if UNIT_FILE in claims.changed_files and services.is_active(live.host, _UNIT):
             claims.changes.run(["systemctl", "stop", _UNIT])
-            page_sizes = dict.fromkeys(live.host.numbered("/sys/kernel/mm/hugepages", "hugepages-", "kB"), 0)
-            for cgroup in limits.covered(live.host):
-                limits.enforce(claims.changes, cgroup, page_sizes, lifts=True)
+            limits.lift(claims.changes)
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
         host, wanted = live.host, "no memory limit without one on huge pages"
@@ -111,6 +112,7 @@ class HugetlbLimits(Area):
             yield checks.equal("hugetlb_limits.accounting", ACCOUNTING, found)
         yield checks.equal("hugetlb_limits.service", "running", "running" if services.is_active(host, _UNIT) else None)
         unmet = [limit for cgroup in limits.covered(host) for limit in limits.unmet(host, cgroup, _pools(section))]
-        # A job that started a moment ago has had its limit by now.
+        if unmet:
+            time.sleep(_GRACE_S)
         lasting = [limit.cgroup for limit in unmet if limit in limits.unmet(host, limit.cgroup, _pools(section))]
         yield checks.none_of("hugetlb_limits.jobs", wanted, lasting)

@@ -27,6 +27,8 @@ class JobEntry(Area):
             return None
         if "slices" not in context.sections:
             raise context.policy.refusal("run_group", f"there is no jobs' slice to enter; set {PREFIX}slices=true")
+        if context.stays_on_cgroup_v1:
+            raise context.policy.refusal("run_group", f"that needs cgroup v2; see {PREFIX}switch_to_cgroup_v2")
         context.warnings += [
             f"With {PREFIX}run_group, that group can start work on the job CPUs of which {name} knows nothing."
             for name in scheduler_names(context)

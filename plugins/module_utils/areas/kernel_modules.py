@@ -62,6 +62,9 @@ class KernelModules(Area):
         return {"/run/udev/rules.d/99-node-tuning.rules": HEADER + rules} if rules else {}
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+        if claims.changed_files and not claims.changes.dry_run:
+            # udev would notice the rule only seconds later. Early in a boot it may not run yet.
+            live.host.run(["udevadm", "control", "--timeout=5", "--reload"])
         for module in section["modules"]:
             if not _is_loaded(live.host, module["name"]):
                 claims.changes.run(["modprobe", module["name"]])

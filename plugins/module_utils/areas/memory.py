@@ -59,8 +59,7 @@ class Memory(Area):
             if values[variable] != KEEP and not yields:
                 sysctls[sysctl] = values[variable]
         forbids_swap = not values["job_swap"]
-        is_on_v1 = context.facts["kernel"]["cgroup_version"] == 1
-        if forbids_swap and is_on_v1 and "kernel_args" not in context.sections.get("slices", {}):
+        if forbids_swap and context.stays_on_cgroup_v1:
             context.warnings.append(f"The node uses cgroup v1, so {PREFIX}job_swap is left out.")
             forbids_swap = False
         names = scheduler_names(context)
@@ -85,8 +84,8 @@ class Memory(Area):
             units.update((unit, {"OOMPolicy": "continue", **score}) for unit in kind.units)
         if section["forbids_swap"] and not awaits_idle(live, _NO_SWAP):
             kinds = [SCHEDULERS[name] for name in section["schedulers"]]
-            homes = [unit for kind in kinds for unit in (kind.units if kind.runs_jobs_in_its_unit else ["scope"])]
-            for unit in (services.JOBS_SLICE, *homes):
+            scopes = ["scope" for kind in kinds if not kind.runs_jobs_in_its_unit]
+            for unit in (services.JOBS_SLICE, *scopes, *(unit for kind in kinds for unit in kind.units)):
                 units.setdefault(unit, {})["MemorySwapMax"] = 0
         lines = "".join(f"{name} = {value}\n" for name, value in _present(section, live).items())
         return {

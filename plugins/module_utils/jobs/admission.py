@@ -7,7 +7,7 @@ import struct
 import time
 
 from ..common import PREFIX, TuningError
-from ..host import cgroups, tasks
+from ..host import cgroups, kernel, tasks
 from ..host.services import JOBS_SLICE
 from ..host.tree import Host
 
@@ -22,8 +22,10 @@ _MANAGER = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freede
 def move(host: Host, pid: int) -> None:
     scope = f"job-{pid}-{os.urandom(4).hex()}.scope"
     properties = ["Slice", "s", JOBS_SLICE, "PIDs", "au", "1", str(pid), "CollectMode", "s", "inactive-or-failed"]
+    # systemd then leaves the rest of the job alone after an OOM kill. Older ones would refuse OOMPolicy by name.
+    properties += ["DelegateControllers", "as", "0"]
     host.run_checked(
-        ["busctl", "call", *_MANAGER, "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail", "3", *properties, "0"]
+        ["busctl", "call", *_MANAGER, "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail", "4", *properties, "0"]
     )
     deadline = time.monotonic() + _PATIENCE_S
     while cgroups.of_process(host, pid) not in ("", f"/{JOBS_SLICE}/{scope}"):
@@ -35,6 +37,8 @@ def move(host: Host, pid: int) -> None:
 def require_movable(host: Host, pid: int, uid: int) -> None:
     """The caller may have ended, and left its number to another process."""
     cgroup = cgroups.of_process(host, pid)
+    if kernel.cgroup_version(host) != 2:
+        raise TuningError("the node is not on cgroup v2, so a memory limit could go unnoticed")
     if set(tasks.status_field(host.read(f"/proc/{pid}/status") or "", "Uid").split()) != {str(uid)}:
         raise TuningError("the process is not the caller's own")
     if cgroups.is_a_jobs(cgroup):

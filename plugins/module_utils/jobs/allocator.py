@@ -48,7 +48,12 @@ def additions(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
 def modulefile(settings: Json) -> str:
     """In Tcl, which both Environment Modules and Lmod read."""
     verbs = {"GLIBC_TUNABLES": "prepend-path", "LD_PRELOAD": "append-path"}
-    lines = [f"{verbs.get(name, 'setenv')} {name} {{{value}}}\n" for name, value in additions(settings, {}).items()]
+    # Unloading has to reach setenv too.
+    unless_set = "if {{![info exists env({0})] || $env({0}) eq {{{1}}}}} {{\n    setenv {0} {{{1}}}\n}}\n"
+    lines = [
+        f"{verbs[name]} {name} {{{value}}}\n" if name in verbs else unless_set.format(name, value)
+        for name, value in additions(settings, {}).items()
+    ]
     return "#%Module\nmodule-whatis {Puts the heap of unmodified programs on huge pages}\n" + "".join(sorted(lines))
 
 
@@ -59,10 +64,22 @@ def _users_choice(environment: Mapping[str, str]) -> Optional[bool]:
     return word in ("1", "yes", "true", "on") if word else None
 
 
+def _removals(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
+    """A step inherits what its batch script was given."""
+    left = {}
+    for name, ours in (("GLIBC_TUNABLES", settings["tunable"]), ("LD_PRELOAD", settings["library"])):
+        items = environment.get(name, "").split(":")
+        if ours in items:
+            left[name] = ":".join(item for item in items if item != ours)
+    return left
+
+
 def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
-    """Nothing on a node that has no such pages, so that one job script suits every node."""
+    """The variables to change; an empty one is to go. None on a node without such pages, so any node suits a job."""
     settings, choice = store.load(host, SETTINGS), _users_choice(environment)
-    if not settings or not (settings["is_for_all"] if choice is None else choice):
+    if not settings:
         return {}
     is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)
-    return {} if is_container and settings["library"] else additions(settings, environment)
+    if choice is False or (is_container and settings["library"]):
+        return _removals(settings, environment)
+    return additions(settings, environment) if choice or settings["is_for_all"] else {}

@@ -21,7 +21,7 @@ def _task_prolog(host: Host, options: argparse.Namespace) -> int:
     # Any other status would fail the job.
     try:
         for name, value in sorted(allocator.for_job(host, os.environ).items()):
-            print(f"export {name}={value}".replace("\n", " "))
+            print(f"export {name}={value}".replace("\n", " ") if value else f"unset {name}")
     except TuningError as error:
         print(f"print node-tuning: {error}")
     return 0

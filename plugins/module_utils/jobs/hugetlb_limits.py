@@ -8,12 +8,16 @@ import contextlib
 from typing import Dict, Iterator, List, NamedTuple
 
 from ..host import cgroups, inotify
+from ..host.services import JOBS_SLICE
 from ..host.tree import Host
 from ..runtime.changes import Changes
 from ..values import sizes
 
 # The rest is for stacks and page tables, so that an ordinary page is the one to pass the memory limit.
 _PERCENT = 90
+# Until it is first written, no limit reads as a number above this.
+_NONE = 1 << 62
+_JOBS = f"/{JOBS_SLICE}"
 # For each page size in KiB, the bytes in its pool. No memory limit covers those.
 Pools = Dict[int, int]
 
@@ -40,21 +44,31 @@ def _file_name(size_kib: int) -> str:
     return f"hugetlb.{sizes.render(size_kib)}B.rsvd.max"
 
 
-def unmet(host: Host, cgroup: str, pools: Pools, lifts: bool = False) -> List[Limit]:
-    memory, limits = None if lifts else cgroups.memory_limit(host, cgroup), []
+def unmet(host: Host, cgroup: str, pools: Pools) -> List[Limit]:
+    """A stricter limit may be someone else's, and stays. Only the jobs' slice is ours alone."""
+    memory, limits = cgroups.memory_limit(host, cgroup), []
     for size_kib, pool in sorted(pools.items()):
         page, name = size_kib << 10, _file_name(size_kib)
-        wanted = "max" if memory is None else str(memory * _PERCENT // 100 // page * page + pool)
-        found = host.read_int(f"{cgroups.ROOT}{cgroup}/{name}")
-        # Until it is first written, no limit reads as the largest number.
-        limits.append(Limit(cgroup, name, wanted, "max" if found is None or found >> 62 else str(found)))
-    return [limit for limit in limits if limit.wanted != limit.found]
+        wanted = _NONE if memory is None else memory * _PERCENT // 100 // page * page + pool
+        written = host.read_int(f"{cgroups.ROOT}{cgroup}/{name}")
+        found = _NONE if written is None else min(written, _NONE)
+        if wanted < found or (wanted > found and cgroup == _JOBS):
+            limits.append(Limit(cgroup, name, *("max" if each == _NONE else str(each) for each in (wanted, found))))
+    return limits
 
 
-def enforce(changes: Changes, cgroup: str, pools: Pools, lifts: bool = False) -> None:
+def lift(changes: Changes) -> None:
+    """A running job's limit ends with it."""
+    for name in changes.host.names(cgroups.ROOT + _JOBS):
+        path = f"{cgroups.ROOT}{_JOBS}/{name}"
+        if name.endswith(".rsvd.max") and (changes.host.read_int(path) or _NONE) < _NONE:
+            changes.write_knob(path, changes.host.read(path) or "", "max")
+
+
+def enforce(changes: Changes, cgroup: str, pools: Pools) -> None:
     # The cgroup can go at any moment. Verify reports a limit that is missing.
     with contextlib.suppress(OSError):
-        for limit in unmet(changes.host, cgroup, pools, lifts):
+        for limit in unmet(changes.host, cgroup, pools):
             if not changes.host.exists(f"{cgroups.ROOT}{cgroup}/{limit.name}"):
                 for ancestor in list(cgroups.lineage(cgroup))[:-1]:
                     changes.write_knob(f"{cgroups.ROOT}{ancestor}/cgroup.subtree_control", "", "+hugetlb")

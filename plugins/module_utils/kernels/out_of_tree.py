@@ -13,6 +13,8 @@ from ..planning.generation import pinned_kernel
 from ..runtime.changes import Changes
 
 _SHOWN_LINES = 12
+_LOADED_AT_BOOT = "modules-load.d"
+_MASK = b"# Hides the package's file of this name. node-tuning loads the module, in the generations that list it.\n"
 
 
 def target_release(host: Host, generation: Json) -> str:
@@ -61,10 +63,21 @@ def _build(changes: Changes, release: str, names: Sequence[str]) -> str:
     return "DKMS said: " + " ".join((output.text + output.error).splitlines()[-_SHOWN_LINES:])
 
 
+def _install(changes: Changes, packages: Sequence[str]) -> None:
+    """A package may have every boot load its module, and then the way back from a panic would panic too."""
+    before = set(changes.host.names(f"/usr/lib/{_LOADED_AT_BOOT}"))
+    try:
+        additions.install(changes, packages)
+    finally:
+        for name in sorted(set(changes.host.names(f"/usr/lib/{_LOADED_AT_BOOT}")) - before):
+            if not changes.host.exists(f"/etc/{_LOADED_AT_BOOT}/{name}"):
+                changes.write_file(f"/etc/{_LOADED_AT_BOOT}/{name}", _MASK)
+
+
 def provide(changes: Changes, generation: Json) -> None:
     host, section = changes.host, generation["sections"]["kernel_modules"]
     release, names = target_release(host, generation), section["at_boot"]
-    additions.install(changes, [package for module in section["modules"] for package in module["packages"]])
+    _install(changes, [package for module in section["modules"] for package in module["packages"]])
     missing, said = kernel_files.missing_modules(host, release, names), ""
     if changes.dry_run:
         if missing:

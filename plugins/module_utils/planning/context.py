@@ -41,6 +41,11 @@ class Context:
         return dict((self.facts["state"]["booted_generation"] or {}).get("sections", {}))
 
     @property
+    def stays_on_cgroup_v1(self) -> bool:
+        """For the areas after the slices, whose one argument switches it."""
+        return self.facts["kernel"]["cgroup_version"] == 1 and "kernel_args" not in self.sections.get("slices", {})
+
+    @property
     def target_kernel(self) -> Json:
         """The release and config of the kernel that the generation would start."""
         pinned = self.facts.get("pins", {}).get("kernel")
