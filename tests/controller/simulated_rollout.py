@@ -7,10 +7,11 @@ from ansible.errors import AnsibleConnectionFailure
 
 from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import PROGRAM, UNITS, read_facts
+from plugins.module_utils.facts import UNITS, read_facts
 from plugins.module_utils.rollout.standing import read_standing
 from plugins.module_utils.rollout.turn import take_steps
 from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.runtime.store import PROGRAM
 from plugins.module_utils.runtime.survey import survey as survey_node
 from plugins.plugin_utils.node_planning import NodePlanner
 from plugins.plugin_utils.rollout import fleet, identity
