@@ -20,6 +20,7 @@ def events(fleet, name):
 
 
 def test_it_stops_while_htcondor_offers_the_whole_node(fleet):
+    until(lambda: "Unclaimed" in fleet.guests["head"].ssh("condor_status -af State").stdout)
     assert "HTCondor offers 4 CPUs, and jobs get 3" in fleet.play("rollout", **ROLLOUT, succeeds=False)
     lines = "\n".join(fleet.printed_lines("n1"))
     assert fleet.guests["n1"].ssh("sudo tee /etc/condor/config.d/60-tuning", lines + "\n").returncode == 0
