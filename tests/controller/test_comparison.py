@@ -131,7 +131,7 @@ def test_each_purpose_has_its_probes():
     values = resolve({**SITE, "probe_path": "/scratch"}).values
     assert measuring.chosen_probes(values, "gate") == ["site"]
     assert measuring.chosen_probes(values, "audit") == ["bandwidth", "syscalls", "throughput", "io", "site"]
-    assert len(measuring.chosen_probes(values, "benchmark")) == 10
+    assert len(measuring.chosen_probes(values, "benchmark")) == 11
     assert measuring.chosen_probes(resolve({"probes": "Noise"}).values, "gate") == ["noise", "bandwidth", "throughput"]
 
 

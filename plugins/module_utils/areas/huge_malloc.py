@@ -29,10 +29,10 @@ def _methods(glibc: Optional[str]) -> List[str]:
     return [MIMALLOC] if versions.order(glibc) >= versions.order("2.34") else [LIBHUGETLBFS, MIMALLOC]
 
 
-def _page_sizes(context: Context) -> List[int]:
-    """Every process takes at least one, so never gigantic pages."""
+def _page_sizes(context: Context, with_pools: bool) -> List[int]:
+    """Every process takes at least one, so never gigantic pages. A pool may be meant for something else."""
     pages = context.sections.get("hugepages", {})
-    supplies = pages.get("overcommit", []) + pages.get("pools", [])
+    supplies = pages.get("overcommit", []) + (pages.get("pools", []) if with_pools else [])
     return sorted(each["size_kib"] for each in supplies if each["count"] and not is_gigantic(each["size_kib"]))
 
 
@@ -55,7 +55,8 @@ class HugeMalloc(Area):
         values, support = context.values, context.facts["job_support"]
         if values["huge_malloc"] == "none":
             return None
-        is_asked_for, page_sizes = context.policy.is_explicit("huge_malloc"), _page_sizes(context)
+        is_asked_for = context.policy.is_explicit("huge_malloc")
+        page_sizes = _page_sizes(context, with_pools=is_asked_for)
         method = self._method(context)
         if method == MIMALLOC:
             page_sizes = [size_kib for size_kib in page_sizes if size_kib == _MIMALLOCS_PAGE_KIB]
