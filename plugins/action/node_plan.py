@@ -24,7 +24,7 @@ class ActionModule(TuningAction):
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
         planner = NodePlanner(self, task_vars, arguments["ignore_policy"])
-        policy, facts, plan, _ = planner.plan(arguments["areas"], arguments["allow_capture"])
+        policy, facts, plan, _standing = planner.plan(arguments["areas"], arguments["allow_capture"])
         survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
         if arguments["survey"]:

@@ -97,7 +97,8 @@ def _holds(scheduler: Scheduler, tops: str = "etc run") -> List[str]:
 def _hold(changes: Changes, scheduler: Scheduler, top: str) -> None:
     """Keep the daemon from starting. A running one is left alone."""
     text = "# node-tuning has closed this node. 'node-tuning resume' opens it.\n[Unit]\nConditionPathExists=!"
-    if any([changes.write_file(path, f"{text}{path}\n".encode()) for path in _holds(scheduler, top)]):  # noqa: C419
+    written = [changes.write_file(path, f"{text}{path}\n".encode()) for path in _holds(scheduler, top)]
+    if any(written):
         changes.run(["systemctl", "daemon-reload"])
 
 
