@@ -51,7 +51,7 @@ def _say(text: str) -> None:
 def _callers_environment() -> Dict[str, str]:
     """Python adds a locale to its own."""
     entries = os.fsdecode(Host().read_bytes("/proc/self/environ") or b"").split("\0")
-    return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+    return {name: value for name, _sign, value in (entry.partition("=") for entry in entries) if name}
 
 
 def _enter_partition(host: Host) -> None:

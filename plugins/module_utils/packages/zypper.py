@@ -28,7 +28,7 @@ class Zypper(Rpm):
         return f"kernel-uname-r={release}"
 
     def headers_request(self, release: str) -> str:
-        version, _, flavour = release.rpartition("-")
+        version, _dash, flavour = release.rpartition("-")
         # A package's release has one more part than its kernel's.
         return f"kernel-{flavour}-devel={version}.1"
 
