@@ -4,12 +4,14 @@ import pytest
 from fleet import Fleet, SlurmFleet
 from worker import Worker
 
+from lab.cluster import KINDS
+
 
 @pytest.fixture
 def worker(host):
     return Worker(host, os.environ["MOLECULE_SCENARIO_NAME"])
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def fleet():
-    return SlurmFleet() if os.environ["LAB_CLUSTER"].startswith("slurm") else Fleet()
+    return SlurmFleet() if KINDS[os.environ["LAB_CLUSTER"]][0] == "slurm" else Fleet()

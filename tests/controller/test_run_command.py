@@ -76,8 +76,10 @@ def test_a_job_can_run_it_again_on_its_own_core(program):
 def test_the_watch_reports_a_new_directory_and_a_write(tmp_path):
     watch = inotify.Watch()
     (tmp_path / "memory.max").touch()
-    watch.add(str(tmp_path))
+    numbers = {watch.add(str(tmp_path), inotify.MADE), watch.add(f"{tmp_path}/memory.max", inotify.WRITTEN)}
     (tmp_path / "job_1").mkdir()
     (tmp_path / "memory.max").write_text("1")
-    events = watch.events()
-    assert [next(events)[::2], next(events)[::2]] == [(inotify.MADE, "job_1"), (inotify.CHANGED, "memory.max")]
+    assert watch.wait(5) == {f"{tmp_path}/job_1", f"{tmp_path}/memory.max"}
+    watch.keep_only({max(numbers)})
+    (tmp_path / "job_2").mkdir()
+    assert watch.wait(0) == set()

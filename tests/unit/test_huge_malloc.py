@@ -7,6 +7,7 @@ import pytest
 from plugins.module_utils import cli
 from plugins.module_utils.common import Refusal
 from plugins.module_utils.jobs import allocator, software
+from plugins.module_utils.jobs.hugetlb_keeper import Stalls
 from plugins.module_utils.runtime.changes import Changes
 
 from .fake_dkms import MIMALLOC, FakeDkms
@@ -160,3 +161,27 @@ def test_someone_elses_stricter_limit_stays(node):
     node.machine.write(f"{CGROUP}/system.slice/docker-1.scope/hugetlb.2MB.rsvd.max", 4 << 20)
     cli.main(["apply"], node)
     assert limited(node, "/system.slice/docker-1.scope") == str(4 << 20)
+
+
+@pytest.mark.parametrize(
+    ("later", "is_killed"),
+    [
+        ({}, True),
+        ({"memory.stat": f"inactive_file {GIB >> 4}"}, False),
+        ({"memory.current": GIB >> 1}, False),
+        ({"memory.events.local": "max 12"}, False),
+        ({"hugetlb.2MB.current": 101 << 21}, False),
+        ({"hugetlb.2MB.rsvd.current": 100 << 21}, False),
+    ],
+    ids=["stuck", "has cache", "has room", "idle", "gets pages", "wants no page"],
+)
+def test_only_a_job_that_is_stuck_on_a_huge_page_meets_the_oom_killer(node, monkeypatch, later, is_killed):
+    state = {"memory.max": GIB, "memory.current": GIB - 4096, "memory.stat": "inactive_file 0"}
+    state.update({"hugetlb.2MB.current": 100 << 21, "hugetlb.2MB.rsvd.current": 200 << 21})
+    stalls, written = Stalls(node, {2048: 0}), []
+    monkeypatch.setattr(node, "write_knob", lambda path, value: written.append(int(value)))
+    for changes in ({"memory.events.local": "max 10"}, {"memory.events.local": "max 9000", **later}):
+        for name, value in {**state, **changes}.items():
+            node.machine.write(f"{CGROUP}/jobs.slice/a.scope/{name}", value)
+        stalls.end_lasting_ones()
+    assert written == [GIB - (12 << 20), GIB] * is_killed

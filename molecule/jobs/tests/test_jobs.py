@@ -134,6 +134,13 @@ def test_a_job_limited_to_1_gib_cannot_take_2(fleet, method, piece_kib):
     assert counter(fleet, "htlb_buddy_alloc_success") - made <= 512
 
 
+def test_nor_does_it_hang_when_a_huge_page_is_the_one_too_many(fleet):
+    ordinary = "NODE_TUNING_HUGE_MALLOC=0 node-tuning run --bind none -- hold 400 1024 100"
+    script = f"{ordinary} > /tmp/first & until grep -q held /tmp/first; do sleep 1; done; timeout 60 hold 700 716800 0"
+    done = huge_job(fleet, f"{script}; echo status $?", mib=1024)
+    assert ("status 124" in done.stdout, "oom_kill" in done.stderr) == (False, True), done
+
+
 def start_bound(fleet, name):
     command = "node-tuning run -- hold 200 1024 600 /proc/self/status /proc/self/cgroup /proc/self/numa_maps"
     pid = user(fleet, f"{command} > /tmp/{name} 2>&1 & echo $!").stdout.strip()

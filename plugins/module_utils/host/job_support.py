@@ -5,7 +5,6 @@ import re
 from typing import Dict, Optional
 
 from ..common import Json
-from ..values import versions
 from .tree import Host
 
 MEMORY_SYSCTLS = {
@@ -16,17 +15,16 @@ MEMORY_SYSCTLS = {
     "watermark_boost_factor": "vm.watermark_boost_factor",
     "compaction_proactiveness": "vm.compaction_proactiveness",
 }
-ALLOCATORS = {"libhugetlbfs": "libhugetlbfs", "mimalloc": "libmimalloc"}
+# mimalloc 3 takes no hugetlb pages on demand.
+ALLOCATORS = {"libhugetlbfs": ("libhugetlbfs.so", "libhugetlbfs.so.0"), "mimalloc": ("libmimalloc.so.2",)}
 ACCOUNTING = "memory_hugetlb_accounting"
 PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
 
 
 def library_of(host: Host, allocator: str) -> Optional[str]:
-    for directory in ("/usr/local/lib64", "/usr/local/lib", "/usr/lib64", f"/usr/lib/{os.uname().machine}-linux-gnu"):
-        names = [name for name in host.names(directory) if re.fullmatch(ALLOCATORS[allocator] + r"\.so(\.\d+)?", name)]
-        if names:
-            return f"{directory}/{max(names, key=versions.order)}"
-    return None
+    directories = ("/usr/local/lib64", "/usr/local/lib", "/usr/lib64", f"/usr/lib/{os.uname().machine}-linux-gnu")
+    paths = (f"{directory}/{name}" for directory in directories for name in ALLOCATORS[allocator])
+    return next(filter(host.exists, paths), None)
 
 
 def _site_sysctls(host: Host) -> Dict[str, Json]:

@@ -25,8 +25,8 @@ def settings_for(method: str, size_kib: int, library: Optional[str]) -> Json:
             # The option's name before and since 2.1.2.
             "MIMALLOC_LARGE_OS_PAGES": "1",
             "MIMALLOC_ALLOW_LARGE_OS_PAGES": "1",
-            # In KiB. Every process, however small, would otherwise take 1 GiB of huge pages.
-            "MIMALLOC_ARENA_RESERVE": "32768",
+            # Every process, however small, would otherwise take 1 GiB of huge pages.
+            "MIMALLOC_ARENA_RESERVE": "32M",
         },
     }[method]
     tunable = f"glibc.malloc.hugetlb={size_kib << 10}" if method == GLIBC else None

@@ -10,7 +10,7 @@ from typing import Callable, Dict, Optional, Sequence
 
 from ..common import TuningError
 from ..host.tree import Host
-from . import admission, allocator, epilog, hugetlb_limits, run
+from . import admission, allocator, epilog, hugetlb_keeper, run
 
 Command = Callable[[Host, argparse.Namespace], int]
 EXIT_ERROR = 2
@@ -46,7 +46,7 @@ def _admit(host: Host, options: argparse.Namespace) -> int:
 
 def _limit_hugetlb(host: Host, options: argparse.Namespace) -> int:
     """for node-tuning-hugetlb.service: keep a hugetlb limit beside each memory limit"""
-    hugetlb_limits.keep(host, dict(options.pool))
+    hugetlb_keeper.keep(host, dict(options.pool))
     return 0
 
 

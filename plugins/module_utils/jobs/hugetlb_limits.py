@@ -7,7 +7,7 @@ end the job with SIGBUS.
 import contextlib
 from typing import Dict, Iterator, List, NamedTuple
 
-from ..host import cgroups, inotify
+from ..host import cgroups
 from ..host.services import JOBS_SLICE
 from ..host.tree import Host
 from ..runtime.changes import Changes
@@ -29,26 +29,26 @@ class Limit(NamedTuple):
     found: str
 
 
-def _is_covered(cgroup: str) -> bool:
+def is_covered(cgroup: str) -> bool:
     """A daemon's huge pages are its own affair, and a user's manager is covered by the limit above it."""
     return cgroups.is_a_jobs(cgroup) or not any(part.endswith(".service") for part in cgroup.split("/"))
 
 
 def covered(host: Host, top: str = "") -> Iterator[str]:
     yield top
-    for child in filter(_is_covered, cgroups.children(host, top)):
+    for child in filter(is_covered, cgroups.children(host, top)):
         yield from covered(host, child)
 
 
-def _file_name(size_kib: int) -> str:
-    return f"hugetlb.{sizes.render(size_kib)}B.rsvd.max"
+def file_name(size_kib: int, ending: str) -> str:
+    return f"hugetlb.{sizes.render(size_kib)}B.{ending}"
 
 
 def unmet(host: Host, cgroup: str, pools: Pools) -> List[Limit]:
     """A stricter limit may be someone else's, and stays. Only the jobs' slice is ours alone."""
     memory, limits = cgroups.memory_limit(host, cgroup), []
     for size_kib, pool in sorted(pools.items()):
-        page, name = size_kib << 10, _file_name(size_kib)
+        page, name = size_kib << 10, file_name(size_kib, "rsvd.max")
         wanted = _NONE if memory is None else memory * _PERCENT // 100 // page * page + pool
         written = host.read_int(f"{cgroups.ROOT}{cgroup}/{name}")
         found = _NONE if written is None else min(written, _NONE)
@@ -73,24 +73,3 @@ def enforce(changes: Changes, cgroup: str, pools: Pools) -> None:
                 for ancestor in list(cgroups.lineage(cgroup))[:-1]:
                     changes.write_knob(f"{cgroups.ROOT}{ancestor}/cgroup.subtree_control", "", "+hugetlb")
             changes.write_knob(f"{cgroups.ROOT}{cgroup}/{limit.name}", limit.found, limit.wanted)
-
-
-def keep(host: Host, pools: Pools) -> None:
-    """It sleeps until a cgroup is made or a file of one changes."""
-    root = host.path(cgroups.ROOT)
-    watch = inotify.Watch()
-
-    def adopt(top: str) -> None:
-        for cgroup in covered(host, top):
-            watch.add(root + cgroup)
-            enforce(Changes(host), cgroup, pools)
-
-    adopt("")
-    for event in watch.events():
-        cgroup = event.directory[len(root) :]
-        if event.kind == inotify.LOST:
-            adopt("")
-        elif event.kind == inotify.MADE and _is_covered(f"{cgroup}/{event.name}"):
-            adopt(f"{cgroup}/{event.name}")
-        elif event.name == "memory.max":
-            enforce(Changes(host), cgroup, pools)

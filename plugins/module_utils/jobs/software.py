@@ -12,7 +12,7 @@ def _provide_allocator(changes: Changes, section: Json) -> None:
     method, host = section["method"], changes.host
     if method == GLIBC or library_of(host, method):
         return
-    advice = f"name its package in {PREFIX}huge_malloc_package (on EL9, mimalloc is in EPEL)"
+    advice = f"name its package in {PREFIX}huge_malloc_package (mimalloc must be version 2, as in EPEL 9)"
     try:
         if section["package"]:
             additions.install(changes, [section["package"]])

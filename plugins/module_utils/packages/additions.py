@@ -45,6 +45,4 @@ def install_headers(changes: Changes, release: str) -> None:
 
 
 def install_allocator(changes: Changes, allocator: str) -> None:
-    manager = _manager(changes.host)
-    names = manager.allocator_packages[allocator]
-    _add(changes, manager, [next(filter(manager.newest_offered, names[:-1]), names[-1])])
+    install(changes, [_manager(changes.host).allocator_packages[allocator]])

@@ -1,7 +1,7 @@
 """apt, as on Debian and Ubuntu. Each kernel is a package of another name, and a hold keeps it from autoremove."""
 
 import re
-from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
+from typing import ClassVar, Dict, List, Optional, Sequence
 
 from ..common import TuningError
 from ..runtime.changes import Changes
@@ -11,10 +11,7 @@ from .manager import Manager, Package
 class Apt(Manager):
     name = "apt"
     suffix = ".deb"
-    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
-        "mimalloc": ("libmimalloc2.0", "libmimalloc3"),
-        "libhugetlbfs": ("libhugetlbfs0",),
-    }
+    allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "libmimalloc2.0", "libhugetlbfs": "libhugetlbfs0"}
 
     def is_present(self) -> bool:
         """Debian can have dnf installed, and EL can have dpkg."""

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
+from typing import ClassVar, Dict, List, Optional, Sequence
 
 from ..common import TuningError
 from ..runtime.changes import Changes
@@ -15,10 +15,7 @@ _LOCK = re.compile(r"(?:[0-9]+:)?(.+)-(?:[0-9]+:)?([^-]+-[^-]+?)(?:\.\*)?")
 
 class Dnf(Rpm):
     name = "dnf"
-    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
-        "mimalloc": ("mimalloc",),
-        "libhugetlbfs": ("libhugetlbfs",),
-    }
+    allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "mimalloc", "libhugetlbfs": "libhugetlbfs"}
     without_kernels = ("--exclude=kernel,kernel-core,kernel-*-core",)
 
     def is_present(self) -> bool:

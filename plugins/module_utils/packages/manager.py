@@ -27,8 +27,7 @@ class Package(NamedTuple):
 class Manager(abc.ABC):
     name = ""
     suffix = ""
-    # For each allocator, its package's names in the distribution's releases. The last is taken on trust.
-    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {}
+    allocator_packages: ClassVar[Dict[str, str]] = {}
     # Options that keep a dependency from bringing a kernel.
     without_kernels: Tuple[str, ...] = ()
 

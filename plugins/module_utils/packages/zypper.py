@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from typing import ClassVar, Dict, List, Optional, Sequence, Tuple
+from typing import ClassVar, Dict, List, Optional, Sequence
 from xml.etree import ElementTree
 
 from ..common import TuningError
@@ -16,10 +16,7 @@ _LOCKS = "/etc/zypp/locks"
 
 class Zypper(Rpm):
     name = "zypper"
-    allocator_packages: ClassVar[Dict[str, Tuple[str, ...]]] = {
-        "mimalloc": ("libmimalloc3", "libmimalloc2"),
-        "libhugetlbfs": ("libhugetlbfs",),
-    }
+    allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "libmimalloc2", "libhugetlbfs": "libhugetlbfs"}
 
     def is_present(self) -> bool:
         return self.host.which("zypper") is not None
