@@ -27,7 +27,7 @@ def test_it_stops_while_htcondor_offers_the_whole_node(fleet):
 
 
 def test_the_drain_evicts_nothing_though_the_retirement_time_is_0(fleet):
-    assert fleet.out("n1", "condor_config_val MaxJobRetirementTime") == "0"
+    assert fleet.out("head", "condor_status -af MaxJobRetirementTime") == "0"
     submit(fleet, "long", "until test -e /run/enough; do sleep 2; done")
     until(lambda: events(fleet, "long"))
     run = fleet.start("rollout", **ROLLOUT)
