@@ -16,7 +16,8 @@ def submit(fleet, name, script):
 
 
 def events(fleet, name):
-    return re.findall(r"Job (executing|terminated|was evicted|was held)", fleet.out("head", f"cat /var/tmp/{name}.log"))
+    log = fleet.out("head", f"cat /var/tmp/{name}.log")
+    return re.findall(r"(?m)^\d{3} .* Job (executing|terminated|was evicted|was held)", log)
 
 
 def test_it_stops_while_htcondor_offers_the_whole_node(fleet):
