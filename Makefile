@@ -5,9 +5,11 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines jobs
+LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines jobs \
+	installed diskless aarch64
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev numactl
+LONG_PACKAGES := kmod libarchive-tools zstd qemu-system-arm qemu-efi-aarch64 gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
@@ -35,6 +37,7 @@ test: setup lab-packages test-packages
 	@cat $(VENV)/left-out
 
 test-all: test
+	@tools/install-packages $(LONG_PACKAGES)
 	@for scenario in $(LONG_SCENARIOS); do tools/scenario $$scenario || exit; done
 	$(STEP) 'make test-all passed'
 

@@ -16,6 +16,8 @@ from .images import FLAVOURS, LAB, SSH_KEY, guest_image
 GUESTS = LAB.parent / ".lab"
 NODE_MEMORY_MIB, STEPPING = 3072, 1
 BOOT_TIMEOUT_S = 500
+EMULATION = "tcg,thread=multi"
+Options = list[tuple[str, str]]
 # Now and then an emulated CPU stops taking interrupts early in a boot, tuned or not. The kernel then says this.
 _STALL = b"Possible timer handling issue on cpu"
 SSH_OPTIONS = (
@@ -35,6 +37,8 @@ class LabError(Exception):
 
 
 class Guest:
+    EMULATOR = "qemu-system-x86_64"
+
     def __init__(
         self, name: str, flavour: str = FLAVOURS[0], threads: int = 2, more_options: Sequence[tuple[str, str]] = ()
     ) -> None:
@@ -67,7 +71,7 @@ class Guest:
         self._wait_for_boot()
 
     def power_on(self) -> None:
-        if not self._disk.exists():
+        if not self._port_file.exists():
             self._create()
         if self.pid() is None:
             print(f"lab: booting {self.name}; its console is {self.console}", flush=True)
@@ -129,25 +133,35 @@ class Guest:
         path.write_text(yaml.safe_dump({"lab": {"hosts": {"worker": self.connection()}}}))
 
     def _create(self) -> None:
-        image = guest_image(self._flavour)
         self.directory.mkdir(parents=True, exist_ok=True)
+        self._make_disk()
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self._port_file.write_text(str(probe.getsockname()[1]))
+
+    def _make_disk(self) -> None:
+        image = guest_image(self._flavour)
         subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", image, self._disk], check=True)
+
+    def _processor(self) -> Options:
+        return [
+            # Each device that is left out saves the guest a driver to load.
+            ("-machine", "q35,smm=off,sata=off,smbus=off,i8042=off"),
+            # /dev/kvm can exist and still not boot a guest, so it is used only on request.
+            ("-accel", os.environ.get("LAB_ACCEL", EMULATION)),
+            ("-cpu", f"Westmere,+pdpe1gb,stepping={self._stepping}"),
+        ]
+
+    def _boot_devices(self, network: str) -> Options:
+        return [("-drive", f"file={self._disk},if=virtio"), ("-nic", network)]
 
     def _qemu_command(self, node_memory_mib: int) -> list[str]:
         per_socket = 2 * self._threads
-        # /dev/kvm can exist and still not boot a guest, so it is used only on request.
         options = [
-            # Each device that is left out saves the guest a driver to load.
-            ("-machine", "q35,smm=off,sata=off,smbus=off,i8042=off"),
-            ("-accel", os.environ.get("LAB_ACCEL", "tcg,thread=multi")),
-            ("-cpu", f"Westmere,+pdpe1gb,stepping={self._stepping}"),
+            *self._processor(),
             ("-smp", f"sockets=2,cores=2,threads={self._threads}"),
             ("-m", f"{2 * node_memory_mib}M"),
-            ("-drive", f"file={self._disk},if=virtio"),
-            ("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
+            *self._boot_devices(f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
             ("-serial", "stdio"),
             ("-display", "none"),
             ("-pidfile", str(self._pid_file)),
@@ -159,7 +173,7 @@ class Guest:
                 ("-numa", f"node,nodeid={node},memdev=ram{node},cpus={cpus}"),
             ]
         options += [("-numa", "dist,src=0,dst=1,val=21"), *self._more_options]
-        return ["qemu-system-x86_64", "-nodefaults", *(word for option in options for word in option)]
+        return [self.EMULATOR, "-nodefaults", *(word for option in options for word in option)]
 
     def _wait_for_boot(self, other_than: str = "") -> None:
         deadline, read_from = time.monotonic() + BOOT_TIMEOUT_S, self.console.stat().st_size

@@ -20,24 +20,34 @@ CONTAINERS = {
 }
 
 
-def _as_root(*argv: str | Path) -> list[str | Path]:
+def as_root(*argv: str | Path) -> list[str | Path]:
     return [*argv] if os.geteuid() == 0 else ["sudo", *argv]
 
 
-def guest_image(flavour: str = FLAVOURS[0]) -> Path:
-    """Return the base disk, building it if its recipe or key is new."""
+def _built(builder: str, kind: str, suffix: str, directories: list[str]) -> Path:
+    """Build an image if its recipe or key is new."""
     CACHE.mkdir(parents=True, exist_ok=True)
     if not SSH_KEY.exists():
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", SSH_KEY], check=True)
-    builder, public_key = LAB / "build-guest-image", SSH_KEY.with_suffix(".pub")
-    files = [path for name in ("guest", *_FILES[flavour]) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
-    recipe = [builder, public_key, *files]
+    public_key = SSH_KEY.with_suffix(".pub")
+    files = [path for name in ("guest", *directories) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
+    recipe = [LAB / builder, public_key, *files]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()
-    image = CACHE / f"{flavour}-{digest[:12]}.qcow2"
+    image = CACHE / f"{kind}-{digest[:12]}{suffix}"
     if not image.exists():
         print("lab: building the guest image, once; this takes a few minutes", flush=True)
-        subprocess.run(_as_root(builder, flavour, image, public_key), check=True)
+        subprocess.run(as_root(LAB / builder, kind, image, public_key), check=True)
     return image
+
+
+def guest_image(flavour: str = FLAVOURS[0]) -> Path:
+    """Return the base disk."""
+    return _built("build-guest-image", flavour, ".qcow2", _FILES[flavour])
+
+
+def diskless_root(architecture: str) -> Path:
+    """Return an archive of an untuned root, with its kernel."""
+    return _built("build-diskless-root", architecture, ".tar", [])
 
 
 def container_image(kind: str) -> str:
@@ -45,7 +55,7 @@ def container_image(kind: str) -> str:
     tag = "hpc-node-tuning-lab:" + hashlib.sha256(CONTAINERS[kind].encode()).hexdigest()[:12]
     if subprocess.run(["docker", "image", "inspect", tag], capture_output=True, check=False).returncode:
         print("lab: building the container image, once", flush=True)
-        build = _as_root("mmdebstrap", "--variant=minbase", f"--include={CONTAINERS[kind]}", "trixie", "-")
+        build = as_root("mmdebstrap", "--variant=minbase", f"--include={CONTAINERS[kind]}", "trixie", "-")
         archive = subprocess.run(build, stdout=subprocess.PIPE, check=True).stdout
         subprocess.run(["docker", "import", "-", tag], input=archive, check=True)
     return tag
@@ -62,7 +72,7 @@ def vendors_microcode() -> Path:
             "--include=intel-microcode,amd64-microcode",
         ]
         archive = subprocess.run(
-            _as_root("mmdebstrap", *options, "trixie", "-"), stdout=subprocess.PIPE, check=True
+            as_root("mmdebstrap", *options, "trixie", "-"), stdout=subprocess.PIPE, check=True
         ).stdout
         with tempfile.TemporaryDirectory(dir=CACHE) as work:
             subprocess.run(["tar", "--extract", "--directory", work, "./usr/lib/firmware"], input=archive, check=True)

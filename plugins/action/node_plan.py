@@ -7,7 +7,7 @@ from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.planning.planner import awaits_reboot
 from ..module_utils.planning.summary import summary
 from ..module_utils.policy.variables import shareable
-from ..module_utils.schedulers.registry import SCHEDULERS
+from ..module_utils.schedulers.registry import UNITS
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
 from ..plugin_utils.node_planning import NodePlanner
@@ -56,7 +56,7 @@ class ActionModule(TuningAction):
             "areas": arguments["areas"] or [],
             "awaits_reboot": awaits_reboot(plan, facts),
             "unrecorded_policy": policies.unrecorded(policy, facts, plan),
-            "scheduler_units": [unit for scheduler in SCHEDULERS.values() for unit in scheduler.units],
+            "scheduler_units": UNITS,
         }
 
     def _require_remote(self, plan: Json, values: Json, facts: Json) -> None:

@@ -12,7 +12,10 @@ from ..plugin_utils.action import TuningAction
 
 
 class ActionModule(TuningAction):
-    ARGUMENTS: ClassVar[Json] = {"installed": {"type": "dict", "required": True}}
+    ARGUMENTS: ClassVar[Json] = {
+        "installed": {"type": "dict", "required": True},
+        "root": {"type": "str", "default": ""},
+    }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
         program = zipapp.build(arguments["installed"]["python"])
@@ -22,7 +25,8 @@ class ActionModule(TuningAction):
             source.write(program)
             source.flush()
             task = self._task.copy()
-            task.args = {"src": source.name, "dest": PROGRAM, "owner": "root", "group": "root", "mode": "0755"}
+            path = arguments["root"] + PROGRAM
+            task.args = {"src": source.name, "dest": path, "owner": "root", "group": "root", "mode": "0755"}
             copy = self._shared_loader_obj.action_loader.get(
                 "ansible.legacy.copy",
                 task=task,

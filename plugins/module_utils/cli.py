@@ -16,6 +16,7 @@ from .boot import grub2, grub_menu, known_good, lifecycle, menu
 from .boot.bls import Bls
 from .boot.registry import find_loader
 from .common import TuningError
+from .diskless.startup import plan_this_boot
 from .host.tree import Host
 from .jobs.cli import EXIT_ERROR, Command, dispatch
 from .rollout import boot_check, lease
@@ -76,6 +77,7 @@ def _write_metrics(path: str, metrics: bytes) -> None:
 def _apply(changes: Changes) -> None:
     """apply the booted generation again"""
     try:
+        plan_this_boot(changes, is_final=False)
         lifecycle.note_boot(changes)
     finally:
         _apply_running_generation(changes)
@@ -84,6 +86,7 @@ def _apply(changes: Changes) -> None:
 def _boot(changes: Changes) -> None:
     """for node-tuning.service: apply, and close the node to jobs if a blocking check fails"""
     try:
+        plan_this_boot(changes, is_final=True)
         _apply(changes)
     finally:
         failed = boot_check.check(changes)
@@ -102,7 +105,7 @@ def _resume(changes: Changes) -> None:
 def _apply_running_generation(changes: Changes) -> None:
     generation = store.running_generation(changes.host)
     if generation is None:
-        print("No generation is running; the node stays untuned.")
+        print("No generation is running; the node stays untuned.", store.image_boot(changes.host).get("refusal") or "")
     causes = stale_table_causes(LiveNode(changes.host, generation or NO_GENERATION))
     if generation and causes:
         print(f"The SRAT is stale ({'; '.join(causes)}); the next boot uses the firmware's own.")

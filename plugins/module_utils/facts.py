@@ -11,6 +11,7 @@ from .boot.bls import INSTALL_HOOK
 from .boot.grub2 import HOOK
 from .boot.registry import find_loader
 from .common import Json, TuningError
+from .diskless.root import image_kib, is_diskless
 from .firmware.tables import read_acpi
 from .host import devices, hardware, interrupts, kernel, services, topology
 from .host.job_support import read_job_support
@@ -36,6 +37,7 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
         "is_booted": host.is_booted,
         "topology": layout,
         "hugepages": topology.read_hugepages(host),
+        "image_kib": image_kib(host),
         "cpu": cpu,
         "mitigations": hardware.read_mitigations(host),
         "pcie_links": devices.read_pcie_links(host),
@@ -61,7 +63,7 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
             "holder": lease.holder(host),
             "awaits_new_topology": attempt.of_this_boot(host).get("boots_untuned", False),
         },
-        "installed": _read_installed(host),
+        "installed": read_installed(host),
     }
 
 
@@ -81,7 +83,7 @@ def _read_boot(host: Host, booted: Optional[Json]) -> Json:
             "site_next_entry",
         )
     )
-    boot["unproven_kernels"] = []
+    boot.update(unproven_kernels=[], is_diskless=is_diskless(host))
     boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
     try:
         loader = find_loader(host)
@@ -107,7 +109,7 @@ def _read_power(host: Host) -> Json:
     }
 
 
-def _read_installed(host: Host) -> Json:
+def read_installed(host: Host) -> Json:
     """What the roles install, so that a node which has it all costs no further call."""
     paths = [store.PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in UNITS)]
     contents = {path: host.read_bytes(path) for path in paths}

@@ -15,6 +15,10 @@ options:
     description: The node's C(facts.installed), which names its Python and tells whether the program is current.
     type: dict
     required: true
+  root:
+    description: The directory of an image to install it in.
+    type: str
+    default: ""
 """
 
 EXAMPLES = r"""

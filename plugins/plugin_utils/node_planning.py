@@ -57,6 +57,8 @@ class NodePlanner:
             facts, standing = self._read(module, policy)
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback)
+        if facts["boot"]["is_diskless"]:
+            policy = policy._replace(values={**policy.values, "reboot": False})
         measuring.require_settings(policy)
         facts["pins"] = pin_facts.gather(policy.values, facts, areas, self._read_pins)
         plan = make_plan(policy, facts, areas or None, awaits_drain)

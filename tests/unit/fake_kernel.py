@@ -52,7 +52,7 @@ class FakeKernel(Host):
         self.ignored_arguments, self.fatal_argument = set(), None
         # By node: the most huge pages that it can find now, and after each compaction.
         self.page_supply = {}
-        self.scheduler = None
+        self.scheduler = self.root_mount = None
         self.reboot()
 
     def _fit(self, shape):
@@ -193,6 +193,7 @@ class FakeKernel(Host):
         self.has_cgroup_v2 = self.defaults_to_cgroup_v2 or given.get("systemd.unified_cgroup_hierarchy") == "1"
         isolated = given.get("isolcpus", "")
         mounts = [line for line in self.lines("/proc/mounts") if line.startswith("/dev/")]
+        mounts = [self.root_mount] if self.root_mount else mounts
         cgroups = "cgroup2 /sys/fs/cgroup cgroup2" if self.has_cgroup_v2 else "cgroup /sys/fs/cgroup/cpuset cgroup"
         for path, value in {
             "proc/cmdline": " ".join([f"BOOT_IMAGE={loaded.kernel}", *loaded.arguments]),

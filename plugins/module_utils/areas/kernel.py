@@ -5,6 +5,7 @@ from typing import Iterator, List, Optional
 from ..boot import trial
 from ..boot.registry import find_loader
 from ..common import PREFIX, Json
+from ..diskless.root import is_diskless
 from ..host import kernel, kernel_files
 from ..kernels import readiness
 from ..packages.registry import find_manager
@@ -25,6 +26,8 @@ class Kernel(Area):
     def plan(self, context: Context) -> Optional[Json]:
         pin, facts = context.values["kernel"], context.facts
         self._warn_of_erratum_298(context)
+        if pin and facts["boot"]["is_diskless"]:
+            return self._assertion(context, pin)
         if not pin:
             if facts["boot"]["barred_kernel"]:
                 context.warnings.append(
@@ -59,6 +62,16 @@ class Kernel(Area):
         return {**section, "at_boot": at_boot} if is_bound else section
 
     @staticmethod
+    def _assertion(context: Context, pin: Json) -> Json:
+        running = context.facts["kernel"]["release"]
+        if pin["release"] not in (NEWEST, running):
+            context.blockers.append(
+                f"The node runs kernel {running}, and {PREFIX}kernel pins {pin['release']}. It is diskless, so put "
+                "that kernel in its image, and have the provisioner boot it."
+            )
+        return {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
+
+    @staticmethod
     def _require_a_way_back(context: Context, state: Json) -> None:
         facts = context.facts
         is_default = (
@@ -89,6 +102,11 @@ class Kernel(Area):
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
         host, release = live.host, section["release"]
+        if is_diskless(host):
+            yield checks.equal("kernel.running", release, kernel.running_release(host), "The provisioner chooses it.")
+            missing = kernel_files.missing_modules(host, release, section["required_modules"])
+            yield checks.none_of("kernel.usable", "no required module missing", missing, "Install it in the image.")
+            return
         image, manager = kernel_files.image(host, release), find_manager(host)
         packages = manager.kernel_packages(release) if manager and image else []
         found = f"{image}, from {packages[0] if packages else 'no package'}" if image else "no image in /boot"

@@ -4,11 +4,12 @@ import os
 from typing import List, Optional
 
 from ..common import Json, TuningError
+from ..diskless.root import is_diskless
 from ..host import kernel, kernel_files
 from ..host.tree import Host
 from ..kernels import out_of_tree
 from ..packages import locks
-from ..planning.generation import acpi_tables, early_files, kernel_arguments, pinned_kernel
+from ..planning.generation import acpi_tables, early_files, kernel_arguments, needs_numactl, pinned_kernel
 from ..runtime import store
 from ..runtime.changes import Changes
 from ..runtime.store import BASE
@@ -23,9 +24,8 @@ _PANIC = "/proc/sys/kernel/panic"
 
 def needs_loader(host: Host, generation_id: str) -> bool:
     """A node that has only ever had the base generation, and no kernel pin, can have any boot loader, or none."""
-    return bool({generation_id, store.booted_id(host), *store.generation_ids(host)} - {BASE}) or host.exists(
-        known_good.PATH
-    )
+    has_entries = bool({generation_id, store.booted_id(host), *store.generation_ids(host)} - {BASE})
+    return (has_entries or host.exists(known_good.PATH)) and not is_diskless(host)
 
 
 def _keep_only(changes: Changes, loader: Loader, kept: List[Json], record: Optional[Json]) -> None:
@@ -48,6 +48,8 @@ def _call_off(changes: Changes, loader: Loader) -> None:
 def stage(changes: Changes, generation: Json) -> None:
     """Store a generation and put it in the menu. What the next boot starts does not change."""
     host, record = changes.host, None
+    if is_diskless(host):
+        return
     if needs_loader(host, generation["id"]) or pinned_kernel(generation["sections"]):
         record = _add_to_menu(changes, find_loader(host), generation)
     locks.follow(changes, generation["sections"], record)
@@ -90,10 +92,13 @@ def arm(changes: Changes, generation_id: str) -> None:
     require_idle(host)
     if generation_id != BASE and generation_id not in store.generation_ids(host):
         raise TuningError(f"generation {generation_id} is not staged")
-    pinned = pinned_kernel((store.load_generation(host, generation_id) or {}).get("sections", {}))
+    generation = store.load_generation(host, generation_id) or {"sections": {}}
+    if needs_numactl(generation["sections"]) and not host.which("numactl"):
+        raise TuningError("numactl is missing, so a trial boot could not be verified; install its package again")
+    pinned = pinned_kernel(generation["sections"])
     if pinned and not kernel_files.image(host, pinned):
         raise TuningError(f"kernel {pinned} is not installed; run the kernel role before this one")
-    out_of_tree.require_usable(host, store.load_generation(host, generation_id) or {"sections": {}})
+    out_of_tree.require_usable(host, generation)
     details = {"boot_id": kernel.boot_id(host), "panic": _site_panic_delay(host)}
     trial.record(changes, generation_id, trial.ARMED, no_shows=trial.no_shows(host, generation_id), **details)
     find_loader(host).arm(changes, generation_id)

@@ -3,6 +3,7 @@
 from typing import Tuple, Type
 
 from ..common import TuningError
+from ..diskless.root import is_diskless
 from ..host.tree import Host
 from .bls import Bls
 from .grub2 import Grub2
@@ -14,6 +15,8 @@ _LOADER_INFO = "/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440
 
 def find_loader(host: Host) -> Loader:
     # A grub.cfg may be left over on a node that something else boots.
+    if is_diskless(host):
+        raise TuningError("the node is diskless, so its provisioner chooses what it boots")
     if "systemd-boot".encode("utf-16-le") in (host.read_bytes(_LOADER_INFO) or b""):
         raise TuningError("the node boots with systemd-boot, which is not supported")
     for kind in LOADERS:

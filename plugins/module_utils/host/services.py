@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ..common import Json
-from ..schedulers.registry import SCHEDULERS
+from ..schedulers.registry import SCHEDULERS, UNITS
 from ..schedulers.slurm import SCOPE_SUFFIX
 from . import tasks
 from .tree import Host
@@ -57,8 +57,7 @@ def read_schedulers(host: Host) -> Dict[str, str]:
 
 
 def is_a_schedulers(cgroup: str) -> bool:
-    units = {unit for kind in SCHEDULERS.values() for unit in kind.units}
-    return any(part in units or part.endswith(SCOPE_SUFFIX) for part in cgroup.replace("\n", "/").split("/"))
+    return any(part in UNITS or part.endswith(SCOPE_SUFFIX) for part in cgroup.replace("\n", "/").split("/"))
 
 
 def _stray_daemons(host: Host, found: Dict[str, str]) -> List[str]:

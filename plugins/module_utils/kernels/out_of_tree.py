@@ -6,6 +6,7 @@ from typing import List, Sequence
 from ..boot import known_good
 from ..boot.registry import find_loader
 from ..common import Json, TuningError
+from ..diskless.root import is_diskless
 from ..host import kernel, kernel_files
 from ..host.tree import Host
 from ..packages import additions
@@ -18,7 +19,7 @@ _MASK = b"# Hides the package's file of this name. node-tuning loads the module,
 
 
 def target_release(host: Host, generation: Json) -> str:
-    site_kernel = find_loader(host).site_kernel()
+    site_kernel = None if is_diskless(host) else find_loader(host).site_kernel()
     followed = known_good.stand_in(known_good.load(host), site_kernel) or site_kernel
     return pinned_kernel(generation["sections"]) or followed or kernel.running_release(host) or ""
 
@@ -83,7 +84,7 @@ def provide(changes: Changes, generation: Json) -> None:
         if missing:
             changes.note(f"modules of kernel {release}", "", " ".join(missing) + "\n")
         return
-    if not kernel_files.image(host, release):
+    if not kernel_files.image(host, release) and not is_diskless(host):
         raise TuningError(f"kernel {release} is not installed; run the kernel role before this one")
     if missing and host.which("dkms"):
         said = _build(changes, release, names)

@@ -16,6 +16,7 @@ from ..values import cmdline
 
 # The site's own arguments come last.
 _LAST = "kernel_args"
+SRAT = "kernel/firmware/acpi/srat.aml"
 
 
 def kernel_arguments(sections: Json) -> List[str]:
@@ -52,3 +53,8 @@ def identify(sections: Json, site_arguments: Sequence[str]) -> str:
     if only_arguments and not cmdline.not_in_effect(kernel_arguments(sections), site_arguments):
         return BASE
     return hashlib.sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def needs_numactl(sections: Json) -> bool:
+    """Verify asks it about virtual nodes and confinement."""
+    return "virtual_numa" in sections or "at_boot" in sections.get("slices", {})

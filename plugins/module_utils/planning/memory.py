@@ -8,6 +8,8 @@ from ..values import sizes
 
 # Less than this, and sshd, the scheduler's daemon and an Ansible run do not fit together.
 SYSTEM_FLOOR_KIB = 512 * sizes.MIB
+# Coarse, so that nodes which boot one image plan alike.
+_IMAGE_STEP_KIB = 512 * sizes.MIB
 
 
 class MemorySplit(NamedTuple):
@@ -35,14 +37,18 @@ def home_nodes(nodes: List[Json]) -> Dict[int, int]:
 def split_memory(policy: Policy, physical: Json) -> MemorySplit:
     home_kib = home_nodes(physical["topology"]["nodes"])
     total, given = sum(home_kib.values()), policy.values["system_memory"]
+    image_kib = sizes.round_up(sum(physical.get("image_kib", {}).values()), _IMAGE_STEP_KIB)
+    least = SYSTEM_FLOOR_KIB + image_kib
     if given is None:
         share = "2%" if policy.values["virtual_numa"] == "none" else "10%"
-        return MemorySplit(home_kib, min(max(sizes.parse_amount(share, total), SYSTEM_FLOOR_KIB), total // 2))
+        wanted = max(sizes.parse_amount(share, total), SYSTEM_FLOOR_KIB) + image_kib
+        return MemorySplit(home_kib, min(wanted, total // 2))
     system_kib = sizes.parse_amount(given, total)
-    if not SYSTEM_FLOOR_KIB <= system_kib <= total // 2:
+    if not least <= system_kib <= total // 2:
         raise policy.refusal(
             "system_memory",
             f"that is {sizes.describe(system_kib)} on this node; the system needs at least "
-            f"{sizes.render(SYSTEM_FLOOR_KIB)}, and may have at most half, {total // 2 // sizes.MIB}M",
+            f"{sizes.render(least)}{' with its root image' if image_kib else ''}, "
+            f"and may have at most half, {total // 2 // sizes.MIB}M",
         )
     return MemorySplit(home_kib, system_kib)

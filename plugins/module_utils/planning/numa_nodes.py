@@ -7,6 +7,7 @@ from ..common import PREFIX, Json, TuningError
 from ..firmware import split
 from ..values import cpulist, sizes
 from .context import Context
+from .generation import SRAT
 from .memory import SYSTEM_FLOOR_KIB
 
 _STEP_KIB = split.ALIGNMENT >> 10
@@ -144,7 +145,7 @@ def _rewrite(context: Context, tables: Dict[str, bytes]) -> Json:
         }
         for node in result.nodes
     ]
-    files = {"kernel/firmware/acpi/srat.aml": result.srat, "kernel/firmware/acpi/slit.aml": result.slit}
+    files = {SRAT: result.srat, "kernel/firmware/acpi/slit.aml": result.slit}
     return {
         "method": "acpi",
         "nodes": nodes,

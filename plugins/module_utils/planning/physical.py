@@ -16,6 +16,7 @@ def _as_seen(facts: Json) -> Json:
     return {
         "fingerprint": facts["fingerprint"],
         "topology": facts["topology"],
+        "image_kib": facts["image_kib"],
         "firmware_ids": facts["firmware_ids"],
         "acpi_tables": facts["acpi"]["tables"],
         "movable_interrupts": facts["movable_interrupts"],
@@ -42,6 +43,11 @@ def physical_machine(facts: Json) -> Tuple[Json, List[str]]:
     seen, is_overridden = _as_seen(facts), facts["acpi"]["is_overridden"]
     booted: Optional[Json] = facts["state"]["booted_generation"]
     if booted is None:
+        if is_overridden and facts["boot"]["is_diskless"]:
+            return seen, [
+                "The node booted with NUMA tables that its image has no export for, or that are for other hardware. "
+                "Boot it without the early initrd, and run export_boot.yml and then build_image.yml."
+            ]
         if is_overridden or facts["state"]["booted_id"] != BASE:
             return seen, [
                 f"The node booted generation {facts['state']['booted_id']}, whose record of the real topology is gone. "

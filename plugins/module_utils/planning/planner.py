@@ -5,10 +5,11 @@ from typing import List, Optional, Sequence
 from ..areas import bios
 from ..areas.registry import AREAS, require_areas
 from ..common import Json
+from ..diskless import pending
 from ..host import hardware
 from ..policy.variables import Policy, resolve
 from ..runtime import store
-from ..values import cpulist
+from ..values import cmdline, cpulist
 from . import confinement, reboot
 from . import generation as generations
 from .context import Context
@@ -23,6 +24,21 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None,
     With awaits_drain, the jobs that run now do not stand in the way of a reboot.
     """
     require_areas(only or [])
+    if facts["boot"]["is_diskless"]:
+        # No entry of the site's tells its arguments from ours, so ours are those with the names that the plan uses.
+        sections = _plan(policy, _with_site_arguments(facts, []), only, awaits_drain)["generation"]["sections"]
+        tuning = generations.kernel_arguments({name: sections[name] for name in sections if name != "kernel_args"})
+        ours = set(map(cmdline.key_of, tuning))
+        theirs = [word for word in facts["kernel"]["cmdline"] if cmdline.key_of(word) not in ours]
+        facts = _with_site_arguments(facts, theirs)
+    return _plan(policy, facts, only, awaits_drain)
+
+
+def _with_site_arguments(facts: Json, arguments: List[str]) -> Json:
+    return {**facts, "boot": {**facts["boot"], "site_args": arguments}}
+
+
+def _plan(policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool) -> Json:
     physical, doubts = physical_machine(facts)
     state = facts["state"]
     current = state["booted_generation"]["sections"] if state["running_id"] and state["booted_generation"] else {}
@@ -83,6 +99,7 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None,
         "job_memory_kib": job_kib,
         "kernel_args": generations.kernel_arguments(sections),
         "hugepages": pools,
+        "needs_numactl": generations.needs_numactl(sections),
         "sources": {name: source for name, source in context.policy.sources.items() if source != "default"},
         "reboot_reasons": reasons,
         "warnings": context.warnings,
@@ -111,7 +128,11 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
         if step["boots_untuned"] or (step["has_own_reboot"] and for_trial):
             context.reboot_blockers += reboot.returning_schedulers(context)
     reasons = context.reboot_reasons + for_trial
-    if facts["is_capture"]:
+    if reasons and facts["boot"]["is_diskless"]:
+        # A rollout would drain the node for nothing.
+        notes = context.blockers if context.awaits_drain else context.warnings
+        notes.append(f"The node is diskless, and nothing here reboots it. {pending.HINT}")
+    if facts["is_capture"] or facts["boot"]["is_diskless"]:
         return reasons
     if for_trial or (reasons and "kernel" in context.steps):
         context.blockers += reboot.reboot_blockers(context, generation["id"])

@@ -61,14 +61,17 @@ def require_room(context: Context, pools: List[Json]) -> None:
     for node, job_kib in job_memory(context).items():
         total = context.memory.home_kib[node]
         floor = max(total * _ORDINARY_PERCENT // 100, SYSTEM_FLOOR_KIB // len(context.memory.home_kib))
-        room = max(0, job_kib - floor if is_split else min(job_kib, total - floor))
+        image_kib = context.physical.get("image_kib", {}).get(str(node), 0)
+        room = max(0, min(job_kib - floor if is_split else job_kib, total - floor - image_kib))
         own = [pool for pool in pools if pool["node"] == node]
         taken = sum(pool["size_kib"] * pool["count"] for pool in own)
         if taken > room:
             size_kib = max(pool["size_kib"] for pool in own if pool["count"])
+            image = f", {sizes.describe(image_kib)} of it taken by the root image"
             raise context.policy.refusal(
                 "hugepages",
-                f"pools of {sizes.describe(taken)} would starve node {node}, which has {sizes.describe(total)}; "
+                f"pools of {sizes.describe(taken)} would starve node {node}, which has {sizes.describe(total)}"
+                f"{image if image_kib else ''}; "
                 f"it has room for {sizes.describe(room)}, or {room // size_kib} pages of {sizes.render(size_kib)}",
             )
 

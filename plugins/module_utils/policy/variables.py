@@ -159,6 +159,7 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "baseline_dir": Variable(scalars.text),
     "audit_speed": Variable(scalars.boolean, False),
     "root": Variable(scalars.text),
+    "image_root": Variable(measuring.absolute_path),
     "report_dir": Variable(scalars.text, "reports"),
     # build_kernel.yml hands this to its module, which checks it.
     "kernel_build": Variable(lambda value: None),
@@ -171,7 +172,10 @@ VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
 # One rollout has one value of each.
 FLEET_VARIABLES = ("max_out", "max_out_by_group", "failure_budget", "wave_growth")
 # These are needed before a node has been read, or are one node's own.
-_NOT_FOR_RULES = ("hardware", "root", "report_dir", "hosts", "serial", "build_host", "kernel_build", *FLEET_VARIABLES)
+_NOT_FOR_RULES = (
+    *("hardware", "root", "image_root", "report_dir", "hosts", "serial", "build_host", "kernel_build"),
+    *FLEET_VARIABLES,
+)
 # A password may stand in these, rightly or by mistake, so no message quotes them.
 _UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel", "bios")
 

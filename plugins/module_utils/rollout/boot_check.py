@@ -2,6 +2,7 @@
 
 from typing import List
 
+from ..diskless.root import is_diskless
 from ..runtime import checks, store, verify
 from ..runtime.changes import Changes
 from ..schedulers import drain
@@ -13,11 +14,16 @@ def check(changes: Changes) -> List[str]:
     """Returns the ids that close the node. A later boot that passes opens it again."""
     host = changes.host
     generation = store.running_generation(host)
-    found = verify.verify(host, generation) if generation and "scheduler" in generation["sections"] else []
+    is_checked = "scheduler" in generation["sections"] if generation else store.image_boot(host).get("refusal")
+    found = verify.verify_running(host) if is_checked else []
     failed = [each.id for each in found if each.status == checks.FAIL and verify.is_blocking(each)]
-    closed = drain.record(host)
     if failed:
         drain.close_at_boot(changes, _REASON + ", ".join(failed))
-    elif closed and closed["reason"].startswith(drain.MARK + _REASON):
-        drain.require_answer(drain.resume(changes, closed["settings"]))
+        return failed
+    closed = drain.record(host)
+    if not closed and is_checked and is_diskless(host):
+        # The record went with the last boot's root, and only the scheduler remembers.
+        closed = drain.read_state(host, drain.stored_settings(host))
+    if closed and closed["reason"].startswith(drain.MARK + _REASON):
+        drain.require_answer(drain.resume(changes, drain.stored_settings(host)))
     return failed

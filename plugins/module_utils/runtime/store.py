@@ -18,6 +18,9 @@ STATE = "/var/lib/node-tuning"
 RUN = "/run/node-tuning"
 GENERATIONS = f"{STATE}/generations"
 GATE = f"{STATE}/gate.json"
+# In an image: its policy, and the exported generations. Then what the image made of them at this boot.
+IMAGE = f"{STATE}/image.json"
+IMAGE_BOOT = f"{RUN}/image-boot.json"
 # There until the next boot, once 'node-tuning disable' has lifted the booted generation.
 DISABLED = f"{RUN}/disabled"
 # The generation of the distribution's own menu entry: whatever needs no boot argument and confines nothing.
@@ -61,8 +64,12 @@ def save_generation(changes: Changes, generation: Json) -> None:
     changes.write_file(generation_path(generation["id"]), encode(generation))
 
 
+def image_boot(host: Host) -> Json:
+    return load(host, IMAGE_BOOT, "generation", "refusal", "scheduler", "is_final") or {}
+
+
 def booted_id(host: Host) -> str:
-    return cmdline.value_of(kernel.running_arguments(host), SELECTOR) or BASE
+    return image_boot(host).get("generation") or cmdline.value_of(kernel.running_arguments(host), SELECTOR) or BASE
 
 
 def running_id(host: Host) -> Optional[str]:

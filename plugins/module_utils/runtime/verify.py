@@ -1,9 +1,12 @@
 """Check a generation against the running kernel."""
 
-from typing import List, Sequence
+from typing import Iterator, List, Sequence
 
+from ..areas.area import Area
 from ..areas.registry import AREAS
 from ..common import Json, TuningError
+from ..diskless import pending
+from ..diskless.root import is_diskless
 from ..host.tree import Host
 from . import checks, store
 from .apply import NO_GENERATION, hardware_changes
@@ -49,26 +52,39 @@ def verify(
             "Whatever names a CPU or a size was left unapplied; run tune-worker.yml to plan for this hardware.",
         ),
     ]
+    is_provisioned = is_diskless(host)
+    hint = pending.HINT if is_provisioned else "Run tune-worker.yml with node_tuning_reboot=true."
+    found += [pending.check(host, generation)] if is_provisioned else []
     for area in AREAS:
         section = generation["sections"].get(area.name)
-        try:
-            found.extend(area.verify(section, live) if section else ())
-        except TuningError as error:
-            found.append(Check(area.name, checks.UNKNOWN, "an answer", str(error), "Mend that, and verify again."))
+        if section:
+            is_pending = is_provisioned and pending.lacking(host, {area.name: section})
+            found += [_postponed(check, hint) if is_pending else check for check in _checks_of(area, section, live)]
     found += [Check(**check) for check in bmc_checks]
-    hint = "Run tune-worker.yml with node_tuning_reboot=true."
     return [
-        check._replace(status=checks.PENDING_REBOOT, hint=hint)
-        if check.status != checks.PASS and (awaits_reboot or (awaits_bios and check.id.startswith("bios.")))
-        else check
+        _postponed(check, hint) if awaits_reboot or (awaits_bios and check.id.startswith("bios.")) else check
         for check in found
     ]
+
+
+def _checks_of(area: Area, section: Json, live: LiveNode) -> Iterator[Check]:
+    try:
+        yield from area.verify(section, live)
+    except TuningError as error:
+        yield Check(area.name, checks.UNKNOWN, "an answer", str(error), "Mend that, and verify again.")
+
+
+def _postponed(check: Check, hint: str) -> Check:
+    return check if check.status == checks.PASS else check._replace(status=checks.PENDING_REBOOT, hint=hint)
 
 
 def verify_running(host: Host) -> List[Check]:
     generation = store.running_generation(host)
     if generation or not host.is_booted:
         return verify(host, generation or NO_GENERATION)
+    refusal = store.image_boot(host).get("refusal")
+    if refusal:
+        return [Check("generation", checks.FAIL, "a plan from the image's policy", "none", refusal)]
     hint = "The untuned entry was booted, or tuning is disabled or not yet applied; run tune-worker.yml."
     return [Check("generation", checks.FAIL, "a tuned generation", "none", hint)]
 

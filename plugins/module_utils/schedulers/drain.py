@@ -39,7 +39,7 @@ def stored_settings(host: Host) -> Json:
         section = (store.load_generation(host, generation_id) or {})["sections"].get("scheduler")
         if section:
             return dict(section)
-    return AUTOMATIC
+    return dict(store.image_boot(host).get("scheduler", AUTOMATIC))
 
 
 def scheduler_for(host: Host, settings: Json) -> Scheduler:

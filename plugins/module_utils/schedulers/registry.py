@@ -15,3 +15,4 @@ _KINDS = (
     Pbs,
 )
 SCHEDULERS: Dict[str, Type[Scheduler]] = {kind.name: kind for kind in _KINDS}
+UNITS = [unit for scheduler in SCHEDULERS.values() for unit in scheduler.units]

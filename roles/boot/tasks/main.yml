@@ -29,7 +29,7 @@
 - name: Report the pending reboot
   ansible.builtin.debug:
     msg: The change is staged, and no boot will use it yet. Run this again with node_tuning_reboot=true.
-  when: _node_tuning.plan.reboot_reasons | length > 0 and not _node_tuning.policy.reboot
+  when: _node_tuning.plan.reboot_reasons | length > 0 and not (_node_tuning.policy.reboot or _node_tuning.facts.boot.is_diskless)
 
 - name: Remove the hooks, which have no entries left to make
   ansible.builtin.file:

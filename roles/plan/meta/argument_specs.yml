@@ -507,6 +507,11 @@ argument_specs:
           - A directory on the controller that holds a node's captured C(sys) and C(proc), to plan for in place of the
             live node. Only C(plan.yml), C(audit.yml) and this role accept it.
           - Unset by default.
+      node_tuning_image_root:
+        type: raw
+        description:
+          - The directory that holds the image for C(build_image.yml), on the host that the play runs on.
+          - Unset by default, for a host that is itself the container or the chroot.
       node_tuning_report_dir:
         type: raw
         description:

@@ -6,9 +6,7 @@
   environment:
     NEEDRESTART_SUSPEND: "1"
   register: _node_tuning_numactl
-  when:
-    - not _node_tuning.facts.installed.has_numactl
-    - _node_tuning.plan.generation.sections.virtual_numa is defined or _node_tuning.plan.generation.sections.slices.at_boot is defined
+  when: _node_tuning.plan.needs_numactl and not _node_tuning.facts.installed.has_numactl
 
 - name: Install dnf's version locks
   ansible.builtin.dnf:
@@ -16,23 +14,13 @@
     use_backend: dnf4
   when: _node_tuning.facts.pins.missing_lock_tool | default(none) is not none
 
-- name: Install node-tuning
-  hpc.node_tuning.node_program:
-    installed: "{{ _node_tuning.facts.installed }}"
-
-# The facts carry each file's digest, which saves a call for every file that is current.
-- name: Install the boot units
-  ansible.builtin.template:
-    src: etc/systemd/system/{{ item }}.j2
-    dest: /etc/systemd/system/{{ item }}
-    owner: root
-    group: root
-    mode: "0644"
-  loop: "{{ _node_tuning_units }}"
-  when: >-
-    lookup('ansible.builtin.template', 'etc/systemd/system/' ~ item ~ '.j2') | hash('sha256')
-    != _node_tuning.facts.installed.sha256.get('/etc/systemd/system/' ~ item)
-  register: _node_tuning_unit_files
+- name: Install the program and the boot units
+  ansible.builtin.import_tasks: program.yml
+  vars:
+    _node_tuning_target:
+      root: ""
+      installed: "{{ _node_tuning.facts.installed }}"
+      scheduler_units: "{{ _node_tuning.scheduler_units }}"
 
 - name: Enable the boot units
   ansible.builtin.systemd_service:

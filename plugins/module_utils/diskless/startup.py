@@ -1,0 +1,105 @@
+"""An image plans for the machine that it has booted on."""
+
+from typing import List, Optional
+
+from ..common import Json, TuningError
+from ..facts import read_facts
+from ..host import hardware, services
+from ..host.tree import Host
+from ..pins import read_pins, request_for
+from ..planning.generation import SRAT, kernel_arguments
+from ..planning.planner import make_plan
+from ..policy.variables import Policy, for_hardware, resolve
+from ..runtime import store
+from ..runtime.changes import Changes
+from ..schedulers import drain
+from ..values import cmdline
+
+
+def plan_this_boot(changes: Changes, is_final: bool) -> None:
+    """First before the daemons start, and for good once the drivers have their interrupts and governors."""
+    host = changes.host
+    image, earlier = store.load(host, store.IMAGE, "policy", "generations"), store.image_boot(host)
+    is_settled = earlier and (earlier["is_final"] or not is_final)
+    if image is None or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
+        return
+    record = {"generation": store.BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
+    generation = None
+    try:
+        facts = read_facts(host)
+        policy = for_hardware(resolve(image["policy"]), facts)
+        record["scheduler"] = drain.settings_of(policy.values)
+        # The early plan has not seen the drivers' interrupts, but has seen the CPUs that it then switched off.
+        early = facts["state"]["booted_generation"] if earlier else None
+        if early:
+            early["physical"]["movable_interrupts"] = facts["movable_interrupts"]
+        generation = _plan(host, policy, facts, _exported_for(facts, image["generations"]) or early)
+        record["generation"] = generation["id"]
+    except TuningError as error:
+        record["refusal"] = str(error)
+    # A root that lasts would otherwise keep those of earlier boots.
+    for generation_id in store.generation_ids(host):
+        changes.remove_file(store.generation_path(generation_id))
+    if generation:
+        store.save_generation(changes, generation)
+    changes.write_file(store.IMAGE_BOOT, store.encode(record))
+
+
+def _fake_nodes(arguments: List[str]) -> Optional[str]:
+    value = cmdline.value_of(arguments, "numa") or ""
+    return value if value.startswith("fake") else None
+
+
+def _has_virtual_nodes(facts: Json) -> bool:
+    return bool(facts["acpi"]["is_overridden"] or _fake_nodes(facts["kernel"]["cmdline"]))
+
+
+def _has_the_nodes_of(sections: Json, facts: Json) -> bool:
+    planned = sections.get("virtual_numa", {})
+    srat = facts["acpi"]["tables"]["SRAT"] if facts["acpi"]["is_overridden"] else None
+    fake = _fake_nodes(facts["kernel"]["cmdline"])
+    return planned.get("early_files", {}).get(SRAT) == srat and _fake_nodes(planned.get("kernel_args", [])) == fake
+
+
+def _exported_for(facts: Json, generations: List[Json]) -> Optional[Json]:
+    """The export that knows this machine's real topology, which virtual nodes hide."""
+
+    def fits(generation: Json) -> bool:
+        physical = generation["physical"]
+        if hardware.all_changes(physical["fingerprint"], facts["fingerprint"]):
+            return False
+        if _has_virtual_nodes(facts):
+            return _has_the_nodes_of(generation["sections"], facts)
+        return bool(physical["acpi_tables"] == facts["acpi"]["tables"])
+
+    def missing_arguments(generation: Json) -> int:
+        return len(cmdline.not_in_effect(kernel_arguments(generation["sections"]), facts["kernel"]["cmdline"]))
+
+    return min(filter(fits, generations), key=missing_arguments, default=None)
+
+
+def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Json:
+    known_id = known["id"] if known else store.BASE
+    facts["state"].update(booted_generation=known, booted_id=known_id, running_id=known_id)
+    request = request_for(policy.values, facts, None)
+    facts["pins"] = read_pins(host, request) if request else {}
+    wanted = _unblocked(policy, facts)
+    if "virtual_numa" not in wanted["sections"] and not facts["acpi"]["is_overridden"]:
+        return wanted
+    if _has_the_nodes_of(wanted["sections"], facts):
+        return wanted
+    if _has_virtual_nodes(facts):
+        raise TuningError(
+            "The node booted with other virtual NUMA nodes than the image's policy gives. "
+            "Run export_boot.yml and build_image.yml with one policy, and boot the node from both."
+        )
+    # Until the provisioner supplies the nodes, the rest of the policy works without them.
+    meanwhile = _unblocked(policy._replace(values={**policy.values, "virtual_numa": "none"}), facts)
+    return {**meanwhile, "awaited": wanted["sections"]}
+
+
+def _unblocked(policy: Policy, facts: Json) -> Json:
+    plan = make_plan(policy, facts)
+    if plan["blockers"]:
+        raise TuningError(" ".join(plan["blockers"]))
+    return dict(plan["generation"])

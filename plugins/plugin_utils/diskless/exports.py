@@ -1,0 +1,92 @@
+"""The controller's record of what each diskless node is to boot with. Nodes that boot alike form a class."""
+
+import hashlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+from ...module_utils.common import Json, TuningError
+from ...module_utils.planning.generation import early_files, kernel_arguments
+from ...module_utils.runtime.changes import Changes
+from .. import documents
+from . import forms
+
+_CLASS_PREFIX = "node-tuning-"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def _class_of(generation: Json) -> str | None:
+    arguments, files = kernel_arguments(generation["sections"]), early_files(generation["sections"])
+    contents = {path: data.hex() for path, data in files.items()}
+    return _CLASS_PREFIX + _digest(arguments, contents) if arguments or files else None
+
+
+class Exports:
+    def __init__(self, report_dir: str) -> None:
+        self.directory = Path(report_dir, "boot").expanduser().absolute()
+        self._nodes, self._generations = self.directory / "nodes", self.directory / "generations"
+
+    def record(self, host: str, generation: Json) -> None:
+        """One generation stands for all nodes of the same hardware, since it may hold megabytes of microcode."""
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", host):
+            raise TuningError(f"'{host}' is no name for a provisioner; use letters, digits and _ . - in the inventory")
+        if generation["sections"].get("virtual_numa", {}).get("at_boot", {}).get("estimate"):
+            raise TuningError("the capture has no SRAT, so its tables cannot be made; export from a running node")
+        fingerprint = generation["physical"]["fingerprint"]
+        gib = round(sum(end - start for start, end in fingerprint["ram"]) / 2**30)
+        name = _digest(generation["id"], _class_of(generation), fingerprint["present_cpus"], fingerprint["dmi"], gib)
+        path = documents.path_for(str(self._generations), name)
+        if not path.exists():
+            documents.write(path, generation)
+        documents.write(documents.path_for(str(self._nodes), host), {"host": host, "generation": name})
+
+    def _members(self) -> dict[str, list[str]]:
+        """By generation."""
+        members: dict[str, list[str]] = {}
+        for path in sorted(self._nodes.glob("*.json")):
+            node = _read(path, {"host": str, "generation": str})
+            members.setdefault(node["generation"], []).append(node["host"])
+        return members
+
+    def _generation(self, name: str) -> Json:
+        return _read(documents.path_for(str(self._generations), name), {"id": str, "physical": dict, "sections": dict})
+
+    def generations(self) -> list[Json]:
+        return [self._generation(name) for name in sorted(self._members())]
+
+    def publish(self, changes: Changes) -> list[Json]:
+        """Write each class in every form, and remove those that no node is in."""
+        members = self._members()
+        classes: dict[str, forms.BootClass] = {}
+        for name, hosts in members.items():
+            generation = self._generation(name)
+            sections, class_name = generation["sections"], _class_of(generation)
+            if class_name:
+                empty = forms.BootClass(class_name, kernel_arguments(sections), early_files(sections), [])
+                classes.setdefault(class_name, empty).members.extend(hosts)
+        for boot_class in classes.values():
+            boot_class.members.sort()
+            for file_name, content in forms.files(boot_class).items():
+                changes.write_file(str(self.directory / boot_class.name / file_name), content)
+        if not changes.dry_run:
+            for path in self.directory.glob(f"{_CLASS_PREFIX}*"):
+                if path.name not in classes and re.fullmatch(f"{_CLASS_PREFIX}[0-9a-f]{{10}}", path.name):
+                    shutil.rmtree(path)
+            for path in self._generations.glob("*.json"):
+                if path.stem not in members:
+                    path.unlink()
+        return [
+            {"name": each.name, "members": each.members, "arguments": each.arguments, "has_initrd": bool(each.files)}
+            for each in sorted(classes.values(), key=lambda each: each.members)
+        ]
+
+
+def _read(path: Path, parts: dict[str, type]) -> Json:
+    try:
+        return documents.read(path, parts)
+    except TuningError as error:
+        raise TuningError(f"{path} is of no use, since {error}") from None
