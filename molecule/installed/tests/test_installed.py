@@ -72,7 +72,13 @@ def test_it_tunes_and_measures_the_guest(worker, archive, tmp_path, releases, is
     assert [path.name for path in tmp_path.glob("collections/ansible_collections/*/*/")] == ["node_tuning"]
     print(controller.run("ansible", "--version").partition("]")[0], worker.out(f"{python} --version"))
     # Times under emulation mean nothing, so the gate is to measure and not to judge.
-    policy = {**DEMO_POLICY, "profile": profile, "gate": True, "gate_metrics": METRIC, "accept_cost": "emulated"}
+    policy = {
+        **DEMO_POLICY,
+        "profile": profile,
+        "gate": True,
+        "gate_metrics": "syscalls.null_ns",
+        "accept_cost": "emulated",
+    }
     given = {f"node_tuning_{name}": value for name, value in policy.items()}
     given.update(ansible_python_interpreter=python, ansible_pipelining=True)
     tune = ("-i", worker.scratch / "inventory/lab.yml", "-e", json.dumps(given), "hpc.node_tuning.tune_worker")
