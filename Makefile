@@ -1,4 +1,4 @@
-# make demo, make test, make test-all, make bench, make setup, make clean. See docs/testing.md.
+# make demo, make test, make test-all, make bench, make docs, make setup, make clean. See docs/testing.md.
 PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
@@ -14,7 +14,7 @@ STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
 
-.PHONY: demo test test-all bench setup clean lab-packages test-packages lint sanity unit unit-3.6 quick container guest
+.PHONY: demo test test-all bench docs setup clean lab-packages test-packages lint sanity unit unit-3.6 quick container guest
 
 demo: setup lab-packages
 	$(STEP) 'Booting a guest with two sockets and 8 CPUs'
@@ -86,6 +86,9 @@ guest: setup lab-packages
 	tools/scenario default
 	$(STEP) 'Molecule: rollout, with one node'
 	LAB_NODES=1 tools/scenario rollout
+
+docs: setup
+	python -m tools.reference
 
 setup: $(VENV)/installed
 

@@ -11,3 +11,4 @@ releases:
         Probes measure the result, a gate takes back what is worse, and an audit and a report compare a fleet.
         Rollouts drain nodes in waves under Slurm, HTCondor, LSF or PBS, within a failure budget, and can be rolled back.
         Jobs get huge-page malloc, a launcher that binds them, out-of-tree modules such as XPMEM, and cache before swap.
+        Diskless images plan for the machine that they boot on, with exports for Warewulf, xCAT and iPXE.

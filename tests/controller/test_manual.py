@@ -1,0 +1,73 @@
+"""The manual is current, and what it shows works."""
+
+import json
+import re
+
+import pytest
+
+from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.runtime.claims import Claims
+from plugins.module_utils.runtime.live import LiveNode
+from tests.unit.fake_kernel import FakeKernel
+from tests.unit.machine import Machine
+from tools import reference
+
+from .playbooks import PROJECT, run_playbook
+
+PAGES = [PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("roles/*/README.md")]
+EXAMPLES = {
+    "grid": ("wn101.example.org", "throughput"),
+    "fugaku-like": ("lm01.example.org", "partitioned"),
+    "mixed-hardware": ("wn001.example.org", "throughput"),
+}
+
+
+def test_the_references_are_current():
+    stale = [page.name for page, text in reference.pages().items() if page.read_text() != text]
+    assert stale == [], "run 'make docs'"
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(PROJECT)}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (PROJECT / "README.md").read_text()))
+    assert listed == {page.name for page in PROJECT.glob("docs/*.md")}
+
+
+@pytest.mark.parametrize(
+    "name", sorted({path.parent.name for path in PROJECT.glob("inventories/*/hosts.yml")} - {"lab"})
+)
+def test_each_example_inventory_plans(name, tmp_path):
+    Machine(tmp_path / "node", cores=8, node_gib=128)
+    host, profile = EXAMPLES[name]
+    given = f"node_tuning_root={tmp_path}/node node_tuning_report_dir={tmp_path}"
+    status, output = run_playbook("-i", f"inventories/{name}", "--limit", host, "-e", given, "playbooks/plan.yml")
+    assert status == 0, output
+    plan = json.loads((tmp_path / f"{host}.json").read_text())["plan"]
+    assert (plan["profile"], plan["blockers"]) == (profile, [])
+
+
+def test_the_worked_example_of_an_area_applies_and_verifies(tmp_path):
+    (source,) = re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/architecture.md").read_text())
+    defined = {"__package__": "plugins.module_utils.areas", "__name__": "example"}
+    exec(source, defined)
+    area, node = defined["SamePageMerging"](), FakeKernel(tmp_path)
+    node.machine.write("sys/kernel/mm/ksm/run", 1)
+    section = area.plan(type("Context", (), {"values": {"ksm": 0}}))
+    live = LiveNode(node, {"sections": {area.name: section}})
+    assert [check.status for check in area.verify(section, live)] == ["fail"]
+    area.apply(section, live, Claims(Changes(node), area.name))
+    assert [check.status for check in area.verify(section, live)] == ["pass"]
