@@ -13,7 +13,8 @@ from plugins.module_utils.policy.variables import resolve
 from plugins.plugin_utils import zipapp
 from plugins.plugin_utils.probe_program import program_for
 
-PROJECT = Path(__file__).parents[1]
+from .playbook_cost import PROJECT
+
 _REMOTE = "/opt/bench"
 _LOAD_S = 10
 # TuneD applies its profile after its unit has started. Every setup then gets the same rest.

@@ -17,7 +17,8 @@ from plugins.module_utils.probes.suite import run_probes
 from plugins.module_utils.values import cpulist
 from plugins.plugin_utils.probe_program import program_for
 
-PROJECT = Path(__file__).parents[1]
+from .playbook_cost import PROJECT
+
 _ROUNDS = 7
 # likwid's forms of the same loop with ordinary stores, and the CPU flag that each needs.
 _KERNELS = {"stream": "", "stream_avx": "avx", "stream_avx_fma": "fma", "stream_avx512": "avx512f"}

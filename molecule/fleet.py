@@ -8,7 +8,7 @@ import threading
 import time
 from pathlib import Path
 
-from worker import numbers, one_line, start_playbook
+from worker import extra_variables, not_passing, numbers, one_line, start_playbook
 
 from lab.cluster import Cluster
 
@@ -79,11 +79,10 @@ class Fleet:
         return done.stdout.strip()
 
     def start(self, playbook, *flags, **policy):
-        variables = {f"node_tuning_{name}": value for name, value in policy.items()}
-        variables["node_tuning_report_dir"] = str(self.scratch / "reports")
+        variables = extra_variables({**policy, "report_dir": str(self.scratch / "reports")})
         print(f"\n{playbook} {' '.join(flags)} {policy}", flush=True)
         inventory = self.scratch / "inventory/lab.yml"
-        return Run("-i", inventory, "-e", json.dumps(variables), *flags, f"playbooks/{playbook}.yml")
+        return Run("-i", inventory, "-e", variables, *flags, f"playbooks/{playbook}.yml")
 
     def play(self, playbook, *flags, succeeds=True, **policy):
         return self.start(playbook, *flags, **policy).finish(succeeds)
@@ -100,8 +99,8 @@ class Fleet:
         ]
 
     def failing_checks(self, node):
-        checks = json.loads(self.out(node, "node-tuning verify --json; true"))["checks"]
-        return {check["id"]: check["found"] for check in checks if check["status"] != "pass"}
+        faults = not_passing(self.out(node, "node-tuning verify --json; true"))
+        return {name: check["found"] for name, check in faults.items()}
 
     def boots(self, node):
         return len(json.loads(self.out(node, "journalctl --list-boots --output=json")))
@@ -119,6 +118,9 @@ class SlurmFleet(Fleet):
             self.out(member, f"sed -i '/^NodeName/s/$/ {line.partition(' ')[2]}/' /etc/slurm/slurm.conf; sync")
         self.out("head", "scontrol reconfigure")
         until(lambda: "CPUSpecList" in self.guests["head"].ssh("scontrol show node n1").stdout)
+
+    def await_idle(self):
+        until(lambda: self.out("head", "sinfo --noheader --format=%T") == "idle")
 
     def closed(self):
         """The reason of each node that takes no jobs."""

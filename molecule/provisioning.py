@@ -1,11 +1,10 @@
 """A diskless site as the tests see it: a provisioner's directory, its guests and the playbooks."""
 
-import json
 import os
 from pathlib import Path
 
 import yaml
-from worker import numbers, run_playbook
+from worker import extra_variables, not_passing, numbers, run_playbook
 
 POLICY = {"profile": "partitioned", "housekeeping_cores": 1, "scheduler": "none"}
 
@@ -24,7 +23,7 @@ class Site:
         inventory = self.directory / "hosts.yml"
         inventory.write_text(yaml.safe_dump({"all": {"hosts": hosts}}))
         given = {**POLICY, "report_dir": str(self.directory / "reports"), **policy}
-        variables = json.dumps({f"node_tuning_{name}": value for name, value in given.items()})
+        variables = extra_variables(given)
         print(f"\n{playbook} {list(hosts)} {policy}", flush=True)
         status, output = run_playbook("-i", inventory, "-e", variables, f"playbooks/{playbook}.yml")
         assert (status == 0) == succeeds, output
@@ -46,7 +45,7 @@ class Site:
     def verify(self, host):
         """The exit code, and the checks that did not pass."""
         done = self.guests[host].ssh("sudo node-tuning verify --json")
-        return done.returncode, {c["id"]: c for c in json.loads(done.stdout)["checks"] if c["status"] != "pass"}
+        return done.returncode, not_passing(done.stdout)
 
     def assert_partitioned(self, host, system_cpus, job_cpus):
         assert self.verify(host) == (0, {})

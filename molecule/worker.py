@@ -25,6 +25,15 @@ def numbers(text):
     return {number for first, last in ranges for number in range(int(first), int(last or first) + 1)}
 
 
+def extra_variables(policy):
+    return json.dumps({f"node_tuning_{name}": value for name, value in policy.items()})
+
+
+def not_passing(verified):
+    """The checks, from what 'node-tuning verify --json' prints."""
+    return {check["id"]: check for check in json.loads(verified)["checks"] if check["status"] != "pass"}
+
+
 def start_playbook(*arguments):
     """Without molecule's own settings."""
     return subprocess.Popen(
@@ -67,12 +76,9 @@ class Worker:
 
     def play(self, *flags, playbook="tune-worker.yml", succeeds=True, **policy):
         """Run a playbook as an administrator would, and return what it printed."""
-        variables = {f"node_tuning_{name}": value for name, value in policy.items()}
-        variables["node_tuning_report_dir"] = str(self.scratch / "reports")
+        variables = extra_variables({**policy, "report_dir": str(self.scratch / "reports")})
         print(f"\n{playbook} {' '.join(flags)} {policy}", flush=True)
-        status, output = run_playbook(
-            "-i", self.scratch / "inventory/lab.yml", "-e", json.dumps(variables), *flags, playbook
-        )
+        status, output = run_playbook("-i", self.scratch / "inventory/lab.yml", "-e", variables, *flags, playbook)
         assert (status == 0) == succeeds, output
         return output
 
@@ -82,7 +88,7 @@ class Worker:
     def verify(self):
         """The exit code of node-tuning verify, and the checks that did not pass."""
         result = self.run("node-tuning verify --json")
-        return result.rc, {c["id"]: c for c in json.loads(result.stdout)["checks"] if c["status"] != "pass"}
+        return result.rc, not_passing(result.stdout)
 
     def boots(self):
         return len(json.loads(self.out("journalctl --list-boots --output=json")))
@@ -93,6 +99,9 @@ class Worker:
 
     def files(self, directories):
         return set(self.out(_FILES.format(directories)).splitlines())
+
+    def default(self):
+        return self.out("grub-editenv list | sed -n 's/^node_tuning_default=//p'")
 
     def arguments(self):
         return self.out("cat /proc/cmdline").split()

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from ..module_utils.common import Json
 from ..module_utils.host.tree import Host
+from ..module_utils.policy.variables import VARIABLES
 from ..module_utils.runtime.changes import replace_file
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.fleet.findings import examine
@@ -16,14 +17,14 @@ from ..plugin_utils.fleet.summary import summarise
 
 class ActionModule(TuningAction):
     ARGUMENTS: ClassVar[Json] = {
-        "directory": {"type": "path", "required": True},
+        "directory": {"type": "path"},
         "hosts": {"type": "list", "elements": "str"},
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
         # This process ends with the task, and searching so many objects for cycles would take seconds.
         gc.disable()
-        directory = Path(arguments["directory"]).absolute()
+        directory = Path(arguments["directory"] or VARIABLES["report_dir"].default).absolute()
         fleet, path = examine(directory), str(directory / "index.html")
         summary = summarise(fleet, arguments["hosts"])
         if self._task.check_mode:

@@ -10,6 +10,7 @@ from ..module_utils.policy.variables import shareable
 from ..module_utils.schedulers.registry import UNITS
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
+from ..plugin_utils.boot_steps import boot_steps
 from ..plugin_utils.node_planning import NodePlanner
 from ..plugin_utils.rollout import identity, policies
 
@@ -48,6 +49,7 @@ class ActionModule(TuningAction):
                 "is_under_way": record["is_under_way"],
                 "is_abandoned": record["is_open"] and not policy.values["gate"],
             },
+            "boot": boot_steps(plan, facts, policy.values["reboot"], survey["awaits_promotion"]),
             "has_policy": not arguments["ignore_policy"],
             "plan": plan,
             "facts": facts,

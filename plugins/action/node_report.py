@@ -4,7 +4,7 @@
 from typing import ClassVar
 
 from ..module_utils.common import Json
-from ..plugin_utils import documents, report
+from ..plugin_utils import documents, microcode_change, report
 from ..plugin_utils.action import TuningAction
 
 
@@ -23,4 +23,4 @@ class ActionModule(TuningAction):
         change = None
         if not self._task.check_mode:
             change = report.update(path, report.facts_now(planned, news), planned["plan"], news, planned["has_policy"])
-        return {"path": str(path), "microcode_change": report.describe(change) if change else ""}
+        return {"path": str(path), "microcode_change": microcode_change.describe(change) if change else ""}

@@ -8,11 +8,13 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils.common import Json, TuningError
+from ..module_utils.policy.variables import VARIABLES
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.node_planning import NodePlanner
 from ..plugin_utils.rollout import fleet, ledger
 from ..plugin_utils.rollout.ledger import Ledger
-from ..plugin_utils.rollout.survey import one_line, survey
+from ..plugin_utils.rollout.progress import one_line
+from ..plugin_utils.rollout.survey import survey
 from ..plugin_utils.rollout.turn import Turn
 
 _TURN_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
@@ -38,7 +40,7 @@ class ActionModule(TuningAction):
             waves = fleet.arrange(book, hosts, groups, task_vars["ansible_forks"])
             return {"ansible_facts": {"_node_tuning_waves": waves}}
         if step == "summarize":
-            report_dir = self.render(task_vars.get("node_tuning_report_dir")) or "reports"
+            report_dir = self.render(task_vars.get("node_tuning_report_dir")) or VARIABLES["report_dir"].default
             is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
             return fleet.conclude(book, str(report_dir), is_rollback, not self._task.check_mode)
         return self._take_step(book, arguments, task_vars)

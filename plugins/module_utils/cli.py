@@ -12,8 +12,7 @@ from typing import Callable, Dict, List, Optional, Sequence
 
 from .areas.registry import NAMES
 from .areas.virtual_numa import stale_table_causes
-from .boot import grub2, grub_menu, known_good, lifecycle, menu
-from .boot.bls import Bls
+from .boot import grub2, lifecycle, menu, mkconfig
 from .boot.registry import find_loader
 from .common import TuningError
 from .diskless.startup import plan_this_boot
@@ -47,7 +46,7 @@ def _print_checks(found: List[checks.Check], as_json: bool) -> None:
         report = {
             "format": store.FORMAT,
             "passed": checks.statuses(found) == {checks.PASS},
-            "blocking_failures": [c.id for c in found if c.status == checks.FAIL and verify.is_blocking(c)],
+            "blocking_failures": verify.blocking_failures(found),
             "checks": [check._asdict() for check in found],
         }
         print(json.dumps(report, indent=1))
@@ -140,21 +139,8 @@ def _changing(action: Callable[[Changes], None]) -> Command:
 
 def _grub_entries(host: Host, options: argparse.Namespace) -> int:
     """for grub-mkconfig: read the menu that 10_linux prints, and print the generations' entries"""
-    loader, default = Bls(host) if options.bls else grub2.Grub2(host), os.environ.get("GRUB_DEFAULT") or "0"
-    if default == "saved":
-        default = loader.environment().get("saved_entry") or "0"
-    items = (
-        loader.linux_menu()
-        if options.bls
-        else grub_menu.parse(sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n"))
-    )
-    site_entry = grub_menu.resolve(items, default)[-1]
-    stand_in = known_good.stand_in(known_good.load(host), grub_menu.release_of(site_entry))
-    entries = menu.entries(host, menu.stored_generations(host), stand_in)
-    # A pinned kernel is meant to override the site's choice, and a stale saved_entry is common with BLS.
-    if any(not entry.kernel for entry in entries) and not options.bls and not grub_menu.named(items, default):
-        raise TuningError(f"GRUB's default, '{default}', is no entry of 10_linux, and a tuned entry would override it")
-    lines = grub2.section_lines([site_entry, *grub_menu.flattened(items)], entries)
+    linux_menu = None if options.bls else sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n")
+    lines = mkconfig.entry_lines(host, os.environ.get("GRUB_DEFAULT") or "0", linux_menu)
     sys.stdout.buffer.write("".join(line + "\n" for line in lines).encode(grub2.ENCODING))
     return EXIT_PASS
 

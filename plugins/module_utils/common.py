@@ -1,10 +1,11 @@
-"""The error types, the JSON alias and the time stamp that every package shares."""
+"""The error types, and the few names that every package shares."""
 
 import time
 from typing import Any, Dict
 
 Json = Dict[str, Any]
 PREFIX = "node_tuning_"
+BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}
 
 
 def timestamp() -> str:

@@ -1,14 +1,10 @@
 """One read of a node. It changes nothing, and every read goes through the host's root."""
 
-import hashlib
-import sys
 from typing import Optional
 
 from .areas import data_path
 from .bios import attempt
 from .boot import known_good, trial
-from .boot.bls import INSTALL_HOOK
-from .boot.grub2 import HOOK
 from .boot.registry import find_loader
 from .common import Json, TuningError
 from .diskless.root import image_kib, is_diskless
@@ -18,13 +14,12 @@ from .host.job_support import read_job_support
 from .host.topology import CPU
 from .host.tree import Host
 from .host.tuned_profile import read_tuned
+from .installed import read_installed
 from .planning.generation import kernel_arguments
 from .rollout import history, lease
 from .runtime import store
 from .schedulers import drain
 from .values import cmdline
-
-UNITS = ("node-tuning-early.service", "node-tuning.service")
 
 
 def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
@@ -83,11 +78,11 @@ def _read_boot(host: Host, booted: Optional[Json]) -> Json:
             "site_next_entry",
         )
     )
-    boot.update(unproven_kernels=[], is_diskless=is_diskless(host))
+    boot.update(unproven_kernels=[], hooks=[], is_diskless=is_diskless(host))
     boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
     try:
         loader = find_loader(host)
-        boot["loader"] = loader.name
+        boot.update(loader=loader.name, hooks=list(loader.hooks))
         boot.update(loader.site_entry())
         record = known_good.load(host)
         boot["unproven_kernels"] = record["unproven"] if record else []
@@ -106,16 +101,4 @@ def _read_power(host: Host) -> Json:
         "governors": (host.read(f"{first}/cpufreq/scaling_available_governors") or "").split(),
         "has_idle": bool(host.numbered(f"{first}/cpuidle", "state")),
         "smt_control": host.read(f"{CPU}/smt/control"),
-    }
-
-
-def read_installed(host: Host) -> Json:
-    """What the roles install, so that a node which has it all costs no further call."""
-    paths = [store.PROGRAM, HOOK, INSTALL_HOOK, *(f"/etc/systemd/system/{unit}" for unit in UNITS)]
-    contents = {path: host.read_bytes(path) for path in paths}
-    return {
-        "sha256": {path: hashlib.sha256(data).hexdigest() for path, data in contents.items() if data is not None},
-        "enabled": [unit for unit in UNITS if services.is_enabled(host, unit)],
-        "has_numactl": host.which("numactl") is not None,
-        "python": None if host.is_capture else sys.executable,
     }

@@ -14,9 +14,8 @@ extends_documentation_fragment:
   - hpc.node_tuning.attributes
 options:
   directory:
-    description: The directory that holds the files. Its subdirectories are not read.
+    description: The directory that holds the files. Its subdirectories are not read. The default is C(reports).
     type: path
-    required: true
   hosts:
     description:
       - Inventory names. The summary then covers only these, and names those that have no file.

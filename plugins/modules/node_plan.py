@@ -76,6 +76,12 @@ work:
   returned: success
   type: list
   elements: str
+boot:
+  description:
+    - What the roles are to do. C(bios_goes_first), C(reboots), C(has_trial) and C(stays_staged) are true or false.
+    - C(hooks) and C(unused_hooks) are the files for later kernels to install and to remove.
+  returned: success
+  type: dict
 has_policy:
   description: The opposite of O(ignore_policy).
   returned: success

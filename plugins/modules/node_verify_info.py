@@ -63,6 +63,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
 from ..module_utils.module_runner import run_reading
+from ..module_utils.runtime.apply import NO_GENERATION
 from ..module_utils.runtime.verify import outcome, verify
 
 
@@ -77,7 +78,8 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    run_reading(module, lambda: outcome(verify(Host(), **module.params)))
+    given = {**module.params, "generation": module.params["generation"] or NO_GENERATION}
+    run_reading(module, lambda: outcome(verify(Host(), **given)))
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ def _findings(probes: Json) -> list[str]:
             for row in details["messaging"]["sizes"]
         ]
         lines.append("one copy's speed against two, by message size: " + ", ".join(gains))
+        wins_from = details["messaging"]["single_copy_wins_from_kib"]
+        lines += [f"one copy wins from {sizes.render(wins_from)}"] if wins_from else []
     for load, smt in details.get("throughput", {}).get("smt", {}).items():
         if smt:
             lines.append(

@@ -1,14 +1,12 @@
 """HOST.json: one node's facts, plan, checks and measurements. Each playbook adds what it has learnt."""
 
-import hashlib
-import json
 from pathlib import Path
 
-from ..module_utils.common import Json, TuningError, timestamp
-from . import documents
-from .documents import FORMAT, file_name
-
-__all__ = ["FORMAT", "compose", "describe", "facts_now", "file_name", "read", "update"]
+from ..module_utils.common import Json, TuningError
+from ..module_utils.planning.generation import running_sections
+from ..module_utils.values import digests
+from . import documents, microcode_change
+from .documents import FORMAT
 
 
 def read(path: Path) -> Json:
@@ -16,13 +14,12 @@ def read(path: Path) -> Json:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+    return digests.of(parts)[:16]
 
 
 def _setup(facts: Json) -> str:
     """Changes with whatever makes an earlier measurement worthless. A reboot alone does not."""
-    kernel, state = facts["kernel"], facts["state"]
-    sections = (state["booted_generation"] or {}).get("sections", {}) if state["running_id"] else {}
+    kernel, sections = facts["kernel"], running_sections(facts)
     return _digest(sections, kernel["release"], facts["cpu"]["microcode"], facts["dmi"], facts["topology"]["cores"])
 
 
@@ -77,36 +74,10 @@ def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = T
             document["checks"] = earlier["checks"]
     document["comparison"] = earlier.get("comparison")
     document["accepted_costs"] = _accepted_costs(earlier.get("accepted_costs"), news.get("comparison", {}))
-    change = _microcode_change(earlier.get("facts", {}), facts)
+    change = microcode_change.between(earlier.get("facts", {}), facts)
     document["microcode_change"] = change or earlier.get("microcode_change")
     documents.write(path, {**document, **news, "probes": {**document["probes"], **news.get("probes", {})}})
     return change
-
-
-def _microcode_change(before: Json, after: Json) -> Json | None:
-    """Whether by a pin or by a BIOS update. A kernel that changed with it may be what changed a mitigation."""
-    try:
-        revisions, kernels = (
-            [facts[part][key] for facts in (before, after)]
-            for part, key in (("cpu", "microcode"), ("kernel", "release"))
-        )
-        states = {name: [before["mitigations"].get(name), state] for name, state in after["mitigations"].items()}
-    except (KeyError, TypeError, AttributeError):
-        return None
-    if not all(revisions) or revisions[0] == revisions[1]:
-        return None
-    changed = {name: pair for name, pair in states.items() if pair[0] != pair[1]}
-    return {"at": timestamp(), "revisions": revisions, "kernels": kernels, "mitigations": changed}
-
-
-def describe(change: Json) -> str:
-    revisions = " to ".join(", ".join(map(str, each)) for each in change["revisions"])
-    kernel = " The kernel changed too." if change["kernels"][0] != change["kernels"][1] else ""
-    lines = [
-        f"{name}: '{before or 'not listed'}' became '{after}'"
-        for name, (before, after) in sorted(change["mitigations"].items())
-    ]
-    return "\n".join([f"The microcode went from {revisions}.{kernel}", *(lines or ["No mitigation changed."])])
 
 
 def _accepted_costs(earlier: object, comparison: Json) -> list[Json]:

@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..module_utils.probes.catalog import HIGHER
+
 BETTER, SAME, WORSE, INCONCLUSIVE = "better", "same", "worse", "inconclusive"
 # Student's t at 95%, one-sided, by degrees of freedom. Between two entries the wider one is taken.
 _T = {1: 6.314, 2: 2.920, 3: 2.353, 4: 2.132, 5: 2.015, 6: 1.943, 7: 1.895, 8: 1.860, 10: 1.812, 15: 1.753, 30: 1.697}
@@ -34,7 +36,7 @@ def judge(before: Sequence[float], after: Sequence[float], better: str, toleranc
     earlier, later = statistics.fmean(before), statistics.fmean(after)
     # A count can start from nothing.
     scale = abs(earlier) or abs(later) or 1
-    change = (later - earlier if better == "higher" else earlier - later) / scale
+    change = (later - earlier if better == HIGHER else earlier - later) / scale
     if min(len(before), len(after)) < 2:
         return Judgement(earlier, later, change, None, None, INCONCLUSIVE)
     half = _half_width(before, after) / scale

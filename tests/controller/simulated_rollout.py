@@ -7,7 +7,8 @@ from ansible.errors import AnsibleConnectionFailure
 
 from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import UNITS, read_facts
+from plugins.module_utils.facts import read_facts
+from plugins.module_utils.installed import UNITS
 from plugins.module_utils.rollout.standing import read_standing
 from plugins.module_utils.rollout.turn import take_steps
 from plugins.module_utils.runtime.changes import Changes

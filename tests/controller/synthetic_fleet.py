@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from plugins.module_utils.host.devices import INFINIBAND, PCI
 from plugins.module_utils.values import cpulist
-from plugins.plugin_utils import report
+from plugins.plugin_utils import documents, report
 from tests.unit.machine import CPU, Machine
 from tests.unit.planned import facts_of, plan_for
 
@@ -95,7 +95,7 @@ def document(kind=SMALL):
 
 def save(directory, name, node):
     """As documents.write does, without its wait for the disk."""
-    (directory / report.file_name(name)).write_text(json.dumps(node, separators=(",", ":"), sort_keys=True))
+    (directory / documents.file_name(name)).write_text(json.dumps(node, separators=(",", ":"), sort_keys=True))
 
 
 def check(name, status="pass"):

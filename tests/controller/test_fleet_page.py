@@ -14,9 +14,9 @@ from plugins.plugin_utils.fleet.findings import examine
 from plugins.plugin_utils.fleet.page import render_page
 from plugins.plugin_utils.fleet.summary import summarise
 
+from .playbooks import PROJECT
 from .synthetic_fleet import SMALL, check, comparison, measured_node, save
 
-PROJECT = Path(__file__).parents[2]
 MARKUP = "</script></noscript><!--<img src=x>\"'{{ 6 * 7 }}"
 needs_browser = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.plugin_utils import report
+from plugins.plugin_utils import documents, microcode_change, report
 from tests.unit.machine import Machine
 from tests.unit.planned import boot, facts_of, plan_for
 
@@ -16,7 +16,7 @@ from tests.unit.planned import boot, facts_of, plan_for
     [("n1.example.org", "n1.example.org.json"), ("fd00::1", "fd00::1.json"), ("../img/a", "..%2Fimg%2Fa.json")],
 )
 def test_a_hosts_report_stays_in_the_directory(host, name):
-    assert report.file_name(host) == name
+    assert documents.file_name(host) == name
 
 
 def test_the_report_has_the_public_keys_and_not_the_tables(tmp_path):
@@ -119,7 +119,7 @@ def test_the_mitigations_that_changed_with_the_microcode_stay_on_record(tmp_path
         return report.update(path, facts_of(machine), plan_for(machine), {})
 
     assert read("0x3a", "Vulnerable") is None
-    assert report.describe(read("0x3c", "Mitigation: IBRS")).splitlines() == [
+    assert microcode_change.describe(read("0x3c", "Mitigation: IBRS")).splitlines() == [
         "The microcode went from 0x3a to 0x3c.",
         "spectre_v2: 'Vulnerable' became 'Mitigation: IBRS'",
     ]

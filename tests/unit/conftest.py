@@ -7,6 +7,7 @@ import pytest
 from .checkpoint import Checkpoint
 from .el_node import make_el
 from .fake_kernel import FakeKernel
+from .machine import Machine
 from .node_steps import LOW_NOISE, PARTITIONED, tune
 
 _CHECKPOINTS = {}
@@ -61,3 +62,8 @@ def partitioned(prepared_node):
 @pytest.fixture
 def el(prepared_node):
     return prepared_node(make_el)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)

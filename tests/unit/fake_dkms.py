@@ -11,7 +11,7 @@ MIMALLOC = "/usr/lib64/libmimalloc.so.2"
 class FakeDkms:
     def __init__(self, node):
         self.node, self.installed, self.upgraded = node, [], ""
-        self.is_broken = self.builds_for_the_running_kernel = False
+        self.is_broken = self.builds_with_the_headers = self.builds_for_the_running_kernel = False
         node.programs.update(dnf=self._dnf, rpm=self._rpm, dkms=self._dkms, modinfo=self._modinfo)
         node.programs.update(modprobe=self._modprobe, depmod=lambda *_: Output(0, ""), chown=lambda *_: Output(0, ""))
 
@@ -25,6 +25,8 @@ class FakeDkms:
             self.installed.append(request)
             if request.startswith("kernel-devel"):
                 node.machine.write(f"lib/modules/{request.split()[-1]}/build/Makefile", "")
+                if self.is_broken and self.builds_with_the_headers:
+                    return Output(1, "", "Error! Bad return status for module build")
             if request == "xpmem-dkms":
                 node.machine.write("usr/lib/modules-load.d/xpmem.conf", "xpmem")
             if request == "mimalloc":

@@ -9,13 +9,8 @@ from plugins.module_utils.common import TuningError
 from plugins.module_utils.facts import read_facts
 from plugins.module_utils.host.tree import Host
 
-from .machine import CPU, GIB, NODE, RELEASE, SITE_ARGUMENTS, Machine
+from .machine import CPU, GIB, NODE, RELEASE, SITE_ARGUMENTS
 from .planned import facts_of, plan_for
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
 
 
 def test_the_topology(machine):

@@ -53,6 +53,15 @@ def test_a_bad_build_stops_the_run_and_the_boot_role_too(el, dkms, fault, said):
     assert el.grub.boot().kernel == f"/vmlinuz-{FIRST}"
 
 
+def test_a_build_that_fails_inside_the_headers_installation_is_not_blamed_on_them(el, dkms):
+    dkms.is_broken = dkms.builds_with_the_headers = True
+    with pytest.raises(TuningError, match=r"will not be booted, since module xpmem is missing.*Bad return status"):
+        provide(el)
+    dkms.is_broken = False
+    provide(el)
+    assert tune(el, POLICY)["sections"]["kernel"]["release"] == running(el)
+
+
 def test_a_package_that_would_upgrade_another_is_not_installed(el, dkms):
     dkms.upgraded = "glibc"
     with pytest.raises(TuningError, match="would replace glibc"):

@@ -4,14 +4,9 @@ import pytest
 
 from plugins.module_utils.host.devices import INFINIBAND, PCI
 
-from .machine import CPU, Machine, needs_data
+from .machine import CPU, needs_data
 from .planned import facts_of
 from .test_real_machines import captured
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,7 @@
 
 import pytest
 
-from .machine import Machine
 from .planned import add_site_arguments, boot, plan_for, sections_of, set_cgroup_version
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
 
 
 def blockers(machine, **variables):

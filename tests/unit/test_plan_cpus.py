@@ -6,11 +6,6 @@ from .machine import CPU, Machine
 from .planned import add_site_arguments, facts_of, plan_for, plan_from, refusal_for, sections_of
 
 
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
-
-
 def add_interrupts(machine, count, name="eth0"):
     machine.write("proc/interrupts", "\n".join(f"{number}: 0 PCI-MSI {name}" for number in range(count)))
 

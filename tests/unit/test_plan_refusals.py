@@ -6,13 +6,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 
-from .machine import Machine
 from .planned import plan_for, refusal_for
-
-
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
 
 
 @pytest.mark.parametrize(

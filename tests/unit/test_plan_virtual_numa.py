@@ -10,11 +10,6 @@ from .machine import GIB, Machine
 from .planned import plan_for, refusal_for, sections_of
 
 
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
-
-
 def test_acpi_gives_the_system_the_bottom_of_each_node(machine):
     plan = plan_for(machine, profile="partitioned", housekeeping_cores=1, system_memory="4G")
     nodes = sections_of(plan)["virtual_numa"]["nodes"]

@@ -46,11 +46,6 @@ policies = st.fixed_dictionaries(
 )
 
 
-@pytest.fixture
-def machine(tmp_path):
-    return Machine(tmp_path)
-
-
 def tune(machine, **variables):
     plan = plan_for(machine, **variables)
     boot(machine, plan)

@@ -29,10 +29,6 @@ def job(fleet, command, options="--mem=4500"):
     return fleet.guests["head"].ssh(f"srun --chdir=/tmp -c 3 {options} sh -c {shlex.quote(command)}")
 
 
-def await_idle(fleet):
-    until(lambda: fleet.out("head", "sinfo --noheader --format=%T") == "idle")
-
-
 def kib(text, name):
     return sum(map(int, re.findall(rf"{name}:\s+(\d+)", text)))
 
@@ -81,7 +77,7 @@ def test_the_module_is_built_for_the_kernel_to_come_and_opened_to_one_group(flee
 @pytest.fixture(scope="module", params=["glibc", "mimalloc"])
 def method(request, fleet):
     if request.param == "mimalloc":
-        await_idle(fleet)
+        fleet.await_idle()
         fleet.play("tune_worker", **policy(fleet, huge_malloc="opt_in", huge_malloc_method="mimalloc"))
     return request.param
 
@@ -157,7 +153,7 @@ def bound(fleet, name):
 
 
 def test_each_run_job_gets_a_core_and_local_pages_and_a_killed_one_frees_its_core(fleet):
-    await_idle(fleet)
+    fleet.await_idle()
     pids = {name: start_bound(fleet, name) for name in "abc"}
     cpus = {name: bound(fleet, name) for name in pids}
     assert set(cpus.values()) == JOB_CPUS
@@ -210,7 +206,7 @@ def test_the_epilog_empties_the_job_nodes_and_spares_the_systems_cache(fleet):
     fleet.out("n1", "rm /etc/no-epilog")
     drops, scanned = counter(fleet, "drop_pagecache"), counter(fleet, "compact_migrate_scanned")
     job(fleet, "true")
-    await_idle(fleet)
+    fleet.await_idle()
     assert job_memory(fleet, "FilePages") < 0.02 * job_memory(fleet, "MemTotal")
     assert (counter(fleet, "drop_pagecache"), counter(fleet, "compact_migrate_scanned") > scanned) == (drops, True)
 
@@ -237,7 +233,7 @@ def test_open_mpi_copies_once_in_the_job_partition(fleet):
 
 
 def test_the_probe_compares_both_ways_and_verify_notices_a_ban_on_attaching(fleet):
-    await_idle(fleet)
+    fleet.await_idle()
     fleet.play("benchmark", **policy(fleet), probes="messaging", probe_repeats=1)
     rows = json.loads((fleet.scratch / "reports/n1.json").read_text())["probes"]["messaging"]["details"]["sizes"]
     assert [row["kib"] for row in rows if row["two_copy_mb_s"] and row["single_copy_mb_s"]] == [4**n for n in range(7)]

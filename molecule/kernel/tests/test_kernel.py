@@ -30,10 +30,6 @@ def pinned(release, **more):
     }
 
 
-def default(worker):
-    return worker.out("grub-editenv list | sed -n 's/^node_tuning_default=//p'")
-
-
 def site_files(worker):
     return worker.out(
         "cd /boot/loader/entries; cat *cloud* /etc/default/grub; sed '/99_node_tuning/,$d' /boot/grub/grub.cfg"
@@ -68,7 +64,7 @@ def test_a_kernel_without_a_required_module_is_installed_and_not_booted(worker, 
     boot_id = worker.guest.boot_id()
     output = worker.play(**pinned(releases["older"], required_modules=["dummy", "lustre"]), succeeds=False)
     assert "will not be booted: it has no module lustre" in output
-    assert (worker.guest.boot_id(), default(worker)) == (boot_id, "")
+    assert (worker.guest.boot_id(), worker.default()) == (boot_id, "")
     assert len(worker.out("rpm -q kernel-core").splitlines()) == 3, "an older release goes in beside the newer ones"
 
 
@@ -77,7 +73,7 @@ def test_the_kernel_and_the_tuning_share_one_reboot(worker, releases):
     before = site_files(worker)
     assert "rule: stepping-2" in worker.play(**policy)
     assert (worker.boots(), worker.out("uname -r")) == (boots + 1, releases["older"])
-    assert f"node_tuning.generation={default(worker)}" in worker.arguments()
+    assert f"node_tuning.generation={worker.default()}" in worker.arguments()
     worker.assert_partitioned()
     passed = {check["id"] for check in worker.report()["checks"] if check["status"] == "pass"}
     assert {"kernel.installed", "kernel.selected", "kernel.running", "kernel.usable"} <= passed

@@ -5,27 +5,23 @@ from worker import DEMO_POLICY
 UNBOOTABLE = {**DEMO_POLICY, "kernel_args": ["root=/dev/nothing", "rootdelay=1"]}
 
 
-def default(worker):
-    return worker.out("grub-editenv list | sed -n 's/^node_tuning_default=//p'")
-
-
 def test_a_failed_health_command_keeps_the_trial_from_becoming_the_default(worker):
     assert "the health command failed" in worker.play(**DEMO_POLICY, health_command="exit 3", succeeds=False)
-    assert default(worker) == ""
+    assert worker.default() == ""
 
 
 def test_a_rerun_promotes_it_without_another_reboot(worker):
     worker.play(**DEMO_POLICY, health_command="test -d /proc/1")
-    assert f"node_tuning.generation={default(worker)}" in worker.arguments()
+    assert f"node_tuning.generation={worker.default()}" in worker.arguments()
     assert worker.boots() == 2
 
 
 def test_an_unbootable_trial_returns_to_the_previous_generation(worker):
-    previous = default(worker)
+    previous = worker.default()
     assert f"the node returned to generation {previous}" in worker.play(**UNBOOTABLE, succeeds=False)
     assert "/dev/nothing does not exist" in worker.guest.console.read_text(errors="replace")
     assert f"node_tuning.generation={previous}" in worker.arguments()
-    assert default(worker) == previous
+    assert worker.default() == previous
     worker.assert_partitioned()
 
 

@@ -11,10 +11,6 @@ def sets(text):
     return tuple(numbers(line.partition(":")[2]) for line in text.splitlines())
 
 
-def await_idle(fleet):
-    until(lambda: fleet.out("head", "sinfo --noheader --format=%T") == "idle")
-
-
 def test_a_job_lands_in_the_job_partition(fleet):
     assert fleet.out("n1", "slurmd -V").split()[1].startswith("26.05")
     assert "CpuSpecList=0 MemSpecLimit=" in fleet.play("plan", **POLICY, succeeds=False)
@@ -37,7 +33,7 @@ def test_an_adopted_login_joins_its_job(fleet):
     assert sets(fleet.out("n1", ALLOWED, as_root=False)) == (JOB_CPUS, JOB_NODES)
     assert "slices.running_jobs" not in fleet.failing_checks("n1")
     fleet.out("n1", "sed -i /pam_slurm_adopt/d /etc/pam.d/sshd; sync; touch /tmp/enough")
-    await_idle(fleet)
+    fleet.await_idle()
 
 
 def test_a_boot_that_fails_a_blocking_check_closes_the_node_and_names_it(fleet):
@@ -51,7 +47,7 @@ def test_a_power_cut_closes_nothing_and_jobs_can_have_a_slice_of_their_own(fleet
     fleet.out("n1", f"rm -r {LOOSE_INIT}; mkdir {unit}; printf '[Service]\\nSlice=jobs.slice\\n' > {unit}/site.conf")
     fleet.out("n1", "echo CgroupSlice=jobs.slice >> /etc/slurm/cgroup.conf; sync")
     fleet.cut_power("n1")
-    await_idle(fleet)
+    fleet.await_idle()
     assert (fleet.job_allowed("n1"), fleet.failing_checks("n1")) == ((JOB_CPUS, JOB_NODES), {})
     assert "::/jobs.slice/" in fleet.out("head", "srun --chdir=/tmp cat /proc/self/cgroup", as_root=False)
     assert "complies: 1" in fleet.play("survey", **POLICY)

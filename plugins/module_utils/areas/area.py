@@ -32,6 +32,10 @@ def unit_text(heading: str, settings: Mapping[str, object], **more: Mapping[str,
     )
 
 
+def drop_in_text(unit: str, settings: Mapping[str, object]) -> str:
+    return unit_text(unit.rpartition(".")[2].capitalize(), settings)
+
+
 def refresh_cgroups(claims: Claims) -> None:
     """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
     for verb in ("start", "stop"):

@@ -119,7 +119,7 @@ class CpuIsolation(Area):
 
     @staticmethod
     def _warn_of_domain_isolation(context: Context) -> None:
-        value = cmdline.value_of(context.site_arguments + context.values["kernel_args"], "isolcpus")
+        value = cmdline.value_of(context.given_arguments, "isolcpus")
         if value and "domain" in cmdline.isolcpus_parts(value)[0]:
             context.warnings.append(f"isolcpus={value} ends load balancing, so a job's unpinned threads share one CPU.")
 

@@ -5,7 +5,7 @@ import re
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, Json
-from ..host import services, tasks
+from ..host import cgroups, services, tasks
 from ..host.job_support import library_of
 from ..jobs import allocator
 from ..jobs.allocator import GLIBC, LIBHUGETLBFS, MIMALLOC
@@ -122,7 +122,7 @@ class HugeMalloc(Area):
         """dd allocates a buffer, and reads its own status into it."""
         host, wanted = live.host, "a heap on hugetlb pages"
         variables = [f"{name}={value}" for name, value in allocator.additions(settings, {}).items()]
-        as_a_job = AS_A_JOB if host.exists(f"/sys/fs/cgroup/{services.JOBS_SLICE}") else ()
+        as_a_job = AS_A_JOB if host.exists(cgroups.JOBS) else ()
         output = host.run([*as_a_job, "env", *variables, "dd", "if=/proc/self/status", f"bs={2 * size_kib}K"])
         found = re.search(r"HugetlbPages:\s*([0-9]+)", output.text)
         if found is None:

@@ -34,7 +34,7 @@ def _wanted_counts(section: Json, live: LiveNode) -> Dict[int, Dict[int, int]]:
 
 def _spare_kib(live: LiveNode, node: int) -> int:
     """What a pool can take without pushing a running job into swap or the OOM killer."""
-    meminfo = topology.read_meminfo(live.host, f"{topology.NODE}/node{node}/meminfo")
+    meminfo = topology.node_meminfo(live.host, node)
     return max(0, topology.reclaimable_kib(meminfo) - min(_BREATHING_ROOM_KIB, meminfo.get("MemTotal", 0) // 50))
 
 
@@ -46,14 +46,14 @@ class HugePages(Area):
         for pool in sorted(context.values["hugepages"], key=lambda pool: -pool["size_kib"]):
             size_kib = pool["size_kib"]
             sizing.require_page_size(context, "hugepages", size_kib)
-            if set(pool) - {"size_kib", "overcommit"}:
+            if sizing.is_reserved(pool):
                 counts = sizing.counts_by_node(context, pool)
                 pools += [{"size_kib": size_kib, "node": node, "count": count} for node, count in counts.items()]
             if "overcommit" in pool:
                 overcommit.append(self._plan_overcommit(context, pool))
         sizing.require_room(context, pools)
         arguments = sizing.boot_arguments(context, pools)
-        site_arguments = context.site_arguments + context.values["kernel_args"]
+        site_arguments = context.given_arguments
         if arguments:
             context.claim_arguments(["hugepagesz", "hugepages", "hugetlb_cma"], arguments, "hugepages")
         elif cmdline.pools_among(site_arguments, [pool["size_kib"] for pool in pools]):

@@ -6,6 +6,7 @@ from ..boot import trial
 from ..boot.registry import find_loader
 from ..common import PREFIX, Json
 from ..diskless.root import is_diskless
+from ..firmware.microcode_files import AMD
 from ..host import kernel, kernel_files
 from ..kernels import readiness
 from ..packages.registry import find_manager
@@ -91,7 +92,7 @@ class Kernel(Area):
     @staticmethod
     def _warn_of_erratum_298(context: Context) -> None:
         cpu = context.facts["cpu"]
-        if (cpu["vendor"], cpu["family"], cpu["model"], cpu["stepping"]) == ("AuthenticAMD", 16, 2, 2):
+        if (cpu["vendor"], cpu["family"], cpu["model"], cpu["stepping"]) == (AMD, 16, 2, 2):
             context.warnings.append(
                 "This CPU stepping has AMD's erratum 298. The BIOS's workaround can halve its speed, and without that "
                 "workaround only a patched kernel is safe from corrupt data."

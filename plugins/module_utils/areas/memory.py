@@ -14,7 +14,7 @@ from ..runtime.live import LiveNode
 from ..schedulers.registry import SCHEDULERS
 from ..values import cmdline
 from . import swapping
-from .area import HEADER, Area, awaits_idle, deferred, drop_in, refresh_cgroups, unit_text
+from .area import HEADER, Area, awaits_idle, deferred, drop_in, drop_in_text, refresh_cgroups
 
 _NAME = "70-node-tuning-memory"
 _NO_SWAP = drop_in(services.JOBS_SLICE, _NAME)
@@ -31,7 +31,7 @@ def _present(section: Json, live: LiveNode) -> Dict[str, int]:
 
 
 def _sites_setting(context: Context, sysctl: str) -> Optional[Json]:
-    arguments = context.site_arguments + context.values["kernel_args"]
+    arguments = context.given_arguments
     words = {"enable": "1", "disable": "0"}
     given = cmdline.value_of(arguments, f"sysctl.{sysctl}") or cmdline.value_of(arguments, sysctl.partition(".")[2])
     on_the_line = {"value": words.get(given, given), "place": "the kernel's command line"} if given else None
@@ -90,7 +90,7 @@ class Memory(Area):
         lines = "".join(f"{name} = {value}\n" for name, value in _present(section, live).items())
         return {
             **({"/run/sysctl.d/zz-node-tuning-memory.conf": HEADER + lines} if lines else {}),
-            **{drop_in(u, _NAME): unit_text(u.rpartition(".")[2].capitalize(), given) for u, given in units.items()},
+            **{drop_in(u, _NAME): drop_in_text(u, given) for u, given in units.items()},
         }
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:

@@ -3,7 +3,7 @@
 from typing import Iterator, List, Set
 
 from ..common import PREFIX, Json
-from ..host import numactl, services, tasks
+from ..host import cgroups, numactl, services, tasks
 from ..host.services import JOBS_SLICE
 from ..runtime import checks
 from ..runtime.live import LiveNode
@@ -35,17 +35,16 @@ def placement_checks(confinement: Json, live: LiveNode) -> Iterator[checks.Check
     offline = sorted(planned - live.online_cpus)
     yield checks.none_of("slices.offline_cpus", "every planned CPU online", offline, "See 'dmesg', and 'chcpu -e'.")
     yield _exempt_services(confinement, live)
-    status = host.read("/proc/1/status") or ""
+    system_cpus, system_nodes = tasks.allowed(host, 1)
     if jobs:
-        found = cpulist.parse(tasks.status_field(status, "Cpus_allowed_list")) & live.online_cpus
+        found = system_cpus & live.online_cpus
         yield checks.same_set("slices.system_cpus", housekeeping, found, _CPUSET_HINT)
         yield _user_threads(live, jobs, kind is not None)
     if confinement["splits_memory"]:
-        found = cpulist.parse(tasks.status_field(status, "Mems_allowed_list"))
-        yield _memory_nodes("slices.system_nodes", live, live.system_nodes, found)
+        yield _memory_nodes("slices.system_nodes", live, live.system_nodes, system_nodes)
         # PID 1 does not speak for the daemons, whose slice is another.
         daemons = "system.slice/systemd-journald.service" if kind else "system.slice"
-        found = host.read_cpus(f"/sys/fs/cgroup/{daemons}/cpuset.mems.effective")
+        found = host.read_cpus(f"{cgroups.ROOT}/{daemons}/cpuset.mems.effective")
         yield _memory_nodes("slices.daemon_nodes", live, live.system_nodes, found)
     yield from _job_probe(live, jobs or live.online_cpus)
     if kind:
@@ -88,7 +87,7 @@ def _user_threads(live: LiveNode, jobs: Set[int], has_scheduler: bool) -> checks
 
 def _job_probe(live: LiveNode, jobs: Set[int]) -> Iterator[checks.Check]:
     host, wanted = live.host, cpulist.render(jobs)
-    if not host.exists(f"/sys/fs/cgroup/{JOBS_SLICE}"):
+    if not host.exists(cgroups.JOBS):
         yield checks.Check("slices.job_cpus", checks.FAIL, wanted, f"no {JOBS_SLICE}", checks.REAPPLY)
         return
     output = host.run([*AS_A_JOB, host.which("numactl") or "numactl", "--show"])

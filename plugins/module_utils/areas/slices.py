@@ -12,7 +12,7 @@ from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
 from ..values import sizes
 from . import slice_layout
-from .area import Area, refresh_cgroups, unit_text
+from .area import Area, drop_in_text, refresh_cgroups
 from .placement import placement_checks, unplanned_schedulers
 from .slice_layout import drop_in_of
 
@@ -21,7 +21,7 @@ _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once
 
 
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
-    return drop_in_of(unit), unit_text(unit.rpartition(".")[2].capitalize(), settings)
+    return drop_in_of(unit), drop_in_text(unit, settings)
 
 
 class Slices(Area):
@@ -50,7 +50,7 @@ class Slices(Area):
                 )
             pools = context.sections.get("hugepages", {}).get("pools", [])
             total = sum(node["memory_kib"] for node in context.physical["topology"]["nodes"])
-            rest = total - context.memory.system_kib - sum(pool["size_kib"] * pool["count"] for pool in pools)
+            rest = total - context.memory.system_kib - sizes.of_pools(pools)
             # Whole MiB, because the kernel rounds to pages.
             section["system_low_kib"] = context.memory.system_kib // sizes.MIB * sizes.MIB
             section["jobs_max_kib"] = max(rest // sizes.MIB, 1) * sizes.MIB
@@ -91,13 +91,13 @@ class Slices(Area):
     @staticmethod
     def _jobs_limit(section: Json, live: LiveNode) -> str:
         """A running job keeps the limit that it started under, if that is higher."""
-        current = live.host.read(f"{cgroups.ROOT}/{JOBS_SLICE}/memory.max") or "max"
+        current = live.host.read(f"{cgroups.JOBS}/memory.max") or "max"
         if (current == "max" or int(current) > section["jobs_max_kib"] << 10) and services.has_any_jobs(live.host):
             return "infinity" if current == "max" else f"{int(current) >> 10}K"
         return f"{section['jobs_max_kib']}K"
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
-        if kernel.cgroup_version(live.host) == 2 and not live.host.exists(f"{cgroups.ROOT}/{JOBS_SLICE}"):
+        if kernel.cgroup_version(live.host) == 2 and not live.host.exists(cgroups.JOBS):
             claims.changes.run(["systemctl", "start", JOBS_SLICE])
         if claims.changed_files:
             refresh_cgroups(claims)
@@ -123,7 +123,7 @@ class Slices(Area):
             limit = checks.knob(
                 "slices.jobs_memory_max",
                 live.host,
-                f"{cgroups.ROOT}/{JOBS_SLICE}/memory.max",
+                f"{cgroups.JOBS}/memory.max",
                 section["jobs_max_kib"] << 10,
             )
             if self._jobs_limit(section, live) != f"{section['jobs_max_kib']}K":

@@ -30,7 +30,7 @@ class TransparentHugePages(Area):
         if "thp" in wanted and context.policy.is_explicit("thp"):
             context.claim_arguments([_ARGUMENT], [f"{_ARGUMENT}={context.values['thp']}"], "thp")
         elif "thp" in wanted:
-            site_mode = cmdline.value_of(context.site_arguments + context.values["kernel_args"], _ARGUMENT)
+            site_mode = cmdline.value_of(context.given_arguments, _ARGUMENT)
             if site_mode not in (None, context.values["thp"]):
                 context.warnings.append(f"The site boots with {_ARGUMENT}={site_mode}, so the profile's mode yields.")
                 wanted.remove("thp")

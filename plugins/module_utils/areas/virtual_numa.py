@@ -6,6 +6,7 @@ from ..common import PREFIX, Json
 from ..host import hardware, numactl, topology
 from ..planning.context import Context
 from ..planning.numa_nodes import plan_acpi, plan_fake
+from ..planning.pools import is_reserved
 from ..runtime import checks
 from ..runtime.live import LiveNode
 from ..values import cpulist, sizes
@@ -51,7 +52,7 @@ class VirtualNuma(Area):
     def _block_foreign_pools(context: Context) -> None:
         """The kernel spreads a pool over all nodes, which would fill the system's small ones."""
         booted = context.booted_sections.get("hugepages", {})
-        pools = [pool for pool in context.values["hugepages"] if set(pool) - {"size_kib", "overcommit"}]
+        pools = [pool for pool in context.values["hugepages"] if is_reserved(pool)]
         ours = {pool["size_kib"] for pool in pools + booted.get("pools", [])}
         foreign = {pool["size_kib"] for pool in context.facts["hugepages"]["pools"]} - ours
         context.claim_arguments(["hugepages"], [], "virtual_numa")

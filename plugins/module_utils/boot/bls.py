@@ -49,6 +49,7 @@ def _item(name: str, text: str, early_initrds: List[str]) -> Optional[Item]:
 
 class Bls(Grub2):
     name = "bls"
+    hooks = (*Grub2.hooks, INSTALL_HOOK)
 
     @property
     def _stem(self) -> str:

@@ -6,7 +6,7 @@ always booted. When grub-mkconfig next runs, as for a new kernel, HOOK makes the
 """
 
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
 from ..common import Json, TuningError
 from ..runtime.changes import Changes
@@ -52,6 +52,7 @@ def section_lines(site_entries: List[Item], entries: List[Entry]) -> List[str]:
 
 class Grub2(Loader):
     name = "grub2"
+    hooks: Tuple[str, ...] = (HOOK,)
 
     @property
     def _stem(self) -> str:

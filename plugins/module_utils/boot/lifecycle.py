@@ -7,7 +7,7 @@ from ..common import Json, TuningError
 from ..diskless.root import is_diskless
 from ..host import kernel, kernel_files
 from ..host.tree import Host
-from ..kernels import out_of_tree
+from ..kernels import out_of_tree, readiness
 from ..packages import locks
 from ..planning.generation import acpi_tables, early_files, kernel_arguments, needs_numactl, pinned_kernel
 from ..runtime import store
@@ -98,6 +98,9 @@ def arm(changes: Changes, generation_id: str) -> None:
     pinned = pinned_kernel(generation["sections"])
     if pinned and not kernel_files.image(host, pinned):
         raise TuningError(f"kernel {pinned} is not installed; run the kernel role before this one")
+    faults = readiness.faults(host, pinned, generation["sections"]["kernel"]["required_modules"]) if pinned else []
+    if faults:
+        raise TuningError(f"kernel {pinned} will not be booted: {'; '.join(faults)}")
     out_of_tree.require_usable(host, generation)
     details = {"boot_id": kernel.boot_id(host), "panic": _site_panic_delay(host)}
     trial.record(changes, generation_id, trial.ARMED, no_shows=trial.no_shows(host, generation_id), **details)
@@ -132,9 +135,13 @@ def drop_other_generations(changes: Changes) -> Json:
 def fall_back(changes: Changes, generation: Json) -> None:
     """Make a generation that has passed before the default again, with no trial."""
     stage(changes, generation)
-    if needs_loader(changes.host, generation["id"]):
+    _make_default(changes, generation["id"])
+
+
+def _make_default(changes: Changes, generation_id: str) -> None:
+    if needs_loader(changes.host, generation_id):
         loader = find_loader(changes.host)
-        loader.set_default(changes, generation["id"])
+        loader.set_default(changes, generation_id)
         if loader.armed():
             _call_off(changes, loader)
         os.sync()
@@ -185,11 +192,7 @@ def withdraw_tables(changes: Changes, generation: Json) -> None:
 
 def boot_untuned(changes: Changes) -> None:
     host = changes.host
-    if needs_loader(host, BASE):
-        loader = find_loader(host)
-        loader.set_default(changes, BASE)
-        if loader.armed():
-            _call_off(changes, loader)
+    _make_default(changes, BASE)
     changes.remove_file(store.generation_path(BASE))
     if host.exists(known_good.PATH):
         menu.refresh(changes, find_loader(host))

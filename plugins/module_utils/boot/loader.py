@@ -1,7 +1,7 @@
 """What a boot loader provides."""
 
 import abc
-from typing import List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Tuple
 
 from ..common import Json
 from ..host.tree import Host
@@ -21,6 +21,8 @@ class Entry(NamedTuple):
 
 class Loader(abc.ABC):
     name = ""
+    # The files that renew our entries when a kernel comes or goes.
+    hooks: Tuple[str, ...] = ()
 
     def __init__(self, host: Host) -> None:
         self.host = host

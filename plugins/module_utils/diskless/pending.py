@@ -3,6 +3,7 @@
 from typing import List
 
 from ..common import Json
+from ..firmware import tables
 from ..host.kernel import running_arguments
 from ..host.tree import Host
 from ..planning.generation import SRAT, acpi_tables, kernel_arguments
@@ -14,13 +15,13 @@ HINT = "This is pending at the provisioner. Run export_boot.yml and build_image.
 
 def lacking(host: Host, sections: Json) -> List[str]:
     srat = acpi_tables(sections).get(SRAT)
-    lacks_initrd = srat is not None and srat != host.read_bytes("/sys/firmware/acpi/tables/SRAT")
+    lacks_initrd = srat is not None and srat != host.read_bytes(f"{tables.DIRECTORY}/SRAT")
     absent = cmdline.not_in_effect(kernel_arguments(sections), running_arguments(host))
     return absent + (["early initrd"] if lacks_initrd else [])
 
 
 def check(host: Host, generation: Json) -> Check:
-    absent = lacking(host, generation.get("awaited", generation["sections"]))
+    absent = lacking(host, generation.get("awaited") or generation["sections"])
     wanted = "the plan's arguments and NUMA tables"
     if absent:
         return Check("provisioner", PENDING_REBOOT, wanted, f"no {' '.join(absent)}: pending at the provisioner", HINT)

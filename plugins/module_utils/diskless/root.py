@@ -26,6 +26,4 @@ def is_diskless(host: Host) -> bool:
 def image_kib(host: Host) -> Dict[str, int]:
     """What a root in RAM takes of each NUMA node."""
     nodes = host.numbered(topology.NODE, "node") if _kind(host) in _IN_RAM else []
-    return {
-        str(node): topology.read_meminfo(host, f"{topology.NODE}/node{node}/meminfo").get("Shmem", 0) for node in nodes
-    }
+    return {str(node): topology.node_meminfo(host, node).get("Shmem", 0) for node in nodes}

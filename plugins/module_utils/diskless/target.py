@@ -3,11 +3,10 @@
 import os
 
 from ..common import PREFIX, Json, TuningError
-from ..facts import UNITS, read_installed
 from ..host.tree import Host
+from ..installed import UNIT_DIRECTORY, UNITS, read_installed
 from ..runtime import store
 
-_UNIT_DIRECTORY = "/etc/systemd/system"
 _NEEDED = {
     "python3": ("/usr/bin/python3", "/usr/libexec/platform-python"),
     "systemd": ("/usr/lib/systemd/systemd", "/lib/systemd/systemd"),
@@ -15,7 +14,7 @@ _NEEDED = {
 }
 # Each unit's link, as 'systemctl enable' would make it.
 _LINKS = {
-    f"{_UNIT_DIRECTORY}/{target}.wants/{unit}": f"{_UNIT_DIRECTORY}/{unit}"
+    f"{UNIT_DIRECTORY}/{target}.wants/{unit}": f"{UNIT_DIRECTORY}/{unit}"
     for unit, target in zip(UNITS, ("sysinit.target", "multi-user.target"))
 }
 

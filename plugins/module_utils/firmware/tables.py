@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..common import Json, TuningError
 from ..host.tree import Host
 
+DIRECTORY = "/sys/firmware/acpi/tables"
 _HEADER = struct.Struct("<4sIBB6s8sI4sI")
 _CHECKSUM_OFFSET = 9
 # Marks a table as rewritten here, so that it is never taken for the firmware's.
@@ -42,9 +43,9 @@ def pack_override(table: Table) -> bytes:
 
 
 def read_acpi(host: Host) -> Json:
-    found = {name: host.read_bytes(f"/sys/firmware/acpi/tables/{name}") for name in ("SRAT", "SLIT")}
+    found = {name: host.read_bytes(f"{DIRECTORY}/{name}") for name in ("SRAT", "SLIT")}
     return {
         "tables": {name: base64.b64encode(data).decode() for name, data in found.items() if data},
         "is_overridden": (found["SRAT"] or b"")[28:32] == _CREATOR,
-        "needs_root": found["SRAT"] is None and host.exists("/sys/firmware/acpi/tables/SRAT"),
+        "needs_root": found["SRAT"] is None and host.exists(f"{DIRECTORY}/SRAT"),
     }

@@ -1,12 +1,13 @@
 """The unified cgroup hierarchy, and which of its branches hold jobs."""
 
 import os
-from typing import Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional
 
 from . import services
 from .tree import Host
 
 ROOT = "/sys/fs/cgroup"
+JOBS = f"{ROOT}/{services.JOBS_SLICE}"
 _UNIT_TYPES = (".slice", ".scope", ".service", ".socket", ".mount", ".swap")
 
 
@@ -27,6 +28,15 @@ def lineage(cgroup: str) -> Iterator[str]:
 
 def memory_limit(host: Host, cgroup: str) -> Optional[int]:
     return host.read_int(f"{ROOT}{cgroup}/memory.max")
+
+
+def counters(host: Host, cgroup: str, name: str) -> Dict[str, int]:
+    return {key: int(value) for key, value in map(str.split, host.lines(f"{ROOT}{cgroup}/{name}"))}
+
+
+def cached_bytes(host: Host, cgroup: str) -> int:
+    usage = counters(host, cgroup, "memory.stat")
+    return usage.get("active_file", 0) + usage.get("inactive_file", 0)
 
 
 def is_a_jobs(cgroup: str) -> bool:

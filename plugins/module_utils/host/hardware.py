@@ -117,13 +117,21 @@ def read_fingerprint(host: Host) -> Json:
     return {"present_cpus": cpulist.render(present_cpus(host)), "ram": _ram_ranges(host), "dmi": read_dmi(host)}
 
 
+def _ram_bytes(fingerprint: Json) -> int:
+    return int(sum(end - start for start, end in fingerprint["ram"]))
+
+
+def ram_gib(fingerprint: Json) -> int:
+    return round(_ram_bytes(fingerprint) / 2**30)
+
+
 def resource_changes(recorded: Json, current: Json) -> List[str]:
     """How the CPUs and the memory differ between two fingerprints."""
     changes = []
     if recorded["present_cpus"] != current["present_cpus"]:
         changes.append(f"the CPUs were {recorded['present_cpus']} and are {current['present_cpus']}")
     if recorded["ram"] and current["ram"]:
-        before, after = (sum(end - start for start, end in each["ram"]) for each in (recorded, current))
+        before, after = _ram_bytes(recorded), _ram_bytes(current)
         if abs(before - after) > _RAM_TOLERANCE:
             changes.append(f"the RAM was {sizes.describe(before >> 10)} and is {sizes.describe(after >> 10)}")
         elif abs(recorded["ram"][-1][1] - current["ram"][-1][1]) > _RAM_TOLERANCE:

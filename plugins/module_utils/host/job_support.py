@@ -5,6 +5,7 @@ import re
 from typing import Dict, Optional
 
 from ..common import Json
+from . import cgroups
 from .tree import Host
 
 MEMORY_SYSCTLS = {
@@ -42,7 +43,7 @@ def read_job_support(host: Host) -> Json:
     return {
         "glibc": None if host.is_capture else (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2],
         "allocators": [name for name in ALLOCATORS if library_of(host, name)],
-        "can_limit_hugetlb": "hugetlb" in (host.read("/sys/fs/cgroup/cgroup.controllers") or "").split(),
+        "can_limit_hugetlb": "hugetlb" in (host.read(f"{cgroups.ROOT}/cgroup.controllers") or "").split(),
         "ptrace_scope": host.read_int(PTRACE_SCOPE),
         "site_sysctls": _site_sysctls(host),
     }

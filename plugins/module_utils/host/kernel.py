@@ -6,6 +6,7 @@ from typing import Dict, List, Optional
 
 from ..common import Json
 from ..values import cmdline
+from . import cgroups
 from .tree import Host
 
 THP = "/sys/kernel/mm/transparent_hugepage"
@@ -44,7 +45,7 @@ def cgroup_version(host: Host) -> Optional[int]:
     mounts = [mount for mount in host.mounts() if mount.kind in ("cgroup", "cgroup2")]
     if not mounts:
         return None
-    return 2 if any(mount.kind == "cgroup2" and mount.path == "/sys/fs/cgroup" for mount in mounts) else 1
+    return 2 if any(mount.kind == "cgroup2" and mount.path == cgroups.ROOT for mount in mounts) else 1
 
 
 def read_config(host: Host, release: Optional[str], is_running: bool) -> Optional[Dict[str, str]]:

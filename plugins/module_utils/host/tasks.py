@@ -59,25 +59,25 @@ def process_names(host: Host) -> Set[str]:
     return {host.read(f"/proc/{pid}/comm") or "" for pid in host.numbered("/proc")}
 
 
-def _field_of(host: Host, pid: int, name: str) -> str:
+def field_of(host: Host, pid: int, name: str) -> str:
     return status_field(host.read(f"/proc/{pid}/status") or "", name)
 
 
 def is_roots(host: Host, pid: int) -> bool:
     """By its real user. A capture may lack the file."""
-    return _field_of(host, pid, "Uid").split()[:1] in ([], ["0"])
+    return field_of(host, pid, "Uid").split()[:1] in ([], ["0"])
 
 
 def allowed(host: Host, pid: int) -> Tuple[Set[int], Set[int]]:
     """Its CPUs and its memory nodes; none once it has ended."""
-    cpus, nodes = (cpulist.parse(_field_of(host, pid, f"{kind}_allowed_list")) for kind in ("Cpus", "Mems"))
+    cpus, nodes = (cpulist.parse(field_of(host, pid, f"{kind}_allowed_list")) for kind in ("Cpus", "Mems"))
     return cpus, nodes
 
 
 def descendants(host: Host, pids: Sequence[int]) -> List[int]:
     children: Dict[str, List[int]] = {}
     for pid in host.numbered("/proc") if pids else ():
-        children.setdefault(_field_of(host, pid, "PPid"), []).append(pid)
+        children.setdefault(field_of(host, pid, "PPid"), []).append(pid)
     found, waiting = [], list(pids)
     while waiting:
         born = children.pop(str(waiting.pop()), [])

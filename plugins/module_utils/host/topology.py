@@ -80,7 +80,7 @@ def read_nodes(host: Host, online: Set[int]) -> List[Json]:
             "cpus": cpulist.render(
                 (host.read_mask(f"{NODE}/node{node}/cpumap") or host.read_cpus(f"{NODE}/node{node}/cpulist")) & online
             ),
-            "memory_kib": read_meminfo(host, f"{NODE}/node{node}/meminfo").get("MemTotal", 0),
+            "memory_kib": node_meminfo(host, node).get("MemTotal", 0),
             "distances": [int(word) for word in (host.read(f"{NODE}/node{node}/distance") or "").split()],
         }
         for node in ids
@@ -89,6 +89,10 @@ def read_nodes(host: Host, online: Set[int]) -> List[Json]:
 
 def read_meminfo(host: Host, path: str = "/proc/meminfo") -> Dict[str, int]:
     return {name: int(number) for name, number in re.findall(r"(\S+): +([0-9]+)", host.read(path) or "")}
+
+
+def node_meminfo(host: Host, node: int) -> Dict[str, int]:
+    return read_meminfo(host, f"{NODE}/node{node}/meminfo")
 
 
 def reclaimable_kib(meminfo: Dict[str, int]) -> int:

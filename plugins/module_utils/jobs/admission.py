@@ -39,7 +39,7 @@ def require_movable(host: Host, pid: int, uid: int) -> None:
     cgroup = cgroups.of_process(host, pid)
     if kernel.cgroup_version(host) != 2:
         raise TuningError("the node is not on cgroup v2, so a memory limit could go unnoticed")
-    if set(tasks.status_field(host.read(f"/proc/{pid}/status") or "", "Uid").split()) != {str(uid)}:
+    if set(tasks.field_of(host, pid, "Uid").split()) != {str(uid)}:
         raise TuningError("the process is not the caller's own")
     if cgroups.is_a_jobs(cgroup):
         raise TuningError("a job stays in its own cgroup")

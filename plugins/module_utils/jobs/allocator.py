@@ -2,7 +2,7 @@
 
 from typing import Dict, Mapping, Optional
 
-from ..common import Json, TuningError
+from ..common import BOOLEANS, Json, TuningError
 from ..host.tree import Host
 from ..runtime import store
 
@@ -59,9 +59,9 @@ def modulefile(settings: Json) -> str:
 
 def _users_choice(environment: Mapping[str, str]) -> Optional[bool]:
     word = environment.get(SWITCH, "").strip().lower()
-    if word and word not in ("1", "yes", "true", "on", "0", "no", "false", "off"):
+    if word and word not in BOOLEANS:
         raise TuningError(f"{SWITCH} is {word[:40]!r}; write 1 or 0")
-    return word in ("1", "yes", "true", "on") if word else None
+    return BOOLEANS.get(word)
 
 
 def _removals(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:

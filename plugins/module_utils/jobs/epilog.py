@@ -17,8 +17,7 @@ def _cached_kib(meminfo: Dict[str, int]) -> int:
 
 def _reclaim(host: Host, cgroup: str) -> None:
     """What an ended job has cached still counts for the cgroup above it."""
-    usage = dict(line.split() for line in host.lines(f"{cgroups.ROOT}{cgroup}/memory.stat"))
-    cached = sum(int(usage.get(name, 0)) for name in ("active_file", "inactive_file"))
+    cached = cgroups.cached_bytes(host, cgroup)
     # The file came with Linux 5.19, and reports an error unless it got every byte.
     if cached and host.exists(f"{cgroups.ROOT}{cgroup}/memory.reclaim"):
         with contextlib.suppress(BlockingIOError):
@@ -26,7 +25,7 @@ def _reclaim(host: Host, cgroup: str) -> None:
 
 
 def _job_nodes(host: Host) -> Set[int]:
-    own = host.read_cpus(f"{cgroups.ROOT}/{services.JOBS_SLICE}/cpuset.mems.effective")
+    own = host.read_cpus(f"{cgroups.JOBS}/cpuset.mems.effective")
     return own or host.read_cpus(f"{topology.NODE}/has_memory")
 
 
@@ -40,7 +39,7 @@ def clean_up(host: Host) -> None:
     nodes = sorted(_job_nodes(host))
     for cgroup in cgroups.job_branches(host):
         _reclaim(host, cgroup)
-    left = [topology.read_meminfo(host, f"{topology.NODE}/node{node}/meminfo") for node in nodes]
+    left = [topology.node_meminfo(host, node) for node in nodes]
     # This one costs the system its cache too.
     if not left or any(_cached_kib(meminfo) > _HARMLESS_SHARE * meminfo["MemTotal"] for meminfo in left):
         host.write_knob("/proc/sys/vm/drop_caches", "1")

@@ -15,10 +15,6 @@ _ROUND_S = 5
 _LEAST_REFUSALS = 100
 
 
-def _counters(host: Host, cgroup: str, name: str) -> Dict[str, int]:
-    return {key: int(value) for key, value in map(str.split, host.lines(f"{cgroups.ROOT}{cgroup}/{name}"))}
-
-
 class Stalls:
     """A huge page that does not fit in the memory limit brings no OOM kill: Linux 6.12 retries its fault for ever."""
 
@@ -36,10 +32,9 @@ class Stalls:
             sum(host.read_int(f"{directory}/{limits.file_name(size, name)}") or 0 for size in self._sizes_kib)
             for name in ("current", "rsvd.current")
         )
-        usage = _counters(host, cgroup, "memory.stat")
-        if reserved <= used or usage.get("active_file", 0) + usage.get("inactive_file", 0) >= self._room:
+        if reserved <= used or cgroups.cached_bytes(host, cgroup) >= self._room:
             return None
-        return used, _counters(host, cgroup, "memory.events.local").get("max", 0)
+        return used, cgroups.counters(host, cgroup, "memory.events.local").get("max", 0)
 
     def end_lasting_ones(self) -> None:
         earlier, self._last = self._last, {}

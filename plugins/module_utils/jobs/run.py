@@ -18,7 +18,6 @@ from . import admission, allocator, binding, slots
 # As env and timeout have them.
 EXIT_OURS, EXIT_CANNOT_RUN, EXIT_NOT_FOUND = 125, 126, 127
 _BOUND_TO = "NODE_TUNING_CPUS"
-_JOBS = f"{cgroups.ROOT}/{JOBS_SLICE}"
 _RETRY_S = 0.5
 
 
@@ -56,12 +55,12 @@ def _callers_environment() -> Dict[str, str]:
 
 def _enter_partition(host: Host) -> None:
     own = cgroups.of_process(host, os.getpid())
-    if not host.exists(_JOBS) or cgroups.is_a_jobs(own):
+    if not host.exists(cgroups.JOBS) or cgroups.is_a_jobs(own):
         return
     try:
         admission.enter(host)
     except TuningError as error:
-        cpus, nodes = (host.read_cpus(f"{_JOBS}/cpuset.{kind}.effective") for kind in ("cpus", "mems"))
+        cpus, nodes = (host.read_cpus(f"{cgroups.JOBS}/cpuset.{kind}.effective") for kind in ("cpus", "mems"))
         own_cpus, own_nodes = tasks.allowed(host, os.getpid())
         if (cpus and not cpus & own_cpus) or (nodes and not nodes & own_nodes):
             raise TuningError(f"cannot enter {JOBS_SLICE}: {error}") from None

@@ -1,7 +1,6 @@
 """Build a kernel package and its repository. Each set of inputs is built once."""
 
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -14,6 +13,7 @@ from ..common import Json, TuningError
 from ..host.tree import Host
 from ..runtime import store
 from ..runtime.changes import replace_file
+from ..values import digests
 from . import configuration, repository
 
 # Older kernels would build in ~/rpmbuild. Each packager's own check of dependencies fails on the other's distribution.
@@ -68,7 +68,7 @@ class Build:
             raise TuningError(f"{inputs['source']} has the SHA-256 {source}, not {inputs['sha256']}")
         config = inputs["config"] if self._is_named_config else _sha256(os.path.expanduser(inputs["config"]))
         parts = [source, config, [_sha256(patch) for patch in inputs["patches"]], self._wanted, inputs["signing_key"]]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+        return digests.of(parts)
 
     def earlier_result(self) -> Optional[Json]:
         record = store.load(Host(), str(self._record), "inputs", "pin")

@@ -51,12 +51,15 @@ def require_usable(host: Host, generation: Json, said: str = "") -> None:
 
 def _build(changes: Changes, release: str, names: Sequence[str]) -> str:
     """Returns what DKMS said. Its status is no guide: it also builds the site's other modules."""
-    host = changes.host
-    if not host.exists(f"/lib/modules/{release}/build/Makefile"):
+    host, headers = changes.host, f"/lib/modules/{release}/build/Makefile"
+    if not host.exists(headers):
         try:
             additions.install_headers(changes, release)
         except TuningError as error:
-            raise TuningError(f"DKMS needs the headers of kernel {release}: {error}") from None
+            if not host.exists(headers):
+                raise TuningError(f"DKMS needs the headers of kernel {release}: {error}") from None
+            # Debian's headers run DKMS as they are installed, and fail with it.
+            return f"DKMS ran with the headers' installation: {error}"
     if not kernel_files.missing_modules(host, release, names):
         return ""
     changes.note("command", "", f"dkms autoinstall -k {release}\n")

@@ -9,7 +9,6 @@ from .manager import Manager, Package
 
 
 class Apt(Manager):
-    name = "apt"
     suffix = ".deb"
     allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "libmimalloc2.0", "libhugetlbfs": "libhugetlbfs0"}
 

@@ -14,7 +14,6 @@ _LOCK = re.compile(r"(?:[0-9]+:)?(.+)-(?:[0-9]+:)?([^-]+-[^-]+?)(?:\.\*)?")
 
 
 class Dnf(Rpm):
-    name = "dnf"
     allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "mimalloc", "libhugetlbfs": "libhugetlbfs"}
     without_kernels = ("--exclude=kernel,kernel-core,kernel-*-core",)
 

@@ -3,6 +3,7 @@
 from typing import Dict, List, Optional, Sequence
 
 from ..common import Json
+from ..firmware.microcode_files import AMD, INTEL
 from ..host.tree import Host
 from ..runtime import store
 from ..runtime.changes import Changes
@@ -13,8 +14,8 @@ from .registry import find_manager
 PATH = f"{store.STATE}/locks.json"
 # By CPU vendor: Debian's, SLES's and EL's.
 MICROCODE_PACKAGES = {
-    "GenuineIntel": ("intel-microcode", "ucode-intel", "microcode_ctl"),
-    "AuthenticAMD": ("amd64-microcode", "ucode-amd", "amd-ucode-firmware", "linux-firmware"),
+    INTEL: ("intel-microcode", "ucode-intel", "microcode_ctl"),
+    AMD: ("amd64-microcode", "ucode-amd", "amd-ucode-firmware", "linux-firmware"),
 }
 
 

@@ -25,7 +25,6 @@ class Package(NamedTuple):
 
 
 class Manager(abc.ABC):
-    name = ""
     suffix = ""
     allocator_packages: ClassVar[Dict[str, str]] = {}
     # Options that keep a dependency from bringing a kernel.

@@ -15,7 +15,6 @@ _LOCKS = "/etc/zypp/locks"
 
 
 class Zypper(Rpm):
-    name = "zypper"
     allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "libmimalloc2", "libhugetlbfs": "libhugetlbfs"}
 
     def is_present(self) -> bool:

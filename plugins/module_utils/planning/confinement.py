@@ -3,6 +3,7 @@
 from typing import List, Optional
 
 from ..common import PREFIX, Json
+from ..host import hardware
 from ..policy.variables import AUTO
 from ..schedulers.registry import SCHEDULERS
 from ..values import cmdline, cpulist
@@ -25,7 +26,7 @@ def plan_confinement(context: Context) -> Optional[Json]:
     return {
         **({"scheduler": names[0]} if names else {}),
         # A boot on other hardware leaves the node open, so that must be another generation, with a boot of its own.
-        "hardware": [fingerprint["present_cpus"], round(sum(end - start for start, end in fingerprint["ram"]) / 2**30)],
+        "hardware": [fingerprint["present_cpus"], hardware.ram_gib(fingerprint)],
         "housekeeping_cpus": cpulist.render(housekeeping),
         "job_cpus": cpulist.render(context.cpus.jobs) if housekeeping else "",
         "splits_memory": splits_memory,
@@ -35,7 +36,7 @@ def plan_confinement(context: Context) -> Optional[Json]:
 
 def _inherited_affinity(context: Context) -> Optional[str]:
     """systemd lets the command line override its configuration files."""
-    cpus = cmdline.value_of(context.site_arguments + context.values["kernel_args"], "systemd.cpu_affinity")
+    cpus = cmdline.value_of(context.given_arguments, "systemd.cpu_affinity")
     in_a_file: Optional[str] = context.facts["services"]["cpu_affinity"]
     return f"systemd.cpu_affinity={cpus} on the kernel's command line" if cpus else in_a_file
 

@@ -8,7 +8,7 @@ from ..policy.variables import Policy
 from ..runtime.checks import Check
 from ..values import cmdline
 from .cpus import split_cpus
-from .generation import pinned_kernel
+from .generation import booted_sections, pinned_kernel
 from .memory import split_memory
 
 
@@ -38,7 +38,12 @@ class Context:
 
     @property
     def booted_sections(self) -> Json:
-        return dict((self.facts["state"]["booted_generation"] or {}).get("sections", {}))
+        return booted_sections(self.facts)
+
+    @property
+    def given_arguments(self) -> List[str]:
+        """The site's own, from its boot entry and from the policy."""
+        return [*self.site_arguments, *self.values["kernel_args"]]
 
     @property
     def stays_on_cgroup_v1(self) -> bool:

@@ -6,17 +6,28 @@ updates the running generation.
 """
 
 import base64
-import hashlib
-import json
 from typing import Dict, List, Optional, Sequence
 
 from ..common import Json
 from ..runtime.store import BASE
-from ..values import cmdline
+from ..values import cmdline, digests
 
 # The site's own arguments come last.
 _LAST = "kernel_args"
 SRAT = "kernel/firmware/acpi/srat.aml"
+
+
+def booted_sections(facts: Json) -> Json:
+    return dict((facts["state"]["booted_generation"] or {}).get("sections", {}))
+
+
+def running_sections(facts: Json) -> Json:
+    """None once 'node-tuning disable' has lifted them."""
+    return booted_sections(facts) if facts["state"]["running_id"] else {}
+
+
+def has_failed_its_trial(facts: Json, generation_id: str) -> bool:
+    return (facts["state"]["failed_trial"] or {}).get("generation") == generation_id
 
 
 def kernel_arguments(sections: Json) -> List[str]:
@@ -52,7 +63,7 @@ def identify(sections: Json, site_arguments: Sequence[str]) -> str:
     only_arguments = all(set(parts) == {"kernel_args"} for parts in bound.values())
     if only_arguments and not cmdline.not_in_effect(kernel_arguments(sections), site_arguments):
         return BASE
-    return hashlib.sha256(json.dumps(bound, sort_keys=True).encode()).hexdigest()[:10]
+    return digests.of(bound)[:10]
 
 
 def needs_numactl(sections: Json) -> bool:

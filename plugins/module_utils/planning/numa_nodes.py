@@ -18,6 +18,10 @@ _PAGE_METADATA_DIVISOR = 64
 _NOT_ON_POWER = "POWER has neither ACPI tables nor fake nodes"
 
 
+def _most_nodes(context: Context) -> int:
+    return 1 << int(context.kernel_option("NODES_SHIFT") or 10)
+
+
 def _halves(context: Context, system_kib: Dict[int, int], share_cpus: bool) -> List[Json]:
     """Nodes whose numbers and addresses only the boot will tell."""
     nodes = []
@@ -50,7 +54,7 @@ def plan_fake(context: Context) -> Json:
         raise context.policy.refusal("virtual_numa", reason)
     slice_kib = sizes.round_up(context.memory.system_kib // len(homes), _STEP_KIB)
     total = sum(node["memory_kib"] for node in nodes)
-    most = min(_MAX_FAKE_SLICES * len(nodes), 1 << int(context.kernel_option("NODES_SHIFT") or 10))
+    most = min(_MAX_FAKE_SLICES * len(nodes), _most_nodes(context))
     least, largest = sizes.round_up(-(-total // most), _STEP_KIB), min(homes.values()) // 3
     if not least <= slice_kib <= largest:
         low, high = max(least * len(homes), SYSTEM_FLOOR_KIB), (largest - _STEP_KIB) * len(homes)
@@ -120,7 +124,7 @@ def _rewrite(context: Context, tables: Dict[str, bytes]) -> Json:
     wanted = {node_id: (share + overhead[node_id]) << 10 for node_id, share in shares.items()}
     system_ids = {ids[cpu] for cpu in context.cpus.housekeeping_threads}
     result = split.split(tables["SRAT"], tables.get("SLIT"), wanted, system_ids, ram)
-    most = 1 << int(context.kernel_option("NODES_SHIFT") or 10)
+    most = _most_nodes(context)
     if len(result.nodes) > most:
         raise TuningError(f"the split makes {len(result.nodes)} nodes, and the kernel was built for {most}")
 

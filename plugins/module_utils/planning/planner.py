@@ -9,7 +9,7 @@ from ..diskless import pending
 from ..host import hardware
 from ..policy.variables import Policy, resolve
 from ..runtime import store
-from ..values import cmdline, cpulist
+from ..values import cmdline, cpulist, sizes
 from . import confinement, reboot
 from . import generation as generations
 from .context import Context
@@ -41,7 +41,7 @@ def _with_site_arguments(facts: Json, arguments: List[str]) -> Json:
 def _plan(policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool) -> Json:
     physical, doubts = physical_machine(facts)
     state = facts["state"]
-    current = state["booted_generation"]["sections"] if state["running_id"] and state["booted_generation"] else {}
+    current = generations.running_sections(facts)
     awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
     if awaits_topology:
         is_partial = only is not None and set(current) - {"bios"}
@@ -85,7 +85,7 @@ def _plan(policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_dra
     pools = sections.get("hugepages", {}).get("pools", [])
     home_kib = sum(context.memory.home_kib.values())
     system_kib = home_kib - sum(job_memory(context).values()) if {"slices", "virtual_numa"} & set(sections) else 0
-    pool_kib = sum(pool["size_kib"] * pool["count"] for pool in pools)
+    pool_kib = sizes.of_pools(pools)
     job_kib = home_kib - system_kib - pool_kib
     # A role used alone does not know the sizes of the areas that it leaves as they are.
     sizes_the_node = only is None or {"slices", "hugepages", "power"} & set(only)
@@ -151,7 +151,7 @@ def _is_other_hardware(recorded: Json, physical: Json) -> bool:
 def awaits_reboot(plan: Json, facts: Json) -> bool:
     """A plan that is still wrong after its reboot is not pending: it has failed."""
     state, generation_id = facts["state"], plan["generation"]["id"]
-    has_failed = (state["failed_trial"] or {}).get("generation") == generation_id
+    has_failed = generations.has_failed_its_trial(facts, generation_id)
     is_booted = state["running_id"] == generation_id != store.BASE
     step = plan["steps"].get("bios")
     needs_trial = step["precedes_trial"] if step else bool(plan["reboot_reasons"])

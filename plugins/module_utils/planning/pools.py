@@ -16,6 +16,11 @@ def is_gigantic(size_kib: int) -> bool:
     return size_kib >= sizes.GIB or size_kib == 32 * sizes.MIB
 
 
+def is_reserved(pool: Json) -> bool:
+    """Not only lent on demand."""
+    return bool(set(pool) - {"size_kib", "overcommit"})
+
+
 def require_page_size(context: Context, variable: str, size_kib: int) -> None:
     context.require_kernel_option("HUGETLBFS", variable, f"set {PREFIX}{variable}=[]")
     offered = context.facts["hugepages"]["sizes_kib"]
@@ -64,7 +69,7 @@ def require_room(context: Context, pools: List[Json]) -> None:
         image_kib = context.physical.get("image_kib", {}).get(str(node), 0)
         room = max(0, min(job_kib - floor if is_split else job_kib, total - floor - image_kib))
         own = [pool for pool in pools if pool["node"] == node]
-        taken = sum(pool["size_kib"] * pool["count"] for pool in own)
+        taken = sizes.of_pools(own)
         if taken > room:
             size_kib = max(pool["size_kib"] for pool in own if pool["count"])
             image = f", {sizes.describe(image_kib)} of it taken by the root image"

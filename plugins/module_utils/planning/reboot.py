@@ -4,11 +4,12 @@ from typing import List, Optional
 
 from ..boot.trial import TRIAL_ARGUMENTS
 from ..common import PREFIX, Json
+from ..policy.variables import AUTO
 from ..runtime.store import BASE, SELECTOR
 from ..schedulers import drain
 from ..values import cmdline
 from .context import Context
-from .generation import acpi_tables, boot_bound, kernel_arguments, pinned_kernel
+from .generation import acpi_tables, boot_bound, booted_sections, kernel_arguments, pinned_kernel
 
 # GRUB puts BOOT_IMAGE= and the kernel's path before the entry's arguments.
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
@@ -17,7 +18,7 @@ _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
 def reboot_reasons(generation: Json, facts: Json) -> List[str]:
     """From the running kernel alone: no marker remembers that a reboot is due."""
     state, running_arguments = facts["state"], facts["kernel"]["cmdline"]
-    sections, booted = generation["sections"], (state["booted_generation"] or {}).get("sections", {})
+    sections, booted = generation["sections"], booted_sections(facts)
     wanted = kernel_arguments(sections)
     reasons = []
     absent = cmdline.not_in_effect(wanted, running_arguments)
@@ -110,7 +111,7 @@ def blockers_of_any_reboot(context: Context) -> List[str]:
     if not (context.awaits_drain and facts["scheduler"]):
         return blockers + drain.busy_reasons(facts["services"], facts["scheduler"])
     answer, declared = facts["scheduler"], context.values["scheduler"]
-    if declared == "auto" and not (facts["services"]["schedulers"] or answer["is_durable"]):
+    if declared == AUTO and not (facts["services"]["schedulers"] or answer["is_durable"]):
         blockers.append(
             f"No scheduler was found, so nothing says that a reboot is safe. Name it in {PREFIX}scheduler, give "
             f"{PREFIX}drain_command, or write none for a node whose only jobs are in jobs.slice."
@@ -118,7 +119,7 @@ def blockers_of_any_reboot(context: Context) -> List[str]:
     return blockers + [
         f"{name} runs on this node, and {PREFIX}scheduler = {declared} would not drain it."
         for name, state in sorted(facts["services"]["schedulers"].items())
-        if state == "running" and declared not in (name, "auto")
+        if state == "running" and declared not in (name, AUTO)
     ]
 
 

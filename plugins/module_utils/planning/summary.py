@@ -34,7 +34,7 @@ def summary(plan: Json) -> str:
 
 def _costs(plan: Json, online: int) -> List[str]:
     housekeeping, jobs = (len(cpulist.parse(plan[key])) for key in ("housekeeping_cpus", "job_cpus"))
-    pool_kib = sum(pool["size_kib"] * pool["count"] for pool in plan["hugepages"])
+    pool_kib = sizes.of_pools(plan["hugepages"])
     costs = []
     if housekeeping:
         costs.append(f"CPUs {plan['housekeeping_cpus']} to the system ({housekeeping / online:.1%} of {online})")

@@ -7,12 +7,13 @@ from . import scalars
 
 _EXAMPLE = "{name: xpmem, packages: [xpmem-dkms], group: hpc}"
 package = scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,200}", "a package's name in the node's repositories")
-_name = scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,54}", "a module's name, such as xpmem")
 _device = scalars.matching(r"/dev(/[A-Za-z0-9_][A-Za-z0-9_.-]*)+", "a path under /dev")
 
 
 def kernel_modules(value: Any) -> List[Json]:
-    listed = [item if isinstance(item, dict) else scalars.words(_name)(item) for item in scalars.items(value)]
+    listed = [
+        item if isinstance(item, dict) else scalars.words(scalars.module_name)(item) for item in scalars.items(value)
+    ]
     mappings = [each for item in listed for each in ([item] if isinstance(item, dict) else [{"name": n} for n in item])]
     parsed = sorted(map(_module, mappings), key=lambda module: module["name"])
     for one, other in zip(parsed, parsed[1:]):
@@ -25,7 +26,7 @@ def _module(value: Json) -> Json:
     given = scalars.fields(value, ("name", "packages", "device", "group"), _EXAMPLE)
     if "name" not in given or ("device" in given and "group" not in given):
         raise BadValue(f"a module needs a name, and its device a group, as in {_EXAMPLE}")
-    name = _name(given["name"])
+    name = scalars.module_name(given["name"])
     return {
         "name": name.replace("-", "_"),
         "packages": scalars.words(package)(given.get("packages", [])),

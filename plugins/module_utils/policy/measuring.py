@@ -3,26 +3,17 @@
 import re
 from typing import Any
 
-from ..common import BadValue
+from ..common import BOOLEANS, BadValue
 from . import scalars
 
 _LONGEST_NOISE_S = 3600
 _MOST_REPEATS = 100
 
 
-def between(least: int, most: int) -> scalars.Parser:
-    def parse(value: Any) -> int:
-        if not least <= scalars.whole_number(value) <= most:
-            raise BadValue(f"write a number from {least} to {most}")
-        return scalars.whole_number(value)
-
-    return parse
-
-
-noise_seconds = between(1, _LONGEST_NOISE_S)
-repeats = between(1, _MOST_REPEATS)
+noise_seconds = scalars.between(1, _LONGEST_NOISE_S)
+repeats = scalars.between(1, _MOST_REPEATS)
 # One run has no spread to judge by.
-gate_repeats = between(2, _MOST_REPEATS)
+gate_repeats = scalars.between(2, _MOST_REPEATS)
 
 
 def share(value: Any) -> float:
@@ -31,12 +22,6 @@ def share(value: Any) -> float:
     if not match:
         raise BadValue("write a share below 100% with its sign, such as 5% or 2.5%")
     return float(match.group(1)) / 100
-
-
-def absolute_path(value: Any) -> str:
-    if not scalars.text(value).startswith("/"):
-        raise BadValue("write an absolute path on the node")
-    return scalars.text(value)
 
 
 def score_pattern(value: Any) -> str:
@@ -50,6 +35,6 @@ def score_pattern(value: Any) -> str:
 
 
 def reason(value: Any) -> str:
-    if str(value).strip().lower() in ("true", "false", "yes", "no", "on", "off", "0", "1"):
+    if str(value).strip().lower() in BOOLEANS:
         raise BadValue("this goes on the record, so write the reason in words; or leave it unset")
     return scalars.text(value)

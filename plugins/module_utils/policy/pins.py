@@ -15,7 +15,7 @@ _MOST_ATTRIBUTES = 512
 
 _release = scalars.matching(r"[0-9]+\.[0-9]+[A-Za-z0-9_.+~-]{1,60}", f"what 'uname -r' prints, or {NEWEST}")
 _package_name = scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.+~:=-]{0,200}", "a package's name, or a .rpm or .deb file")
-_module_names = scalars.words(scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,60}", "module names, such as lustre"))
+_module_names = scalars.words(scalars.module_name)
 
 
 def _url(value: Any) -> str:

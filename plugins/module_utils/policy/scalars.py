@@ -3,7 +3,7 @@
 import re
 from typing import Any, Callable, List, Sequence
 
-from ..common import BadValue, Json
+from ..common import BOOLEANS, BadValue, Json
 from ..values import cmdline, cpulist, sizes
 
 Parser = Callable[[Any], Any]
@@ -23,9 +23,9 @@ def text(value: Any) -> str:
 
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if word not in BOOLEANS:
         raise BadValue("write true or false")
-    return word in ("true", "yes", "on", "1")
+    return BOOLEANS[word]
 
 
 def whole_number(value: Any) -> int:
@@ -139,3 +139,21 @@ def kernel_arguments(value: Any) -> List[str]:
         if cmdline.key_of(argument).startswith("node_tuning."):
             raise BadValue(f"{argument} belongs to the collection; leave it out")
     return arguments
+
+
+def between(least: int, most: int) -> Parser:
+    def parse(value: Any) -> int:
+        if not least <= whole_number(value) <= most:
+            raise BadValue(f"write a number from {least} to {most}")
+        return whole_number(value)
+
+    return parse
+
+
+def absolute_path(value: Any) -> str:
+    if not text(value).startswith("/"):
+        raise BadValue("write an absolute path on the node")
+    return text(value)
+
+
+module_name = matching(r"[A-Za-z0-9][A-Za-z0-9_-]{0,54}", "a module's name, such as lustre")

@@ -5,6 +5,7 @@ import re
 import time
 from typing import Callable, Dict, List, Optional, Tuple
 
+from ..host.cgroups import ROOT
 from ..host.tree import Host
 from ..values import cpulist
 from .launcher import UNIT_PREFIX
@@ -43,9 +44,9 @@ def _cgroup_seconds(host: Host, pid: int, must_be_ours: bool) -> Optional[float]
         if must_be_ours and f"/{UNIT_PREFIX}" not in path:
             continue
         if "cpuacct" in controllers.split(","):
-            nanoseconds = host.read_int(f"/sys/fs/cgroup/cpuacct{path}/cpuacct.usage")
+            nanoseconds = host.read_int(f"{ROOT}/cpuacct{path}/cpuacct.usage")
             return None if nanoseconds is None else nanoseconds / 1e9
-        usage = re.search(r"usage_usec ([0-9]+)", host.read(f"/sys/fs/cgroup{path}/cpu.stat") or "")
+        usage = re.search(r"usage_usec ([0-9]+)", host.read(f"{ROOT}{path}/cpu.stat") or "")
         if usage and not controllers:
             return int(usage.group(1)) / 1e6
     return None

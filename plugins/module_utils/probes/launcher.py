@@ -10,12 +10,12 @@ import time
 import uuid
 from typing import IO, Callable, Dict, List, NamedTuple, Optional, Sequence
 
+from ..host import cgroups
 from ..host.services import JOBS_SLICE
 from ..host.tree import Host, Output
 from .catalog import TIMEOUT
 from .results import Stopped
 
-JOBS_CGROUP = f"/sys/fs/cgroup/{JOBS_SLICE}"
 UNIT_PREFIX = "node-probe-"
 _KEPT_OUTPUT_BYTES = 16 << 20
 _GRACE_S = 5
@@ -83,7 +83,7 @@ class Launcher:
     def __init__(self, host: Host) -> None:
         self.uses_scope = host.is_booted and os.geteuid() == 0
         # Starting the jobs' slice on an untuned node would leave it behind.
-        self._slice = JOBS_SLICE if host.exists(JOBS_CGROUP) else "system.slice"
+        self._slice = JOBS_SLICE if host.exists(cgroups.JOBS) else "system.slice"
 
     def run(
         self,

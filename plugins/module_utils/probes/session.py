@@ -8,11 +8,11 @@ import time
 from typing import Dict, List, Optional, Sequence, Set
 
 from ..common import PREFIX, Json
-from ..host import topology
+from ..host import cgroups, topology
 from ..host.tree import Host
 from ..values import cpulist, sizes
 from .catalog import FAILED, NO_MEMORY, UNSUPPORTED
-from .launcher import JOBS_CGROUP, Launcher, Limit, Watcher
+from .launcher import Launcher, Limit, Watcher
 from .results import Stopped
 
 # As in probe.h.
@@ -32,7 +32,7 @@ class Session:
         allowed = self.run("allowed")
         self._job_cpus = cpulist.parse(allowed["cpus"]) & cpulist.parse(self.topology["online_cpus"])
         self.cpus = sorted(cpulist.parse(cpus) & self._job_cpus)
-        in_slice = host.read_cpus(f"{JOBS_CGROUP}/cpuset.cpus.effective")
+        in_slice = host.read_cpus(f"{cgroups.JOBS}/cpuset.cpus.effective")
         if in_slice and not in_slice & self._job_cpus:
             raise Stopped(UNSUPPORTED, "only root can start a probe on this node's job CPUs; run with become")
         if not self.cpus:
@@ -84,13 +84,13 @@ class Session:
     def _meminfo(self, node: int) -> Dict[str, int]:
         """A kernel without NUMA has only the machine's."""
         host = self.host
-        return topology.read_meminfo(host, f"{topology.NODE}/node{node}/meminfo") or topology.read_meminfo(host)
+        return topology.node_meminfo(host, node) or topology.read_meminfo(host)
 
     def spare_kib(self, node: int) -> int:
         return topology.reclaimable_kib(self._meminfo(node))
 
     def _within_limit(self, kib: int) -> int:
-        limit = self.host.read_int(f"{JOBS_CGROUP}/memory.max")
+        limit = self.host.read_int(f"{cgroups.JOBS}/memory.max")
         return kib if limit is None else min(kib, limit >> 10)
 
     def require_memory(self, kib: int) -> None:
@@ -107,5 +107,5 @@ class Session:
         """All that jobs have, whichever CPUs are measured. Pools are not ordinary memory."""
         pools = [pool for pool in topology.read_hugepages(self.host)["pools"] if pool["node"] in self.memory_nodes]
         total = sum(node["memory_kib"] for node in self.topology["nodes"] if node["id"] in self.memory_nodes)
-        ordinary = total - sum(pool["size_kib"] * pool["count"] for pool in pools)
+        ordinary = total - sizes.of_pools(pools)
         return {"cpus": len(self._job_cpus), "memory_kib": self._within_limit(ordinary)}

@@ -3,7 +3,7 @@
 from typing import List
 
 from ..diskless.root import is_diskless
-from ..runtime import checks, store, verify
+from ..runtime import store, verify
 from ..runtime.changes import Changes
 from ..schedulers import drain
 
@@ -16,7 +16,7 @@ def check(changes: Changes) -> List[str]:
     generation = store.running_generation(host)
     is_checked = "scheduler" in generation["sections"] if generation else store.image_boot(host).get("refusal")
     found = verify.verify_running(host) if is_checked else []
-    failed = [each.id for each in found if each.status == checks.FAIL and verify.is_blocking(each)]
+    failed = verify.blocking_failures(found)
     if failed:
         drain.close_at_boot(changes, _REASON + ", ".join(failed))
         return failed

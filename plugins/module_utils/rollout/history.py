@@ -1,13 +1,12 @@
 """The policy that a node has, the one before it, and what it ran when a change that is under way began."""
 
-import hashlib
-import json
 from typing import Optional
 
 from ..common import Json
 from ..host.tree import Host
 from ..runtime import store
 from ..runtime.changes import Changes
+from ..values import digests
 
 PATH = f"{store.STATE}/history.json"
 UNTUNED: Json = {"profile": "none"}
@@ -16,7 +15,7 @@ UNTUNED: Json = {"profile": "none"}
 def digest(generation: Optional[Json]) -> str:
     """Of what it does to the node."""
     sections = {name: part for name, part in (generation or {}).get("sections", {}).items() if name != "scheduler"}
-    return hashlib.sha256(json.dumps(sections, sort_keys=True).encode()).hexdigest()[:16]
+    return digests.of(sections)[:16]
 
 
 def load(host: Host) -> Json:

@@ -5,23 +5,20 @@ import os
 from typing import List
 
 from ..boot import bls, known_good
-from ..boot.grub2 import HOOK
-from ..facts import UNITS
 from ..host import services
 from ..host.tree import Host
+from ..installed import HOOKS, UNIT_DIRECTORY, UNITS
 from ..runtime import store
 from ..runtime.changes import Changes
-
-_UNIT_DIRECTORY = "/etc/systemd/system"
 
 
 def leftovers(host: Host) -> List[str]:
     """None while a kernel that failed its trial is installed: the hooks keep it from becoming the default."""
     if host.exists(known_good.PATH):
         return []
-    directories = [f"{_UNIT_DIRECTORY}/{name}" for name in host.names(_UNIT_DIRECTORY) if name.endswith(".wants")]
-    units = [f"{directory}/{unit}" for directory in (*directories, _UNIT_DIRECTORY) for unit in UNITS]
-    return [path for path in (HOOK, bls.INSTALL_HOOK, *units, store.PROGRAM) if host.exists(path)]
+    directories = [f"{UNIT_DIRECTORY}/{name}" for name in host.names(UNIT_DIRECTORY) if name.endswith(".wants")]
+    units = [f"{directory}/{unit}" for directory in (*directories, UNIT_DIRECTORY) for unit in UNITS]
+    return [path for path in (*HOOKS, *units, store.PROGRAM) if host.exists(path)]
 
 
 def uninstall(changes: Changes) -> None:

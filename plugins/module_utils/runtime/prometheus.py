@@ -4,7 +4,7 @@ from typing import Dict, List, Optional, Sequence, Tuple
 
 from . import checks
 from .checks import Check
-from .verify import is_blocking
+from .verify import blocking_failures, is_blocking
 
 _STATUSES = (checks.PASS, checks.FAIL, checks.PENDING_REBOOT, checks.UNSUPPORTED, checks.UNKNOWN)
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
@@ -15,7 +15,7 @@ def render(found: Optional[List[Check]], exit_code: int, now: float) -> bytes:
     lines = _gauge("verify_exit_code", "0 all pass, 1 a check fails, 2 could not run, 3 unproven.", [({}, exit_code)])
     lines += _gauge("verify_timestamp_seconds", "When verify last ran.", [({}, int(now))])
     if found is not None:
-        failures = sum(check.status == checks.FAIL and is_blocking(check) for check in found)
+        failures = len(blocking_failures(found))
         counts = [({"status": status}, sum(check.status == status for check in found)) for status in _STATUSES]
         lines += _gauge("blocking_failures", "Failed checks of job placement and memory.", [({}, failures)])
         lines += _gauge("checks", "Checks with each status.", counts)

@@ -25,6 +25,10 @@ def is_blocking(check: Check) -> bool:
     return check.id.partition(".")[0] in _BLOCKING
 
 
+def blocking_failures(found: List[Check]) -> List[str]:
+    return [check.id for check in found if check.status == checks.FAIL and is_blocking(check)]
+
+
 def verify(
     host: Host,
     generation: Json,

@@ -19,7 +19,6 @@ _STATES = {
 class Unscheduled(Scheduler):
     """There is nobody to tell, so draining only waits for the jobs' slice to empty."""
 
-    title = "the node"
     remembers_closing = False
 
     def status(self) -> Status:
@@ -44,7 +43,6 @@ class SiteCommands(Unscheduled):
         super().__init__(host, node)
         self._commands, self._known = commands, known
         self.name, self.units, self.daemon = known.name, known.units, known.daemon
-        self.title = known.title if known.name else "the site's scheduler"
         self.remembers_closing = known.remembers_closing or not known.name
 
     def _run(self, command: str, reason: str = "") -> str:

@@ -67,7 +67,7 @@ class Slurm(Scheduler):
 
     def read_offer(self) -> Json:
         fields, config = self._show_node()[0], self.ask(["scontrol", "show", "config"])
-        numbers = ("CPUTot", "Sockets", "CoresPerSocket", "ThreadsPerCore", "RealMemory", "MemSpecLimit")
+        numbers = ("CPUTot", "ThreadsPerCore", "RealMemory", "MemSpecLimit")
         return {
             **{name: int(fields.get(name, 0)) for name in numbers},
             "CpuSpecList": fields.get("CPUSpecList", ""),

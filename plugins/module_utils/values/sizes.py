@@ -2,9 +2,9 @@
 
 import re
 from fractions import Fraction
-from typing import List, Sequence
+from typing import Iterable, List, Sequence
 
-from ..common import BadValue
+from ..common import BadValue, Json
 
 MIB = 1024
 GIB = 1024 * MIB
@@ -56,3 +56,7 @@ def spread(total: int, weights: Sequence[int]) -> List[int]:
     for place in rounded_down[: total - sum(shares)]:
         shares[place] += 1
     return shares
+
+
+def of_pools(pools: Iterable[Json]) -> int:
+    return int(sum(pool["size_kib"] * pool["count"] for pool in pools))

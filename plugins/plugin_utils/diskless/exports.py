@@ -1,14 +1,14 @@
 """The controller's record of what each diskless node is to boot with. Nodes that boot alike form a class."""
 
-import hashlib
-import json
 import re
 import shutil
 from pathlib import Path
 
 from ...module_utils.common import Json, TuningError
+from ...module_utils.host import hardware
 from ...module_utils.planning.generation import early_files, kernel_arguments
 from ...module_utils.runtime.changes import Changes
+from ...module_utils.values import digests
 from .. import documents
 from . import forms
 
@@ -16,7 +16,7 @@ _CLASS_PREFIX = "node-tuning-"
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
+    return digests.of(parts)[:10]
 
 
 def _class_of(generation: Json) -> str | None:
@@ -37,7 +37,7 @@ class Exports:
         if generation["sections"].get("virtual_numa", {}).get("at_boot", {}).get("estimate"):
             raise TuningError("the capture has no SRAT, so its tables cannot be made; export from a running node")
         fingerprint = generation["physical"]["fingerprint"]
-        gib = round(sum(end - start for start, end in fingerprint["ram"]) / 2**30)
+        gib = hardware.ram_gib(fingerprint)
         name = _digest(generation["id"], _class_of(generation), fingerprint["present_cpus"], fingerprint["dmi"], gib)
         path = documents.path_for(str(self._generations), name)
         if not path.exists():

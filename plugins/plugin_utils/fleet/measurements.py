@@ -4,11 +4,12 @@ from functools import lru_cache
 from statistics import median
 
 from ...module_utils.common import Json
+from ...module_utils.probes.catalog import HIGHER, LOWER, OK
 from .fields import Fields, Table
 from .node import Metric, Problem, Run
 
 PROBE_NOT_OK, ACCOUNTING, REJECTED, ACCEPTED = "probe not ok", "CPU time miscounted", "rejected", "cost accepted"
-_DIRECTIONS = ("higher", "lower")
+_DIRECTIONS = (HIGHER, LOWER)
 # One object for the whole fleet, and not one for each node.
 _shared_metric = lru_cache(maxsize=1024)(Metric)
 
@@ -24,7 +25,7 @@ def read_probes(probes: Fields) -> tuple[list[Run], list[Problem], Json]:
     runs, problems, details, times = [], [], {}, []
     for name in probes:
         probe = probes.part(name)
-        if probe.text("status") != "ok":
+        if probe.text("status") != OK:
             problems.append(Problem(PROBE_NOT_OK, f"{name} ({probe.text('status')})", probe.text("message", "")))
             continue
         runs.append(_run(name, probe))
@@ -43,7 +44,7 @@ def _run(name: str, probe: Fields) -> Run:
     metrics, medians, bests = [], [], []
     for short in listed:
         fields = listed.part(short)
-        is_higher_better = fields.choice("better", _DIRECTIONS) == "higher"
+        is_higher_better = fields.choice("better", _DIRECTIONS) == HIGHER
         samples = sorted(fields.numbers("samples"), reverse=is_higher_better)
         metrics.append(_shared_metric(f"{name}.{short}", fields.text("unit"), is_higher_better))
         medians.append(median(samples))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...module_utils.runtime.checks import listing
-from ..report import file_name
+from ..documents import file_name
 from .causes import SlowGroup
 from .differences import Difference
 from .findings import Fleet

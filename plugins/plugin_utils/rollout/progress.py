@@ -66,3 +66,7 @@ def at_the_end(nodes: Nodes) -> str:
     else:
         verdict = "Complete." if is_complete(nodes) else "Not complete. A later run picks up the nodes that are left."
     return "\n".join([*_by_state(nodes, {}), f"still out of service: {listing(out)}", verdict])
+
+
+def one_line(error: object) -> str:
+    return " ".join(str(error).split())

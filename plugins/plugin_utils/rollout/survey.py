@@ -1,7 +1,6 @@
 """The survey of one node: a single call, unless it has pins."""
 
 import time
-from pathlib import Path
 
 from ansible.errors import AnsibleConnectionFailure
 
@@ -10,27 +9,10 @@ from ...module_utils.policy.variables import FLEET_VARIABLES
 from .. import documents, report
 from ..node_planning import NodePlanner, Planned
 from . import ledger, verdicts
+from .progress import one_line
+from .trace import Trace
 
 _PAUSE_S = 10
-
-
-class Trace:
-    """A note on the controller that a node is in a rollout's hands, or was left closed by one.
-
-    Without it, the next run would take a node that this one broke for one that was already down.
-    """
-
-    def __init__(self, report_dir: str, host: str) -> None:
-        self._path = documents.path_for(str(Path(report_dir, "rollout", "unfinished")), host)
-
-    def read(self) -> Json:
-        return documents.read(self._path, {"state": str, "hardware": str}) if self._path.exists() else {}
-
-    def leave(self, state: str, hardware: str) -> None:
-        documents.write(self._path, {"state": state, "hardware": hardware})
-
-    def remove(self) -> None:
-        self._path.unlink(missing_ok=True)
 
 
 def _plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
@@ -42,10 +24,6 @@ def _plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(_PAUSE_S)
-
-
-def one_line(error: object) -> str:
-    return " ".join(str(error).split())
 
 
 def survey(planner: NodePlanner, host: str, writes: bool) -> Json:

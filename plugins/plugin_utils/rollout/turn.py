@@ -15,7 +15,8 @@ from . import identity, ledger, policies, progress, verdicts, waves
 from .fleet import list_changed
 from .ledger import Ledger
 from .limits import Limits
-from .survey import Trace, one_line
+from .progress import one_line
+from .trace import Trace
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _ADMISSION_PAUSE_S = 2, 60, 15
 # A scheduler that restarts, or one dropped connection, does not end a wait of hours.

@@ -1,7 +1,8 @@
 """What a rollout makes of one read of a node."""
 
 from ...module_utils.common import Json
-from ...module_utils.facts import UNITS
+from ...module_utils.installed import UNITS
+from ...module_utils.planning.generation import booted_sections, has_failed_its_trial
 from ...module_utils.rollout import history
 from ...module_utils.runtime import checks, verify
 from ...module_utils.runtime.store import PROGRAM
@@ -33,7 +34,7 @@ def shortfalls(planned: Planned) -> list[str]:
     sections, installed = plan["generation"]["sections"], facts["installed"]
     if plan["reboot_reasons"]:
         return list(plan["reboot_reasons"])
-    running = (facts["state"]["booted_generation"] or {}).get("sections", {})
+    running = booted_sections(facts)
     found = [f"{name} changes" for name in sorted({*sections, *running}) if sections.get(name) != running.get(name)]
     found += [f"{name} needs work" for name in plan["steps"]]
     found += [verify.fault(checks.Check(**check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
@@ -77,7 +78,7 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
         return aside
     if plan["reboot_reasons"] and not values["reboot"]:
         blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
-    has_failed = (facts["state"]["failed_trial"] or {}).get("generation") == plan["generation"]["id"]
+    has_failed = has_failed_its_trial(facts, plan["generation"]["id"])
     if blockers:
         return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)
     return ledger.QUEUED, "; ".join(work)

@@ -24,7 +24,7 @@
 
 - name: Verify what it runs now
   hpc.node_tuning.node_verify_info:
-    generation: "{{ _node_tuning.facts.state.booted_generation or {'id': 'base', 'sections': {}} }}"
+    generation: "{{ _node_tuning.facts.state.booted_generation or {} }}"
   register: _node_tuning_verified
 
 - name: Write the report

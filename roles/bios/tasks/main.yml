@@ -12,13 +12,13 @@
   loop: [1, 2, 3]
   loop_control:
     loop_var: _node_tuning_bios_round
-  when: _node_tuning_bios_goes_first and not ansible_check_mode
+  when: _node_tuning.boot.bios_goes_first and not ansible_check_mode
 
 - name: Say what would follow
   ansible.builtin.debug:
     msg: The BIOS would change, and the node would reboot.
   changed_when: true
-  when: _node_tuning_bios_goes_first and ansible_check_mode
+  when: _node_tuning.boot.bios_goes_first and ansible_check_mode
 
 - name: Forget a change that has taken
   hpc.node_tuning.node_firmware:

@@ -6,7 +6,7 @@
     owner: root
     group: root
     mode: "0755"
-  loop: "{{ _node_tuning_hooks.get(_node_tuning.facts.boot.loader, []) }}"
+  loop: "{{ _node_tuning.boot.hooks }}"
   when: lookup('ansible.builtin.template', item[1:] ~ '.j2') | hash('sha256') != _node_tuning.facts.installed.sha256.get(item)
   register: _node_tuning_hook_files
 

@@ -8,7 +8,6 @@
 
 - name: Have later kernels inherit the tuning
   ansible.builtin.import_tasks: hooks.yml
-  when: _node_tuning_has_entries
 
 - name: Stage the generation
   hpc.node_tuning.node_boot:
@@ -18,22 +17,21 @@
 
 - name: Say what would follow
   ansible.builtin.debug:
-    msg: "{{ 'The node would reboot.' if _node_tuning_reboots else 'The running generation would become the default.' }}"
+    msg: "{{ 'The node would reboot.' if _node_tuning.boot.reboots else 'The running generation would become the default.' }}"
   changed_when: true
-  when: ansible_check_mode and (_node_tuning_reboots or _node_tuning_promotes)
+  when: ansible_check_mode and _node_tuning.boot.has_trial
 
 - name: Try the generation
   ansible.builtin.include_tasks: trial.yml
-  when: not ansible_check_mode and (_node_tuning_reboots or _node_tuning_promotes)
+  when: not ansible_check_mode and _node_tuning.boot.has_trial
 
 - name: Report the pending reboot
   ansible.builtin.debug:
     msg: The change is staged, and no boot will use it yet. Run this again with node_tuning_reboot=true.
-  when: _node_tuning.plan.reboot_reasons | length > 0 and not (_node_tuning.policy.reboot or _node_tuning.facts.boot.is_diskless)
+  when: _node_tuning.boot.stays_staged
 
 - name: Remove the hooks, which have no entries left to make
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: "{{ _node_tuning_hooks.bls | select('in', _node_tuning.facts.installed.sha256) }}"
-  when: not _node_tuning_has_entries and _node_tuning.plan.reboot_reasons | length == 0
+  loop: "{{ _node_tuning.boot.unused_hooks }}"

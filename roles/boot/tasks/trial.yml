@@ -7,19 +7,19 @@
   ansible.builtin.include_role:
     name: hpc.node_tuning.bios
     tasks_from: change
-  when: _node_tuning_reboots and _node_tuning.plan.steps.bios is defined
+  when: _node_tuning.boot.reboots and _node_tuning.plan.steps.bios is defined
 
 - name: Select it for the next boot alone
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: armed
-  when: _node_tuning_reboots
+  when: _node_tuning.boot.reboots
 
 - name: Boot and judge it
   block:
     - name: Reboot
       ansible.builtin.import_tasks: reboot.yml
-      when: _node_tuning_reboots
+      when: _node_tuning.boot.reboots
 
     - name: Read the node again
       hpc.node_tuning.node_plan:

@@ -1,7 +1,7 @@
 ---
 - name: Write the fleet's page
   hpc.node_tuning.node_fleet_report:
-    directory: "{{ node_tuning_report_dir | default('reports', true) }}"
+    directory: "{{ node_tuning_report_dir | default(omit, true) }}"
   register: _node_tuning_fleet
 
 - name: Show the summary

@@ -26,8 +26,8 @@
   ansible.builtin.systemd_service:
     name: "{{ item }}"
     enabled: true
-    daemon_reload: "{{ _node_tuning.facts.is_booted and item == _node_tuning_units[0] }}"
-  loop: "{{ _node_tuning_units }}"
+    daemon_reload: "{{ _node_tuning.facts.is_booted and item == _node_tuning.facts.installed.units[0] }}"
+  loop: "{{ _node_tuning.facts.installed.units }}"
   when:
     - _node_tuning_unit_files is changed or item not in _node_tuning.facts.installed.enabled
     - not (ansible_check_mode and _node_tuning_unit_files is changed)

@@ -13,7 +13,7 @@
     owner: root
     group: root
     mode: "0644"
-  loop: "{{ _node_tuning_units }}"
+  loop: "{{ _node_tuning_target.installed.units }}"
   when: >-
     lookup('ansible.builtin.template', 'etc/systemd/system/' ~ item ~ '.j2') | hash('sha256')
     != _node_tuning_target.installed.sha256.get('/etc/systemd/system/' ~ item)

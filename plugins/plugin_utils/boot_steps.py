@@ -1,0 +1,20 @@
+"""What the boot and bios roles are to do with a plan."""
+
+from ..module_utils.common import Json
+from ..module_utils.runtime.store import BASE
+
+
+def boot_steps(plan: Json, facts: Json, may_reboot: bool, awaits_promotion: bool) -> Json:
+    generation, is_due = plan["generation"], bool(plan["reboot_reasons"])
+    bios_has_own_reboot = bool(plan["steps"].get("bios", {}).get("has_own_reboot"))
+    holds_a_kernel = "kernel" in generation["sections"] or facts["boot"]["barred_kernel"] is not None
+    has_entries = generation["id"] != BASE or holds_a_kernel
+    reboots, promotes = is_due and may_reboot and not bios_has_own_reboot, not is_due and awaits_promotion
+    return {
+        "bios_goes_first": may_reboot and bios_has_own_reboot,
+        "reboots": reboots,
+        "has_trial": reboots or promotes,
+        "stays_staged": is_due and not may_reboot and not facts["boot"]["is_diskless"],
+        "hooks": facts["boot"]["hooks"] if has_entries else [],
+        "unused_hooks": [] if has_entries or is_due else facts["installed"]["hooks"],
+    }

@@ -1,4 +1,0 @@
----
-_node_tuning_units:
-  - node-tuning-early.service
-  - node-tuning.service
