@@ -10,10 +10,20 @@ import yaml
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.diskless.target import read_image
+from plugins.module_utils.facts import read_facts
+from plugins.module_utils.installed import UNITS
+from plugins.module_utils.planning.planner import make_plan
 from plugins.module_utils.policy.variables import resolve
+from plugins.module_utils.rollout.standing import read_standing
+from plugins.module_utils.runtime.store import PROGRAM
+from plugins.module_utils.schedulers import drain
 from plugins.plugin_utils.diskless.exports import Exports
 from plugins.plugin_utils.diskless.image_policy import image_policy
+from plugins.plugin_utils.node_planning import Planned
+from plugins.plugin_utils.rollout.verdicts import judge
+from tests.unit.fake_kernel import FakeKernel
 from tests.unit.machine import Machine
+from tests.unit.netboot import Provisioner
 
 from .playbooks import run_playbook
 
@@ -140,3 +150,18 @@ def test_no_secret_or_download_goes_into_an_image_and_its_rules_still_match():
     (stored,) = resolve(json.loads(json.dumps(kept))).values["hardware"]
     assert (list(kept), stored["match"]) == (["hardware"], policy.values["hardware"][0]["match"])
     assert stored["set"] == {"kernel": {"release": "6.1.0-9", "required_modules": []}}
+
+
+@pytest.mark.parametrize(
+    ("more", "state"), [({}, "complies"), ({"swappiness": 7}, "blocked"), ({"smt": False}, "blocked")]
+)
+def test_a_rollout_drains_no_diskless_node(tmp_path, monkeypatch, more, state):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    node, policy = FakeKernel(tmp_path), {"scheduler": "none"}
+    Provisioner(node).serve_image(policy)
+    node.reboot()
+    facts, wanted = read_facts(node, drain.AUTOMATIC), resolve({**policy, **more})
+    facts["installed"].update(sha256={PROGRAM: ""}, enabled=UNITS)
+    planned = Planned(wanted, facts, make_plan(wanted, facts, awaits_drain=True), read_standing(node))
+    found, reason = judge(planned, is_rollback=False)
+    assert (found, "pending at the provisioner" in reason) == (state, state == "blocked")

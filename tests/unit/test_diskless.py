@@ -1,16 +1,15 @@
 """Nodes that boot from an image."""
 
+import shutil
+from types import SimpleNamespace
+
 import pytest
 
 from plugins.module_utils import cli
 from plugins.module_utils.common import Refusal
-from plugins.module_utils.diskless.root import is_diskless
-from plugins.module_utils.facts import read_facts
-from plugins.module_utils.planning.planner import make_plan
-from plugins.module_utils.policy.variables import resolve
+from plugins.module_utils.diskless.root import image_kib, is_diskless
 from plugins.module_utils.runtime import store
 from plugins.module_utils.runtime.survey import survey
-from plugins.module_utils.schedulers import drain
 
 from .checkpoint import snapshot
 from .fake_schedulers import KINDS
@@ -92,13 +91,11 @@ def test_arguments_of_an_older_export_are_pending_and_no_conflict(node, provisio
     assert set(not_passing(node).values()) == {"pending_reboot"}
 
 
-def test_a_run_on_a_diskless_node_stages_nothing_and_a_rollout_drains_nothing(node, provisioner):
+def test_a_run_on_a_diskless_node_stages_nothing(node, provisioner):
     before = snapshot(node)
     assert stage(node, {**PARTITIONED, "reboot": True})[1] == []
     assert snapshot(node) == before
     assert "pending at the provisioner" in " ".join(plan(node, PARTITIONED)["warnings"])
-    in_a_rollout = make_plan(resolve(PARTITIONED), read_facts(node, drain.AUTOMATIC), awaits_drain=True)
-    assert "pending at the provisioner" in " ".join(in_a_rollout["blockers"])
 
 
 def test_a_live_change_outlasts_a_restart_of_the_service(node, provisioner):
@@ -119,8 +116,8 @@ def _update_the_bios(provisioner, policy):
     provisioner.node.machine.write("sys/class/dmi/id/bios_version", "2.0")
 
 
-def _pin_another_kernel(provisioner, policy):
-    provisioner.image["policy"] = {**policy, "kernel": "6.1.0-old"}
+def _damage_the_image(provisioner, policy):
+    provisioner.image = {"policy": policy}
 
 
 @pytest.mark.parametrize(
@@ -129,7 +126,7 @@ def _pin_another_kernel(provisioner, policy):
         (_forget_the_export, "its image has no export for"),
         (_change_only_the_image, "other virtual NUMA nodes than the image's policy"),
         (_update_the_bios, "or that are for other hardware"),
-        (_pin_another_kernel, "pins 6.1.0-old"),
+        (_damage_the_image, "image.json is damaged"),
     ],
 )
 def test_a_boot_that_cannot_be_planned_closes_the_node_until_one_that_can(node, provisioner, slip, words):
@@ -146,11 +143,61 @@ def test_a_boot_that_cannot_be_planned_closes_the_node_until_one_that_can(node, 
     assert (state(node)["state"], not_passing(node)) == ("open", {})
 
 
-def test_a_missing_argument_closes_no_node(node, provisioner):
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"switch_to_cgroup_v2": True},
+        {"huge_malloc": "all", "hugepages": [{"size": "2M", "count": 8, "overcommit": 8}]},
+    ],
+)
+def test_a_missing_argument_closes_no_node(node, provisioner, more):
     SLURM(node).agree()
-    provisioner.serve_image(SCHEDULED)
+    node.defaults_to_cgroup_v2 = "switch_to_cgroup_v2" not in more
+    provisioner.serve_image({**SCHEDULED, **more})
     node.reboot()
-    assert state(node)["state"] == "open"
+    assert (state(node)["state"], set(not_passing(node).values())) == ("open", {"pending_reboot"})
+
+
+def test_another_kernel_can_be_exported_and_the_old_one_then_closes_the_node(node, provisioner):
+    SLURM(node).agree()
+    provision(provisioner, {**SCHEDULED, "kernel": "6.13.0-new"})
+    assert state(node)["reason"] == "node-tuning: boot check failed: kernel.running"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("fake", PARTITIONED), ("acpi_and_pools", PARTITIONED), ("smt_off", {**LOW_NOISE, "smt": True})],
+)
+def test_the_last_exports_arguments_are_not_in_the_way_of_the_next(node, provisioner, before, after):
+    provision(provisioner, POLICIES[before])
+    provision(provisioner, after)
+    assert not_passing(node) == {}
+
+
+def test_an_export_after_a_bios_update_keeps_its_arguments(node, provisioner):
+    exported = provision(provisioner, POLICIES["smt_off"])["kernel_args"]
+    _update_the_bios(provisioner, None)
+    node.reboot()
+    assert ("nosmt" in exported, plan(node, POLICIES["smt_off"])["kernel_args"]) == (True, exported)
+
+
+def test_tuneds_governor_closes_no_node(node, provisioner):
+    node.add_power_drivers()
+    node.machine.write("etc/systemd/system/multi-user.target.wants/tuned.service", "")
+    node.machine.write("etc/tuned/active_profile", "balanced")
+    node.machine.write("usr/lib/tuned/balanced/tuned.conf", "[cpu]\ngovernor=powersave")
+    assert "TuneD" in " ".join(plan(node, POLICIES["throughput"])["blockers"])
+    provisioner.serve_image(POLICIES["throughput"])
+    node.reboot()
+    assert checks(node)["generation"].status == "pass"
+
+
+def test_the_jobs_shared_memory_is_no_part_of_the_image(node, provisioner, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(used=1 << 30))
+    for number, gib in enumerate((6, 2)):
+        node.machine.write(f"{NODE}/node{number}/meminfo", f"Node {number} Shmem: {gib * KIB_PER_GIB} kB")
+    assert image_kib(node) == {"0": 768 << 10, "1": 256 << 10}
 
 
 def test_a_server_that_boots_the_image_is_not_confined(node, provisioner):

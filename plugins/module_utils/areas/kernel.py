@@ -65,12 +65,11 @@ class Kernel(Area):
     @staticmethod
     def _assertion(context: Context, pin: Json) -> Json:
         running = context.facts["kernel"]["release"]
-        if pin["release"] not in (NEWEST, running):
-            context.blockers.append(
-                f"The node runs kernel {running}, and {PREFIX}kernel pins {pin['release']}. It is diskless, so put "
-                "that kernel in its image, and have the provisioner boot it."
-            )
-        return {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
+        section = {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
+        if pin["release"] in (NEWEST, running):
+            return section
+        context.reboot_reasons.append(f"the node runs kernel {running}, not {pin['release']}")
+        return {**section, "release": pin["release"], "at_boot": {"release": pin["release"]}}
 
     @staticmethod
     def _require_a_way_back(context: Context, state: Json) -> None:

@@ -20,6 +20,12 @@ def lacking(host: Host, sections: Json) -> List[str]:
     return absent + (["early initrd"] if lacks_initrd else [])
 
 
+def excuses(host: Host, area: str, sections: Json) -> bool:
+    """A pin holds or fails. Any other area may need its own arguments, and the slices' switch to cgroup v2."""
+    needed = {name: sections[name] for name in (area, "slices") if name in sections}
+    return area not in ("bios", "kernel", "microcode") and bool(lacking(host, needed))
+
+
 def check(host: Host, generation: Json) -> Check:
     absent = lacking(host, generation.get("awaited") or generation["sections"])
     wanted = "the plan's arguments and NUMA tables"

@@ -1,5 +1,6 @@
 """Whether a node boots from an image, so that its provisioner owns the kernel and the command line."""
 
+import shutil
 from typing import Dict, Optional
 
 from ..host import topology
@@ -24,6 +25,11 @@ def is_diskless(host: Host) -> bool:
 
 
 def image_kib(host: Host) -> Dict[str, int]:
-    """What a root in RAM takes of each NUMA node."""
+    """What a root in RAM takes of each NUMA node. The kernel counts it together with the jobs' shared memory."""
     nodes = host.numbered(topology.NODE, "node") if _kind(host) in _IN_RAM else []
-    return {str(node): topology.node_meminfo(host, node).get("Shmem", 0) for node in nodes}
+    shared = {str(node): topology.node_meminfo(host, node).get("Shmem", 0) for node in nodes}
+    total = sum(shared.values())
+    if host.is_capture or not total:
+        return shared
+    used = min(total, shutil.disk_usage(host.root).used >> 10)
+    return {node: kib * used // total for node, kib in shared.items()}

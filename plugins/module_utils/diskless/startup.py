@@ -1,6 +1,6 @@
 """An image plans for the machine that it has booted on."""
 
-from typing import List, Optional
+from typing import List, Optional, Tuple
 
 from ..common import Json, TuningError
 from ..facts import read_facts
@@ -9,7 +9,7 @@ from ..host.tree import Host
 from ..pins import read_pins, request_for
 from ..planning.generation import SRAT, kernel_arguments
 from ..planning.planner import make_plan
-from ..policy.variables import Policy, for_hardware, resolve
+from ..policy.variables import AUTO, Policy, for_hardware, resolve
 from ..runtime import store
 from ..runtime.changes import Changes
 from ..schedulers import drain
@@ -19,14 +19,14 @@ from ..values import cmdline
 def plan_this_boot(changes: Changes, is_final: bool) -> None:
     """First before the daemons start, and for good once the drivers have their interrupts and governors."""
     host = changes.host
-    image, earlier = store.load(host, store.IMAGE, "policy", "generations"), store.image_boot(host)
+    earlier = store.image_boot(host)
     is_settled = earlier and (earlier["is_final"] or not is_final)
-    if image is None or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
+    if not host.exists(store.IMAGE) or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
         return
     record = {"generation": store.BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
     generation = None
     try:
-        facts = read_facts(host)
+        image, facts = store.load(host, store.IMAGE, "policy", "generations") or {}, read_facts(host)
         policy = for_hardware(resolve(image["policy"]), facts)
         record["scheduler"] = drain.settings_of(policy.values)
         # The early plan has not seen the drivers' interrupts, but has seen the CPUs that it then switched off.
@@ -64,18 +64,25 @@ def _has_the_nodes_of(sections: Json, facts: Json) -> bool:
 def _exported_for(facts: Json, generations: List[Json]) -> Optional[Json]:
     """The export that knows this machine's real topology, which virtual nodes hide."""
 
+    def changes_since(generation: Json) -> List[str]:
+        return hardware.all_changes(generation["physical"]["fingerprint"], facts["fingerprint"])
+
     def fits(generation: Json) -> bool:
-        physical = generation["physical"]
-        if hardware.all_changes(physical["fingerprint"], facts["fingerprint"]):
+        if _has_virtual_nodes(facts) and not _has_the_nodes_of(generation["sections"], facts):
             return False
-        if _has_virtual_nodes(facts):
-            return _has_the_nodes_of(generation["sections"], facts)
-        return bool(physical["acpi_tables"] == facts["acpi"]["tables"])
+        if facts["acpi"]["is_overridden"]:
+            return not changes_since(generation)
+        # After a BIOS update, only the export still knows which threads and which microcode are the class's doing.
+        return hardware.is_same_model(generation["physical"]["fingerprint"], facts["fingerprint"])
 
-    def missing_arguments(generation: Json) -> int:
-        return len(cmdline.not_in_effect(kernel_arguments(generation["sections"]), facts["kernel"]["cmdline"]))
+    def distance(generation: Json) -> Tuple[int, int]:
+        missing = cmdline.not_in_effect(kernel_arguments(generation["sections"]), facts["kernel"]["cmdline"])
+        return len(missing), len(changes_since(generation))
 
-    return min(filter(fits, generations), key=missing_arguments, default=None)
+    found = min(filter(fits, generations), key=distance, default=None)
+    if found and not _has_virtual_nodes(facts):
+        found["physical"]["image_kib"] = facts["image_kib"]
+    return found
 
 
 def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Json:
@@ -94,12 +101,17 @@ def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Jso
             "Run export_boot.yml and build_image.yml with one policy, and boot the node from both."
         )
     # Until the provisioner supplies the nodes, the rest of the policy works without them.
-    meanwhile = _unblocked(policy._replace(values={**policy.values, "virtual_numa": "none"}), facts)
+    meanwhile = _unblocked(
+        policy._replace(values={**policy.values, "virtual_numa": "none", "huge_malloc": "none"}), facts
+    )
     return {**meanwhile, "awaited": wanted["sections"]}
 
 
 def _unblocked(policy: Policy, facts: Json) -> Json:
     plan = make_plan(policy, facts)
+    if plan["blockers"] and policy.values["tuned"] == AUTO:
+        # Nobody is there to choose, and a governor is no reason to close a node.
+        plan = make_plan(policy._replace(values={**policy.values, "tuned": "coexist"}), facts)
     if plan["blockers"]:
         raise TuningError(" ".join(plan["blockers"]))
     return dict(plan["generation"])

@@ -139,6 +139,12 @@ def resource_changes(recorded: Json, current: Json) -> List[str]:
     return changes
 
 
+def is_same_model(recorded: Json, current: Json) -> bool:
+    """Whatever its BIOS."""
+    is_same_board = all(recorded["dmi"].get(name) == current["dmi"].get(name) for name in _BOARD_FIELDS)
+    return is_same_board and not resource_changes(recorded, current)
+
+
 def all_changes(recorded: Json, current: Json) -> List[str]:
     """The same, with the board and its BIOS, which decide what the firmware's tables hold."""
     before, after = recorded["dmi"], current["dmi"]

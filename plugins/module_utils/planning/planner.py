@@ -29,7 +29,7 @@ def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None,
         sections = _plan(policy, _with_site_arguments(facts, []), only, awaits_drain)["generation"]["sections"]
         tuning = generations.kernel_arguments({name: sections[name] for name in sections if name != "kernel_args"})
         ours = set(map(cmdline.key_of, tuning))
-        theirs = [word for word in facts["kernel"]["cmdline"] if cmdline.key_of(word) not in ours]
+        theirs = [word for word in facts["boot"]["site_args"] if cmdline.key_of(word) not in ours]
         facts = _with_site_arguments(facts, theirs)
     return _plan(policy, facts, only, awaits_drain)
 
@@ -129,9 +129,7 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
             context.reboot_blockers += reboot.returning_schedulers(context)
     reasons = context.reboot_reasons + for_trial
     if reasons and facts["boot"]["is_diskless"]:
-        # A rollout would drain the node for nothing.
-        notes = context.blockers if context.awaits_drain else context.warnings
-        notes.append(f"The node is diskless, and nothing here reboots it. {pending.HINT}")
+        context.warnings.append(f"The node is diskless, and nothing here reboots it. {pending.HINT}")
     if facts["is_capture"] or facts["boot"]["is_diskless"]:
         return reasons
     if for_trial or (reasons and "kernel" in context.steps):

@@ -62,7 +62,7 @@ def verify(
     for area in AREAS:
         section = generation["sections"].get(area.name)
         if section:
-            is_pending = is_provisioned and pending.lacking(host, {area.name: section})
+            is_pending = is_provisioned and pending.excuses(host, area.name, generation["sections"])
             found += [_postponed(check, hint) if is_pending else check for check in _checks_of(area, section, live)]
     found += [Check(**check) for check in bmc_checks]
     return [

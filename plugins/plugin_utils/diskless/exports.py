@@ -39,9 +39,8 @@ class Exports:
         fingerprint = generation["physical"]["fingerprint"]
         gib = hardware.ram_gib(fingerprint)
         name = _digest(generation["id"], _class_of(generation), fingerprint["present_cpus"], fingerprint["dmi"], gib)
-        path = documents.path_for(str(self._generations), name)
-        if not path.exists():
-            documents.write(path, generation)
+        sections = {area: section for area, section in generation["sections"].items() if area != "bios"}
+        documents.write(documents.path_for(str(self._generations), name), {**generation, "sections": sections})
         documents.write(documents.path_for(str(self._nodes), host), {"host": host, "generation": name})
 
     def _members(self) -> dict[str, list[str]]:

@@ -8,7 +8,8 @@ from ...module_utils.policy import pins
 from ...module_utils.policy.variables import NODE_VARIABLES, Policy
 from ...module_utils.schedulers import drain
 
-_KEPT = {*NODE_VARIABLES, *drain.AUTOMATIC} - {"bios"}
+# A BIOS pin needs the BMC's password, and the scheduler's name for a node is that node's alone.
+_KEPT = {*NODE_VARIABLES, *drain.AUTOMATIC} - {"bios", "scheduler_node"}
 
 
 def _for_a_node(written: Mapping[str, Any]) -> Json:

@@ -1,6 +1,7 @@
 """What a rollout makes of one read of a node."""
 
 from ...module_utils.common import Json
+from ...module_utils.diskless import pending
 from ...module_utils.installed import UNITS
 from ...module_utils.planning.generation import booted_sections, has_failed_its_trial
 from ...module_utils.rollout import history
@@ -35,7 +36,9 @@ def shortfalls(planned: Planned) -> list[str]:
     if plan["reboot_reasons"]:
         return list(plan["reboot_reasons"])
     running = booted_sections(facts)
-    found = [f"{name} changes" for name in sorted({*sections, *running}) if sections.get(name) != running.get(name)]
+    # An image has no BIOS pin. The BMC's checks below speak for it.
+    names = {*sections, *running} - ({"bios"} if facts["boot"]["is_diskless"] else set())
+    found = [f"{name} changes" for name in sorted(names) if sections.get(name) != running.get(name)]
     found += [f"{name} needs work" for name in plan["steps"]]
     found += [verify.fault(checks.Check(**check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
     if sections and (PROGRAM not in installed["sha256"] or len(installed["enabled"]) < len(UNITS)):
@@ -73,6 +76,8 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
     work, blockers = shortfalls(planned) + _unfinished(planned, is_rollback), list(plan["blockers"])
     if not work and not blockers:
         return ledger.COMPLIES, ""
+    if facts["boot"]["is_diskless"]:
+        return ledger.BLOCKED, f"The node is diskless, and {'; '.join(work + blockers)}. {pending.HINT}"
     aside = _set_aside(facts["scheduler"])
     if aside:
         return aside
