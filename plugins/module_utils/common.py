@@ -5,6 +5,8 @@ from typing import Any, Dict
 
 Json = Dict[str, Any]
 PREFIX = "node_tuning_"
+JOBS_SLICE = "jobs.slice"
+RUN = "/run/node-tuning"
 BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}
 
 

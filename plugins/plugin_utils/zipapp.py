@@ -7,6 +7,16 @@ from pathlib import Path
 from ..module_utils import common
 
 _MAIN = b"""import sys
+import zipimport
+
+
+class Importer(zipimport.zipimporter):
+    def get_filename(self, name):
+        # The base class would compile the whole module for this, and then again to load it.
+        return "/".join([self.archive, *name.split(".")]) + ("/__init__.py" if self.is_package(name) else ".py")
+
+
+sys.path_hooks.insert(0, Importer)
 
 from node_tuning.jobs import cli
 

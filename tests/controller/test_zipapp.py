@@ -34,3 +34,13 @@ def test_it_runs_and_ignores_the_callers_python_path(tmp_path):
     done = subprocess.run([program, "--help"], env={"PYTHONPATH": str(tmp_path)}, capture_output=True, check=True)
     assert done.stdout.startswith(b"usage: node-tuning")
     assert b"verify" in done.stdout
+
+
+def test_run_loads_nothing_that_is_slow_to_import(tmp_path):
+    program = tmp_path / "node-tuning"
+    program.write_bytes(zipapp.build(sys.executable))
+    command = [sys.executable, "-IS", "-X", "importtime", program, "run"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    loaded = {line.split()[-1] for line in done.stderr.splitlines()}
+    assert "node_tuning.jobs.run" in loaded
+    assert loaded & {"subprocess", "json", "ctypes", "fractions", "tempfile", "node_tuning.schedulers"} == set()

@@ -3,7 +3,7 @@
 import time
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, RUN, Json
 from ..host import cgroups, services
 from ..host.job_support import ACCOUNTING
 from ..host.tree import Host
@@ -19,7 +19,7 @@ UNIT_FILE = own_unit(_UNIT)
 # For a job that has only just started.
 _GRACE_S = 1
 # There while the mount option is ours, and not systemd's or the site's.
-_MARKER = f"{store.RUN}/counts-hugetlb"
+_MARKER = f"{RUN}/counts-hugetlb"
 
 
 def _pools(section: Json) -> limits.Pools:

@@ -4,11 +4,11 @@ import errno
 import re
 from typing import Dict, List, Set
 
-from ..common import PREFIX, Json, TuningError
+from ..common import PREFIX, RUN, Json, TuningError
 from ..host import interrupts, services, topology
 from ..host.interrupts import Interrupt
 from ..host.tree import Host
-from ..runtime import checks, store
+from ..runtime import checks
 from ..runtime.claims import Claims, KnobRefused
 from ..runtime.live import LiveNode
 from ..values import cpulist
@@ -16,7 +16,7 @@ from . import data_path
 from .area import HEADER, drop_in, unit_text
 
 _UNIT = "irqbalance.service"
-_ENVIRONMENT = f"{store.RUN}/irqbalance.env"
+_ENVIRONMENT = f"{RUN}/irqbalance.env"
 _SITE_ENVIRONMENTS = ("/etc/default/irqbalance", "/etc/sysconfig/irqbalance")
 
 

@@ -3,7 +3,7 @@
 import os
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX, Json
 from ..host import services
 from ..host.accounts import account_id
 from ..host.tree import Host
@@ -36,7 +36,7 @@ class JobEntry(Area):
         return {"group": context.values["run_group"]}
 
     def gains(self, section: Json) -> List[str]:
-        return [f"{services.JOBS_SLICE} open to 'node-tuning run' for group {section['group']}"]
+        return [f"{JOBS_SLICE} open to 'node-tuning run' for group {section['group']}"]
 
     def require_ready(self, section: Json, host: Host) -> None:
         account_id(section["group"], is_group=True)

@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX, Json
 from ..host import cgroups, kernel, services
 from ..host.job_support import MEMORY_SYSCTLS
 from ..planning.confinement import scheduler_names
@@ -17,7 +17,7 @@ from . import swapping
 from .area import HEADER, Area, awaits_idle, deferred, drop_in, drop_in_text, refresh_cgroups
 
 _NAME = "70-node-tuning-memory"
-_NO_SWAP = drop_in(services.JOBS_SLICE, _NAME)
+_NO_SWAP = drop_in(JOBS_SLICE, _NAME)
 _DAEMON_SCORE = "-900"
 
 
@@ -85,7 +85,7 @@ class Memory(Area):
         if section["forbids_swap"] and not awaits_idle(live, _NO_SWAP):
             kinds = [SCHEDULERS[name] for name in section["schedulers"]]
             scopes = ["scope" for kind in kinds if not kind.runs_jobs_in_its_unit]
-            for unit in (services.JOBS_SLICE, *scopes, *(unit for kind in kinds for unit in kind.units)):
+            for unit in (JOBS_SLICE, *scopes, *(unit for kind in kinds for unit in kind.units)):
                 units.setdefault(unit, {})["MemorySwapMax"] = 0
         lines = "".join(f"{name} = {value}\n" for name, value in _present(section, live).items())
         return {

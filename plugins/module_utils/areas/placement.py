@@ -2,9 +2,8 @@
 
 from typing import Iterator, List, Set
 
-from ..common import PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX, Json
 from ..host import cgroups, numactl, services, tasks
-from ..host.services import JOBS_SLICE
 from ..runtime import checks
 from ..runtime.live import LiveNode
 from ..schedulers.registry import SCHEDULERS

@@ -6,9 +6,8 @@ scheduler it stays open: its services are confined by their type, and its scopes
 
 from typing import Dict, Set
 
-from ..common import Json
+from ..common import JOBS_SLICE, Json
 from ..host import topology
-from ..host.services import JOBS_SLICE
 from ..runtime.live import LiveNode
 from ..schedulers.registry import SCHEDULERS
 from ..values import cpulist

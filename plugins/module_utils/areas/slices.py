@@ -2,9 +2,8 @@
 
 from typing import Dict, Iterator, List, Optional, Tuple
 
-from ..common import PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX, Json
 from ..host import cgroups, kernel, services
-from ..host.services import JOBS_SLICE
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
 from ..runtime import checks

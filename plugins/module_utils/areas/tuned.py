@@ -2,18 +2,18 @@
 
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, RUN, Json
 from ..host import services
 from ..host.job_support import MEMORY_SYSCTLS
 from ..host.tuned_profile import UNIT
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..runtime import checks, store
+from ..runtime import checks
 from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
 from .area import HEADER, Area, drop_in, unit_text
 
-_MARKER = f"{store.RUN}/replaces-tuned"
+_MARKER = f"{RUN}/replaces-tuned"
 # A profile's value for these can be given up to TuneD with no harm to the rest of the plan.
 _CAN_YIELD = ("thp", "thp_defrag", "governor", "idle_latency_us")
 

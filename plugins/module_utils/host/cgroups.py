@@ -3,11 +3,11 @@
 import os
 from typing import Dict, Iterator, List, Optional
 
-from . import services
+from ..common import JOBS_SLICE
 from .tree import Host
 
 ROOT = "/sys/fs/cgroup"
-JOBS = f"{ROOT}/{services.JOBS_SLICE}"
+JOBS = f"{ROOT}/{JOBS_SLICE}"
 _UNIT_TYPES = (".slice", ".scope", ".service", ".socket", ".mount", ".swap")
 
 
@@ -44,7 +44,12 @@ def is_a_jobs(cgroup: str) -> bool:
     top, below = [*cgroup.split("/"), "", ""][1:3]
     name = below if top == "system.slice" else top
     is_foreign = name != "" and not name.endswith(_UNIT_TYPES)
-    return top == services.JOBS_SLICE or is_foreign or services.is_a_schedulers(cgroup)
+    if top == JOBS_SLICE or is_foreign:
+        return True
+    # Late, for the sake of 'node-tuning run'.
+    from .services import is_a_schedulers
+
+    return is_a_schedulers(cgroup)
 
 
 def job_branches(host: Host) -> List[str]:

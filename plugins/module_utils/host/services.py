@@ -4,13 +4,12 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
-from ..common import Json
+from ..common import JOBS_SLICE, Json
 from ..schedulers.registry import SCHEDULERS, UNITS
 from ..schedulers.slurm import SCOPE_SUFFIX
 from . import tasks
 from .tree import Host
 
-JOBS_SLICE = "jobs.slice"
 _UNIT_DIRECTORIES = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 
 

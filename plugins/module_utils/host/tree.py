@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from typing import List, NamedTuple, Optional, Sequence, Set
 
 from ..common import TuningError
@@ -97,6 +96,9 @@ class Host:
 
     def run(self, argv: Sequence[str], stdin: bytes = b"", is_patient: bool = False) -> Output:
         """A patient run is for a package manager: it is never cut short, and keeps the caller's proxy settings."""
+        # Late, for the sake of 'node-tuning run'.
+        import subprocess
+
         inherited = {**os.environ, **_QUIET_APT} if is_patient else {}
         program = self.which(argv[0])
         if program is None:

@@ -6,12 +6,11 @@ import socket
 import struct
 import time
 
-from ..common import PREFIX, TuningError
-from ..host import cgroups, kernel, tasks
-from ..host.services import JOBS_SLICE
+from ..common import JOBS_SLICE, PREFIX, RUN, TuningError
+from ..host import cgroups, tasks
 from ..host.tree import Host
 
-SOCKET = "/run/node-tuning/admit.sock"
+SOCKET = f"{RUN}/admit.sock"
 _DONE = "admitted"
 _SYSTEMDS_SOCKET = 3
 # It ends when idle, so that it holds no memory, and a new release takes over.
@@ -36,6 +35,8 @@ def move(host: Host, pid: int) -> None:
 
 def require_movable(host: Host, pid: int, uid: int) -> None:
     """The caller may have ended, and left its number to another process."""
+    from ..host import kernel
+
     cgroup = cgroups.of_process(host, pid)
     if kernel.cgroup_version(host) != 2:
         raise TuningError("the node is not on cgroup v2, so a memory limit could go unnoticed")

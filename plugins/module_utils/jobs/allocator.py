@@ -2,12 +2,11 @@
 
 from typing import Dict, Mapping, Optional
 
-from ..common import BOOLEANS, Json, TuningError
+from ..common import BOOLEANS, RUN, Json, TuningError
 from ..host.tree import Host
-from ..runtime import store
 
-SETTINGS = f"{store.RUN}/huge-malloc.json"
-MODULEFILE = f"{store.RUN}/modulefiles/huge-malloc"
+SETTINGS = f"{RUN}/huge-malloc.json"
+MODULEFILE = f"{RUN}/modulefiles/huge-malloc"
 SWITCH = "NODE_TUNING_HUGE_MALLOC"
 GLIBC, LIBHUGETLBFS, MIMALLOC = "glibc", "libhugetlbfs", "mimalloc"
 # Apptainer passes a preload into its containers unless these give another. A lone separator is none.
@@ -76,7 +75,12 @@ def _removals(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
 
 def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
     """The variables to change; an empty one is to go. None on a node without such pages, so any node suits a job."""
-    settings, choice = store.load(host, SETTINGS), _users_choice(environment)
+    choice = _users_choice(environment)
+    if not host.exists(SETTINGS):
+        return {}
+    from ..runtime import store
+
+    settings = store.load(host, SETTINGS)
     if not settings:
         return {}
     is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)

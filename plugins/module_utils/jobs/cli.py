@@ -1,4 +1,4 @@
-"""The commands that run with each job. They start without the rest of the program, which takes long to load."""
+"""The commands that run with each job. Each import is compiled at every start, so they import only what they use."""
 
 # A program prints; ansible-test takes all of module_utils for module code.
 # pylint: disable=ansible-bad-function
@@ -10,7 +10,7 @@ from typing import Callable, Dict, Optional, Sequence
 
 from ..common import TuningError
 from ..host.tree import Host
-from . import admission, allocator, epilog, hugetlb_keeper, run
+from . import allocator, run
 
 Command = Callable[[Host, argparse.Namespace], int]
 EXIT_ERROR = 2
@@ -29,6 +29,8 @@ def _task_prolog(host: Host, options: argparse.Namespace) -> int:
 
 def _epilog(host: Host, options: argparse.Namespace) -> int:
     """for a scheduler's epilog: if no job runs, drop the job nodes' file cache and compact them"""
+    from . import epilog
+
     # Any other status would close the node.
     try:
         if not epilog.has_running_jobs(host):
@@ -40,12 +42,16 @@ def _epilog(host: Host, options: argparse.Namespace) -> int:
 
 def _admit(host: Host, options: argparse.Namespace) -> int:
     """for node-tuning-admit.service: move each caller of 'run' into the jobs' slice"""
+    from . import admission
+
     admission.serve(host)
     return 0
 
 
 def _limit_hugetlb(host: Host, options: argparse.Namespace) -> int:
     """for node-tuning-hugetlb.service: keep a hugetlb limit beside each memory limit"""
+    from . import hugetlb_keeper
+
     hugetlb_keeper.keep(host, dict(options.pool))
     return 0
 

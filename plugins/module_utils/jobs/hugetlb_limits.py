@@ -7,8 +7,8 @@ end the job with SIGBUS.
 import contextlib
 from typing import Dict, Iterator, List, NamedTuple
 
+from ..common import JOBS_SLICE
 from ..host import cgroups
-from ..host.services import JOBS_SLICE
 from ..host.tree import Host
 from ..runtime.changes import Changes
 from ..values import sizes

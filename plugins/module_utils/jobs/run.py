@@ -8,12 +8,11 @@ import sys
 import time
 from typing import Dict, List, Set
 
-from ..common import TuningError
+from ..common import JOBS_SLICE, TuningError
 from ..host import cgroups, tasks, topology
-from ..host.services import JOBS_SLICE
 from ..host.tree import Host
 from ..values import cpulist
-from . import admission, allocator, binding, slots
+from . import allocator, binding, slots
 
 # As env and timeout have them.
 EXIT_OURS, EXIT_CANNOT_RUN, EXIT_NOT_FOUND = 125, 126, 127
@@ -57,6 +56,8 @@ def _enter_partition(host: Host) -> None:
     own = cgroups.of_process(host, os.getpid())
     if not host.exists(cgroups.JOBS) or cgroups.is_a_jobs(own):
         return
+    from . import admission
+
     try:
         admission.enter(host)
     except TuningError as error:

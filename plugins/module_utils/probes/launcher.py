@@ -10,8 +10,8 @@ import time
 import uuid
 from typing import IO, Callable, Dict, List, NamedTuple, Optional, Sequence
 
+from ..common import JOBS_SLICE
 from ..host import cgroups
-from ..host.services import JOBS_SLICE
 from ..host.tree import Host, Output
 from .catalog import TIMEOUT
 from .results import Stopped

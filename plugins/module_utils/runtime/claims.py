@@ -7,7 +7,7 @@ goes back to its first value, so a setting that leaves the policy leaves the nod
 import contextlib
 from typing import Dict, Optional, Set
 
-from ..common import Json, TuningError
+from ..common import RUN, Json, TuningError
 from ..host import tasks
 from ..host.kernel import selected
 from ..values import cpulist
@@ -25,7 +25,7 @@ class Claims:
     def __init__(self, changes: Changes, area: str) -> None:
         self.changes = changes
         self.host = changes.host
-        self._path = f"{store.RUN}/claims/{area}.json"
+        self._path = f"{RUN}/claims/{area}.json"
         nothing: Json = {"files": [], "knobs": {}, "threads": {}}
         self._first = store.load(self.host, self._path, *nothing) or nothing
         self._claimed: Set[str] = set()

@@ -6,7 +6,7 @@ import json
 import os
 from typing import Iterator, List, Optional
 
-from ..common import Json, TuningError
+from ..common import RUN, Json, TuningError
 from ..host import kernel
 from ..host.tree import Host
 from ..values import cmdline
@@ -15,7 +15,6 @@ from .changes import Changes
 FORMAT = 1
 PROGRAM = "/usr/bin/node-tuning"
 STATE = "/var/lib/node-tuning"
-RUN = "/run/node-tuning"
 GENERATIONS = f"{STATE}/generations"
 GATE = f"{STATE}/gate.json"
 # In an image: its policy, and the exported generations. Then what the image made of them at this boot.
