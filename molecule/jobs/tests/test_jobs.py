@@ -86,9 +86,12 @@ def huge_job(fleet, command, mib=4500):
     return job(fleet, command, f"--mem={mib} --export=ALL,NODE_TUNING_HUGE_MALLOC=1")
 
 
-@pytest.mark.parametrize("piece_kib", [2 * GIB_KIB, 64])
+@pytest.mark.parametrize("piece_kib", [2 * GIB_KIB, GIB_KIB // 2, 64])
 def test_a_plain_programs_heap_is_hugetlb_on_job_nodes_and_is_returned(fleet, method, piece_kib):
-    done = huge_job(fleet, f"hold 2048 {piece_kib} 0 {' '.join(SURPLUS)} /proc/self/smaps /proc/self/numa_maps")
+    # As the manual advises: by itself, mimalloc gives no huge pages to a single block of 1 GiB or more.
+    reserve = "MIMALLOC_RESERVE_HUGE_OS_PAGES=3" if method == "mimalloc" and piece_kib >= GIB_KIB else ""
+    files = " ".join([*SURPLUS, "/proc/self/smaps", "/proc/self/numa_maps"])
+    done = huge_job(fleet, f"{reserve} hold 2048 {piece_kib} 0 {files}")
     assert done.returncode == 0, done.stderr
     surplus = dict(enumerate(map(int, done.stdout.split()[:4])))
     huge, ordinary = kib(done.stdout, "Private_Hugetlb"), kib(done.stdout, "Anonymous")
