@@ -60,6 +60,13 @@ def test_each_example_inventory_plans(name, tmp_path):
     assert (plan["profile"], plan["blockers"]) == (profile, [])
 
 
+def test_an_inventory_that_cannot_be_read_fails_the_run(tmp_path):
+    (tmp_path / "hosts.yml").write_text("workers:\n\thosts: {wn001: {}}\n")
+    status, output = run_playbook("-i", tmp_path / "hosts.yml", "playbooks/plan.yml")
+    assert (status, "Tabs are usually invalid" in output) == (1, True)
+    assert run_playbook("playbooks/plan.yml", "--list-hosts")[0] == 0
+
+
 def test_the_worked_example_of_an_area_applies_and_verifies(tmp_path):
     (source,) = re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/architecture.md").read_text())
     defined = {"__package__": "plugins.module_utils.areas", "__name__": "example"}

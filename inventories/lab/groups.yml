@@ -1,0 +1,4 @@
+---
+# "make demo" writes this group's guest to hosts.yml.
+lab:
+  hosts: {}
