@@ -1,6 +1,7 @@
 """Where the system and the jobs end up."""
 
 from plugins.module_utils import cli
+from plugins.module_utils.host import tasks
 
 from .node_steps import LOW_NOISE, checks, not_passing, only, tune
 
@@ -12,6 +13,16 @@ def test_the_system_and_the_jobs_get_their_own_cpus_and_nodes(partitioned):
     for cgroup in ("/init.scope", "/system.slice/ssh.service", "/user.slice/user-1000.slice", "/machine.slice/vm"):
         assert partitioned.systemd.allowed(cgroup) == ({0, 1}, {0, 3})
     assert partitioned.systemd.allowed(JOB) == ({2, 3, 4, 5, 6, 7}, {1, 2})
+
+
+def test_the_pages_of_confined_processes_alone_are_moved_off_the_job_nodes(partitioned):
+    moves = {command for command in partitioned.commands if command.startswith("migratepages")}
+    assert "migratepages 1 !0,3 0,3" in moves
+    assert {tasks.allowed(partitioned, int(move.split()[1]))[1] == {0, 3} for move in moves} == {True}
+
+
+def test_without_virtual_nodes_no_page_is_moved(low_noise):
+    assert [command for command in low_noise.commands if command.startswith("migratepages")] == []
 
 
 def test_without_virtual_nodes_jobs_get_the_memory_of_both_sockets(low_noise):

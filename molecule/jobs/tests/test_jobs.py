@@ -89,7 +89,8 @@ def huge_job(fleet, command, mib=4500):
 @pytest.mark.parametrize("piece_kib", [2 * GIB_KIB, GIB_KIB // 2, 64])
 def test_a_plain_programs_heap_is_hugetlb_on_job_nodes_and_is_returned(fleet, method, piece_kib):
     # As the manual advises: by itself, mimalloc gives no huge pages to a single block of 1 GiB or more.
-    reserve = "MIMALLOC_RESERVE_HUGE_OS_PAGES=3" if method == "mimalloc" and piece_kib >= GIB_KIB else ""
+    advice = "MIMALLOC_USE_NUMA_NODES=1 MIMALLOC_RESERVE_HUGE_OS_PAGES=3"
+    reserve = advice if method == "mimalloc" and piece_kib >= GIB_KIB else ""
     files = " ".join([*SURPLUS, "/proc/self/smaps", "/proc/self/numa_maps"])
     done = huge_job(fleet, f"{reserve} hold 2048 {piece_kib} 0 {files}")
     assert done.returncode == 0, done.stderr
@@ -187,8 +188,8 @@ def fill_the_cache(fleet):
 
 def test_a_job_that_takes_90_percent_from_the_file_cache_swaps_nothing(fleet):
     fleet.out("n1", "fallocate -l 700M /swap; chmod 600 /swap; mkswap /swap; swapon /swap")
-    fill_the_cache(fleet)
     before, mib = counter(fleet, "pswpout"), int(0.9 * job_memory(fleet, "MemTotal")) >> 10
+    fill_the_cache(fleet)
     done = job(fleet, f"hold {mib} 1024 0 /proc/self/status", "--mem=0")
     assert (done.returncode, re.search(r"VmSwap:\s+(\d+)", done.stdout).group(1)) == (0, "0"), done
     assert counter(fleet, "pswpout") == before

@@ -3,13 +3,13 @@
 from typing import Dict, Iterator, List, Optional, Tuple
 
 from ..common import JOBS_SLICE, PREFIX, Json
-from ..host import cgroups, kernel, services
+from ..host import cgroups, kernel, services, tasks
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
 from ..runtime import checks
 from ..runtime.claims import Claims
 from ..runtime.live import LiveNode
-from ..values import sizes
+from ..values import cpulist, sizes
 from . import slice_layout
 from .area import Area, drop_in_text, refresh_cgroups
 from .placement import placement_checks, unplanned_schedulers
@@ -21,6 +21,15 @@ _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once
 
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
     return drop_in_of(unit), drop_in_text(unit, settings)
+
+
+def _move_early_daemons_pages(live: LiveNode) -> None:
+    """A service's first cpuset leaves its pages where they are, and a job's pressure would swap those out."""
+    system = cpulist.render(live.system_nodes)
+    for pid in live.host.numbered("/proc") if system else ():
+        if tasks.allowed(live.host, pid)[1] == live.system_nodes:
+            # libnuma refuses a node outside the caller's cpuset by name. A process that has ended is no error.
+            live.host.run(["migratepages", str(pid), f"!{system}", system])
 
 
 class Slices(Area):
@@ -100,6 +109,8 @@ class Slices(Area):
             claims.changes.run(["systemctl", "start", JOBS_SLICE])
         if claims.changed_files:
             refresh_cgroups(claims)
+            if not claims.changes.dry_run:
+                _move_early_daemons_pages(live)
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
         if drop_in_of("init.scope") in claims.changed_files:
