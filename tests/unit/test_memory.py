@@ -19,7 +19,7 @@ GIB_KIB = 1 << 20
 
 @pytest.mark.parametrize(
     ("policy", "wanted"),
-    [({}, ["0", "1", "1", "max"]), (LOW_NOISE, ["1", "1", "0", "0"]), (PARTITIONED, ["0", "1", "0", "0"])],
+    [({}, ["0", "1", "1", "max"]), (LOW_NOISE, ["1", "1", "0", "0"]), (PARTITIONED, ["0", "0", "0", "0"])],
 )
 def test_each_profile_has_its_settings_and_gives_them_back(node, policy, wanted):
     paths = ["/proc/sys/vm/zone_reclaim_mode", SWAPPINESS, "/proc/sys/kernel/numa_balancing", SWAP_LIMIT]

@@ -13,6 +13,7 @@ SURPLUS = [f"/sys/devices/system/node/node{node}/hugepages/hugepages-2048kB/surp
 OVERCOMMIT = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages"
 HOOKS = {"TaskProlog": "task-prolog", "Epilog": "epilog"}
 HOOK = "#!/bin/sh\\n[ -e /etc/no-{0} ] || /usr/bin/node-tuning {0} || true\\n"
+JOURNALD = "/sys/fs/cgroup/system.slice/systemd-journald.service"
 GIB_KIB = 1 << 20
 
 
@@ -69,6 +70,7 @@ def test_the_module_is_built_for_the_kernel_to_come_and_opened_to_one_group(flee
     fleet.play("rollout", **policy(fleet), retry_failed_trial=True)
     release = policy(fleet)["kernel"]
     assert (fleet.boots("n1"), fleet.out("n1", "uname -r"), fleet.failing_checks("n1")) == (2, release, {})
+    assert "N1=0 N2=0" in fleet.out("n1", f"grep '^anon ' {JOURNALD}/memory.numa_stat")
     assert fleet.out("n1", "dkms status") == f"labmem/1, {release}, x86_64: installed"
     access = "udevadm trigger --settle /dev/labmem; stat -c '%G %a' /dev/labmem"
     assert (fleet.out("n1", access), job(fleet, ": < /dev/labmem").returncode) == ("admin 660", 0)
@@ -217,11 +219,12 @@ def test_the_epilog_empties_the_job_nodes_and_spares_the_systems_cache(fleet):
 
 def test_verify_finds_a_node_that_swaps_with_job_memory_free(fleet):
     loop = "while :; do hold 300 1024 0; done"
+    fleet.out("n1", "sysctl vm.swappiness=60")
     fleet.out("n1", f"systemd-run --unit=thrash -p MemoryMax=40M -p OOMPolicy=continue sh -c '{loop}'")
     try:
         found = until(lambda: fleet.failing_checks("n1").get("swap.with_memory_free"), 120)
     finally:
-        fleet.out("n1", "systemctl stop thrash")
+        fleet.out("n1", "systemctl stop thrash; sysctl vm.swappiness=0")
     assert "free or cached" in found
     assert fleet.failing_checks("n1") == {}
 

@@ -37,6 +37,7 @@ _PARTITIONED = {
     **_LOW_NOISE,
     "virtual_numa": "acpi",
     "zone_reclaim": 0,
+    "swappiness": 0,
     "hugepages": [{"size_kib": 2048, "overcommit": "100%"}],
     "huge_malloc": "opt_in",
 }

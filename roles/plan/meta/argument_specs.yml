@@ -107,7 +107,7 @@ argument_specs:
         type: raw
         description:
           - C(vm.swappiness), from 0 to 100, or C(keep).
-          - The default is C(keep). Every profile but C(none) sets 1.
+          - The default is C(keep). C(throughput) and C(low_noise) set 1, and C(partitioned) 0.
       node_tuning_numa_balancing:
         type: raw
         description:
