@@ -2,7 +2,7 @@
 
 from worker import DEMO_POLICY
 
-# throughput-performance sets 10, and the kernel's default is 60.
+# throughput-performance sets 10, and partitioned 0.
 SWAPPINESS = "cat /proc/sys/vm/swappiness"
 WAIT_FOR_TUNED = f"timeout 120 sh -c 'until [ $({SWAPPINESS}) = 10 ]; do sleep 2; done'"
 RIVAL = "[main]\ninclude=throughput-performance\n[vm]\ntransparent_hugepages=never"
@@ -29,7 +29,7 @@ def test_replacing_it_survives_its_restart_and_a_reboot(worker):
     for disturb in (lambda: worker.out("systemctl restart tuned && sleep 20"), worker.guest.reboot):
         disturb()
         assert not worker.host.service("tuned").is_running
-        assert worker.out(SWAPPINESS) == "60"
+        assert worker.out(SWAPPINESS) == "0"
         worker.assert_partitioned()
 
 
