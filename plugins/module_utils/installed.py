@@ -5,7 +5,7 @@ import sys
 
 from .boot.registry import LOADERS
 from .common import Json
-from .host import services
+from .host import systemd
 from .host.tree import Host
 from .runtime import store
 
@@ -21,7 +21,7 @@ def read_installed(host: Host) -> Json:
     return {
         "sha256": {path: hashlib.sha256(data).hexdigest() for path, data in contents.items() if data is not None},
         "units": list(UNITS),
-        "enabled": [unit for unit in UNITS if services.is_enabled(host, unit)],
+        "enabled": [unit for unit in UNITS if systemd.is_enabled(host, unit)],
         "hooks": [hook for hook in HOOKS if contents[hook] is not None],
         "has_numactl": host.which("numactl") is not None,
         "python": None if host.is_capture else sys.executable,

@@ -4,7 +4,7 @@ import time
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, RUN, Json
-from ..host import cgroups, services
+from ..host import cgroups, systemd
 from ..host.job_support import ACCOUNTING
 from ..host.tree import Host
 from ..jobs import hugetlb_limits as limits
@@ -90,7 +90,7 @@ class HugetlbLimits(Area):
             return
         if self._counts(section, live.host) or _MARKER in claims.changed_files:
             _set_accounting(claims, self._counts(section, live.host))
-        if UNIT_FILE in claims.changed_files or not services.is_active(live.host, _UNIT):
+        if UNIT_FILE in claims.changed_files or not systemd.is_active(live.host, _UNIT):
             claims.changes.run(["systemctl", "restart", _UNIT])
         for cgroup in limits.covered(live.host):
             limits.enforce(claims.changes, cgroup, _pools(section))
@@ -98,7 +98,7 @@ class HugetlbLimits(Area):
     def undo(self, live: LiveNode, claims: Claims) -> None:
         if _MARKER in claims.changed_files:
             _set_accounting(claims, False)
-        if UNIT_FILE in claims.changed_files and services.is_active(live.host, _UNIT):
+        if UNIT_FILE in claims.changed_files and systemd.is_active(live.host, _UNIT):
             claims.changes.run(["systemctl", "stop", _UNIT])
             limits.lift(claims.changes)
 
@@ -110,7 +110,7 @@ class HugetlbLimits(Area):
         if self._counts(section, host):
             found = ACCOUNTING if ACCOUNTING in _mount_options(host) else "no such mount option"
             yield checks.equal("hugetlb_limits.accounting", ACCOUNTING, found)
-        yield checks.equal("hugetlb_limits.service", "running", "running" if services.is_active(host, _UNIT) else None)
+        yield checks.equal("hugetlb_limits.service", "running", "running" if systemd.is_active(host, _UNIT) else None)
         unmet = [limit for cgroup in limits.covered(host) for limit in limits.unmet(host, cgroup, _pools(section))]
         if unmet:
             time.sleep(_GRACE_S)

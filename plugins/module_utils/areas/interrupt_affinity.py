@@ -5,7 +5,7 @@ import re
 from typing import Dict, List, Set
 
 from ..common import PREFIX, RUN, Json, TuningError
-from ..host import interrupts, services, topology
+from ..host import interrupts, systemd, topology
 from ..host.interrupts import Interrupt
 from ..host.tree import Host
 from ..runtime import checks
@@ -41,7 +41,7 @@ def _banned(settings: Dict[str, str]) -> Set[int]:
 def irqbalance_files(section: Json, live: LiveNode) -> Dict[str, str]:
     """A later EnvironmentFile wins, so ours repeats the site's bans and options and adds to them."""
     host = live.host
-    if not services.is_installed(host, _UNIT):
+    if not systemd.is_installed(host, _UNIT):
         return {}
     # Where nodes share CPUs, as fake ones do, it gives interrupts a whole node's mask, banned CPUs and all.
     if sum(len(node.cpus) for node in live.nodes) > len(live.online_cpus):
@@ -62,7 +62,7 @@ def irqbalance_files(section: Json, live: LiveNode) -> Dict[str, str]:
 
 
 def refresh_irqbalance(claims: Claims) -> None:
-    if _ENVIRONMENT in claims.changed_files and services.is_active(claims.host, _UNIT):
+    if _ENVIRONMENT in claims.changed_files and systemd.is_active(claims.host, _UNIT):
         claims.changes.run(["systemctl", "restart", _UNIT])
 
 

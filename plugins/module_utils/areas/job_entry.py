@@ -4,7 +4,7 @@ import os
 from typing import Dict, Iterator, List, Optional
 
 from ..common import JOBS_SLICE, PREFIX, Json
-from ..host import services
+from ..host import systemd
 from ..host.accounts import account_id
 from ..host.tree import Host
 from ..jobs.admission import SOCKET
@@ -60,7 +60,7 @@ class JobEntry(Area):
         }
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
-        if claims.changed_files or not services.is_active(live.host, _SOCKET_UNIT):
+        if claims.changed_files or not systemd.is_active(live.host, _SOCKET_UNIT):
             self._stop(live, claims)
             claims.changes.run(["systemctl", "start", _SOCKET_UNIT])
 
@@ -71,7 +71,7 @@ class JobEntry(Area):
     @staticmethod
     def _stop(live: LiveNode, claims: Claims) -> None:
         for unit in (_SOCKET_UNIT, _SERVICE):
-            if services.is_active(live.host, unit):
+            if systemd.is_active(live.host, unit):
                 claims.changes.run(["systemctl", "stop", unit])
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:

@@ -3,7 +3,7 @@
 from typing import Dict, Iterator, List, Optional
 
 from ..common import JOBS_SLICE, PREFIX, Json
-from ..host import cgroups, kernel, services
+from ..host import cgroups, kernel, services, systemd
 from ..host.job_support import MEMORY_SYSCTLS
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
@@ -139,7 +139,7 @@ class Memory(Area):
     @staticmethod
     def _protection(names: List[str], live: LiveNode) -> checks.Check:
         host = live.host
-        units = [unit for name in names for unit in SCHEDULERS[name].units if services.is_installed(host, unit)]
+        units = [unit for name in names for unit in SCHEDULERS[name].units if systemd.is_installed(host, unit)]
         # systemd before 243 has no such policy, and stops nothing.
         policies = {unit: host.run(["systemctl", "show", "--property=OOMPolicy", unit]).text.strip() for unit in units}
         exposed = [f"{unit} has {said}" for unit, said in policies.items() if said not in ("", "OOMPolicy=continue")]

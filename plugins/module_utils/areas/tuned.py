@@ -3,7 +3,7 @@
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, RUN, Json
-from ..host import services
+from ..host import systemd
 from ..host.job_support import MEMORY_SYSCTLS
 from ..host.tuned_profile import UNIT
 from ..planning.context import Context
@@ -68,12 +68,12 @@ class Tuned(Area):
         return {_MARKER: HEADER, drop_in(UNIT): unit_text("Unit", {"ConditionPathExists": f"!{_MARKER}"})}
 
     def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
-        if services.is_active(live.host, UNIT):
+        if systemd.is_active(live.host, UNIT):
             claims.changes.run(["systemctl", "stop", UNIT])
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
-        if _MARKER in claims.changed_files and services.is_enabled(live.host, UNIT):
+        if _MARKER in claims.changed_files and systemd.is_enabled(live.host, UNIT):
             claims.changes.run(["systemctl", "start", "--no-block", UNIT])
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
-        yield checks.equal("tuned.replaced", "stopped", "running" if services.is_active(live.host, UNIT) else "stopped")
+        yield checks.equal("tuned.replaced", "stopped", "running" if systemd.is_active(live.host, UNIT) else "stopped")

@@ -7,7 +7,7 @@ import re
 from typing import Dict, List, Optional, Sequence
 
 from ..common import BadValue, Json, TuningError
-from ..host import hardware, services
+from ..host import hardware, systemd
 from ..host.topology import CPU
 from ..host.tree import Host
 from ..packages import locks
@@ -87,7 +87,7 @@ def read_pinned_microcode(host: Host, pin: Json) -> Json:
         **choose(installed, pin),
         "newest_installed": max(installed, default=None),
         "platform": platform,
-        "has_late_loader": services.is_installed(host, LATE_LOADER),
+        "has_late_loader": systemd.is_installed(host, LATE_LOADER),
         "bios_revision": _bios_revision(host, cpu["microcode"]),
         "held_back": locks.held_back(manager, packages) if manager else [],
     }

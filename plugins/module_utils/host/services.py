@@ -1,37 +1,12 @@
-"""Other software on the node: systemd's units and settings, and batch schedulers."""
+"""The batch schedulers that the node has, and whether jobs run."""
 
-import os
-import re
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, Sequence
 
 from ..common import JOBS_SLICE, Json
 from ..schedulers.registry import SCHEDULERS, UNITS
 from ..schedulers.slurm import SCOPE_SUFFIX
-from . import tasks
+from . import systemd, tasks
 from .tree import Host
-
-_UNIT_DIRECTORIES = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
-
-
-def is_installed(host: Host, unit: str) -> bool:
-    return any(host.exists(f"{directory}/{unit}") for directory in _UNIT_DIRECTORIES)
-
-
-def _is_masked(host: Host, unit: str) -> bool:
-    return os.path.realpath(host.path(f"/etc/systemd/system/{unit}")) == os.devnull
-
-
-def is_enabled(host: Host, unit: str) -> bool:
-    return any(
-        host.exists(f"{directory}/{name}/{unit}")
-        for directory in _UNIT_DIRECTORIES[:2]
-        for name in host.names(directory)
-        if name.endswith((".wants", ".requires"))
-    )
-
-
-def is_active(host: Host, unit: str) -> bool:
-    return host.run(["systemctl", "is-active", "--quiet", unit]).status == 0
 
 
 def daemon_pids(host: Host, *names: str) -> List[int]:
@@ -45,12 +20,12 @@ def read_schedulers(host: Host) -> Dict[str, str]:
     names = [name for kind in SCHEDULERS.values() for name in (kind.daemon, kind.shepherd)]
     processes, found = {host.read(f"/proc/{pid}/comm") for pid in daemon_pids(host, *names)}, {}
     for name, kind in SCHEDULERS.items():
-        units = [unit for unit in kind.units if not _is_masked(host, unit)]
+        units = [unit for unit in kind.units if not systemd.is_masked(host, unit)]
         if processes & {kind.daemon, kind.shepherd}:
             found[name] = "running"
-        elif any(is_enabled(host, unit) for unit in units):
+        elif any(systemd.is_enabled(host, unit) for unit in units):
             found[name] = "enabled"
-        elif any(is_installed(host, unit) for unit in units):
+        elif any(systemd.is_installed(host, unit) for unit in units):
             found[name] = "installed"
     return found
 
@@ -93,20 +68,11 @@ def has_any_jobs(host: Host) -> bool:
     return has_jobs(host) or has_scheduler_jobs(host)
 
 
-def _manager_affinity(host: Host) -> Optional[str]:
-    drop_ins = [f"/etc/systemd/system.conf.d/{name}" for name in host.names("/etc/systemd/system.conf.d")]
-    for path in ["/etc/systemd/system.conf", *(path for path in drop_ins if path.endswith(".conf"))]:
-        match = re.search(r"(?m)^\s*(CPUAffinity *= *\S.*)$", host.read(path) or "")
-        if match:
-            return f"{match.group(1)} in {path}"
-    return None
-
-
 def read_services(host: Host) -> Json:
     schedulers = read_schedulers(host)
     return {
         "schedulers": schedulers,
         "stray_daemons": _stray_daemons(host, schedulers),
         "has_jobs": has_jobs(host),
-        "cpu_affinity": _manager_affinity(host),
+        "cpu_affinity": systemd.manager_affinity(host),
     }

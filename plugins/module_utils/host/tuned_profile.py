@@ -7,7 +7,7 @@ from typing import Dict, List, Optional, Set
 
 from ..common import Json
 from .job_support import MEMORY_SYSCTLS
-from .services import is_enabled
+from .systemd import is_enabled
 from .tree import Host
 
 UNIT = "tuned.service"

@@ -1,4 +1,4 @@
-"""Install what a generation offers to jobs: an allocator, numactl and out-of-tree modules."""
+"""Install what a generation offers to jobs: an allocator and out-of-tree modules."""
 
 from ..common import PREFIX, Json, TuningError
 from ..host.job_support import library_of
@@ -28,7 +28,5 @@ def provide(changes: Changes, generation: Json) -> None:
     sections = generation["sections"]
     if "huge_malloc" in sections:
         _provide_allocator(changes, sections["huge_malloc"])
-    if "job_entry" in sections and not changes.host.which("numactl"):
-        additions.install(changes, ["numactl"])
     if "kernel_modules" in sections:
         out_of_tree.provide(changes, generation)

@@ -67,5 +67,5 @@ def identify(sections: Json, site_arguments: Sequence[str]) -> str:
 
 
 def needs_numactl(sections: Json) -> bool:
-    """Verify asks it about virtual nodes and confinement."""
-    return "virtual_numa" in sections or "at_boot" in sections.get("slices", {})
+    """Verify asks it about virtual nodes and confinement, and 'node-tuning run' binds through it."""
+    return "virtual_numa" in sections or "job_entry" in sections or "at_boot" in sections.get("slices", {})

@@ -5,7 +5,7 @@ import os
 from typing import List
 
 from ..boot import bls, known_good
-from ..host import services
+from ..host import systemd
 from ..host.tree import Host
 from ..installed import HOOKS, UNIT_DIRECTORY, UNITS
 from ..runtime import store
@@ -28,7 +28,7 @@ def uninstall(changes: Changes) -> None:
     bls.remove_seed(changes)
     changes.remove_file(store.generation_path(store.BASE))
     for unit in UNITS:
-        if services.is_active(host, unit):
+        if systemd.is_active(host, unit):
             changes.run(["systemctl", "stop", unit])
     for path in paths:
         changes.remove_file(path)

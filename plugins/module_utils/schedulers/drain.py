@@ -5,7 +5,7 @@ import os
 from typing import List, Optional
 
 from ..common import PREFIX, Json, TuningError
-from ..host import services
+from ..host import services, systemd
 from ..host.tree import Host
 from ..runtime import store
 from ..runtime.changes import Changes
@@ -110,7 +110,7 @@ def _let_go(changes: Changes, scheduler: Scheduler) -> None:
                 os.rmdir(changes.host.path(os.path.dirname(path)))
         changes.run(["systemctl", "daemon-reload"])
         for unit in scheduler.units:
-            if services.is_installed(changes.host, unit):
+            if systemd.is_installed(changes.host, unit):
                 changes.run(["systemctl", "start", "--no-block", unit])
 
 
