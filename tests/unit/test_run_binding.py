@@ -96,3 +96,8 @@ def test_on_cgroup_v1_there_is_no_helper(node):
         plan(node, {"run_group": "pilots"})
     with pytest.raises(TuningError, match="not on cgroup v2"):
         admission.require_movable(node, node.systemd.spawn("caller", "/", uid=7), 7)
+
+
+def test_the_helper_alone_is_a_reason_to_install_numactl(node):
+    node.machine.write("etc/group", "pilots:x:2000:")
+    assert [plan(node, policy)["needs_numactl"] for policy in ({}, {"run_group": "pilots"})] == [False, True]

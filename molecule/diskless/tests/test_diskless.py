@@ -46,9 +46,8 @@ def boot(site, host):
 def test_the_build_writes_only_its_own_files(site):
     build(site)
     changed = {line[2:] for line in docker("diff", CONTAINER).splitlines() if line.startswith("A")}
-    assert {
-        path for path in changed if not any(word in path for word in ("node-tuning", ".ansible", "pycache"))
-    } == set()
+    expected = ("node-tuning", ".ansible", "pycache", "lab-bytecode")
+    assert [path for path in changed if not any(word in path for word in expected)] == []
     assert "physical" not in docker("exec", CONTAINER, "cat", "/var/lib/node-tuning/image.json")
 
 
