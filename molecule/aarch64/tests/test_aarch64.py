@@ -18,7 +18,8 @@ def site(tmp_path_factory):
     made, root = Site(tmp_path_factory.mktemp("site")), diskless_root("arm64")
     made.add("arm", DisklessArm, threads=1)
     publish_kernel(root, made.served)
-    subprocess.run(as_root("tar", "--extract", "--file", root, "--one-top-level=root"), cwd=made.directory, check=True)
+    (made.directory / "root").mkdir()
+    subprocess.run(as_root("tar", "--extract", "--file", root, "--directory", made.directory / "root"), check=True)
     yield made
     subprocess.run(as_root("rm", "-rf", "--one-file-system", made.directory / "root"), check=True)
 
