@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 
 import yaml
@@ -11,14 +10,12 @@ from .guest import EMULATION, Guest, Options
 from .images import as_root
 
 _ARGUMENTS = "rdinit=/sbin/init quiet"
-_UEFI = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
 
 
 def publish_kernel(root_archive: Path, served: Path) -> None:
-    with tarfile.open(root_archive) as archive:
-        kernel = archive.extractfile(next(name for name in archive.getnames() if name.startswith("./boot/vmlinuz-")))
-        assert kernel
-        (served / "vmlinuz").write_bytes(kernel.read())
+    """As vmlinuz, with the firmware that an Arm root brings."""
+    naming = ["--strip-components=2", "--transform=s/vmlinuz-.*/vmlinuz/"]
+    subprocess.run(["tar", "--extract", "--file", root_archive, "--directory", served, *naming, "./boot"], check=True)
 
 
 def publish_root(source: list[str], served: Path) -> None:
@@ -57,7 +54,8 @@ class DisklessArm(Diskless):
     EMULATOR = "qemu-system-aarch64"
 
     def _processor(self) -> Options:
-        return [("-machine", "virt,gic-version=3"), ("-accel", EMULATION), ("-cpu", "cortex-a72"), ("-bios", _UEFI)]
+        firmware = str(self._served / "uefi")
+        return [("-machine", "virt,gic-version=3"), ("-accel", EMULATION), ("-cpu", "cortex-a72"), ("-bios", firmware)]
 
     def _boot_devices(self, network: str) -> Options:
         parts, arguments = [self._served / "root.img"], [_ARGUMENTS, "console=ttyAMA0"]
