@@ -48,7 +48,8 @@ class Site:
         return done.returncode, not_passing(done.stdout)
 
     def assert_partitioned(self, host, system_cpus, job_cpus):
-        assert self.verify(host) == (0, {})
+        verified = self.verify(host)
+        assert verified == (0, {}), verified
         assert self.out(host, "findmnt --noheadings --output=FSTYPE /") == "rootfs"
         assert self.out(host, "cat /sys/devices/system/cpu/nohz_full") == job_cpus
         for command, wanted in (
