@@ -27,7 +27,7 @@ def test_a_missing_numactl_that_cannot_be_installed(worker):
 def test_a_read_only_etc(worker):
     worker.out("mount --bind -o ro /etc /etc")
     error = refused(worker)
-    worker.out("umount /etc")
+    worker.out("umount --lazy /etc")
     assert "/etc/systemd/system not writable" in error
 
 
