@@ -87,5 +87,6 @@ def test_it_tunes_and_measures_the_guest(worker, archive, tmp_path, releases, is
     assert (worker.verify(), worker.out("cat /sys/devices/system/cpu/nohz_full")) == ((0, {}), "2-7")
     assert len(worker.numa_nodes()) == {"low_noise": 2, "partitioned": 4}[profile]
     report = json.loads((tmp_path / "reports/worker.json").read_text())
-    assert (report["probes"]["syscalls"]["status"], len(report["comparison"]["metrics"])) == ("ok", 1)
+    gated = [metric["name"] for metric in report["comparison"]["metrics"] if metric["is_gated"]]
+    assert (report["probes"]["syscalls"]["status"], gated) == ("ok", ["syscalls.null_ns"])
     assert "changed=0" in controller.run("ansible-playbook", *tune)
