@@ -19,6 +19,7 @@ build_ignore:
   - .*
   - bench
   - collections
+  - group_vars
   - lab
   - molecule
   - reports
@@ -26,6 +27,7 @@ build_ignore:
   - tools
   - ansible.cfg
   - execution-environment.yml
+  - hosts.ini
   - Makefile
   - pyproject.toml
   - requirements.txt
