@@ -33,7 +33,7 @@ def _job_memory(live: LiveNode) -> Dict[int, Dict[str, int]]:
     """GPU memory is no place for the pages in question."""
     host = live.host
     nodes = [node.id for node in live.nodes if node.id in live.job_nodes and node.cpus] or sorted(live.job_nodes)
-    return {node: topology.node_meminfo(host, node) or topology.read_meminfo(host) for node in nodes}
+    return {node: topology.node_or_whole_meminfo(host, node) for node in nodes}
 
 
 def check(live: LiveNode) -> checks.Check:

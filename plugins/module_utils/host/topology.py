@@ -95,6 +95,11 @@ def node_meminfo(host: Host, node: int) -> Dict[str, int]:
     return read_meminfo(host, f"{NODE}/node{node}/meminfo")
 
 
+def node_or_whole_meminfo(host: Host, node: int) -> Dict[str, int]:
+    """A kernel without NUMA has only the whole machine's."""
+    return node_meminfo(host, node) or read_meminfo(host)
+
+
 def reclaimable_kib(meminfo: Dict[str, int]) -> int:
     """What can be had without pushing anything into swap or the OOM killer."""
     return sum(meminfo.get(name, 0) for name in ("MemFree", "Active(file)", "Inactive(file)"))

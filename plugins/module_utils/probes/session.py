@@ -81,13 +81,8 @@ class Session:
         )
         return sum(in_use) or _ASSUMED_CACHE_KIB
 
-    def _meminfo(self, node: int) -> Dict[str, int]:
-        """A kernel without NUMA has only the machine's."""
-        host = self.host
-        return topology.node_meminfo(host, node) or topology.read_meminfo(host)
-
     def spare_kib(self, node: int) -> int:
-        return topology.reclaimable_kib(self._meminfo(node))
+        return topology.reclaimable_kib(topology.node_or_whole_meminfo(self.host, node))
 
     def _within_limit(self, kib: int) -> int:
         limit = self.host.read_int(f"{cgroups.JOBS}/memory.max")
