@@ -1,4 +1,4 @@
-# make demo, make test, make test-all, make bench, make docs, make setup, make clean. See docs/testing.md.
+# make demo, make test, make test-all, make bench, make docs, make setup, make clean. See docs/development/testing.md.
 PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
