@@ -15,7 +15,9 @@ from .images import FLAVOURS, LAB, SSH_KEY, guest_image
 
 GUESTS = LAB.parent / ".lab"
 NODE_MEMORY_MIB, STEPPING = 3072, 1
-BOOT_TIMEOUT_S = 500
+# On a loaded machine an emulated guest can be silent for a minute, and boot several times slower than usual.
+ANSWER_TIMEOUT_S, BOOT_TIMEOUT_S = 120, 900
+_ALIVE_INTERVAL_S = 10
 EMULATION = "tcg,thread=multi"
 Options = list[tuple[str, str]]
 # Now and then an emulated CPU stops taking interrupts early in a boot, tuned or not. The kernel then says this.
@@ -25,9 +27,10 @@ SSH_OPTIONS = (
     "UserKnownHostsFile=/dev/null",
     "IdentitiesOnly=yes",
     "LogLevel=ERROR",
-    "ConnectTimeout=20",
+    f"ConnectTimeout={ANSWER_TIMEOUT_S}",
     # A connection opened during shutdown would otherwise hang for ever.
-    "ServerAliveInterval=10",
+    f"ServerAliveInterval={_ALIVE_INTERVAL_S}",
+    f"ServerAliveCountMax={ANSWER_TIMEOUT_S // _ALIVE_INTERVAL_S}",
 )
 SSH_FLAGS = [f"-o{option}" for option in SSH_OPTIONS]
 
@@ -126,6 +129,9 @@ class Guest:
             "ansible_user": "admin",
             "ansible_ssh_private_key_file": str(SSH_KEY),
             "ansible_ssh_common_args": " ".join(SSH_FLAGS),
+            # Ansible waits this long for sudo too.
+            "ansible_ssh_timeout": ANSWER_TIMEOUT_S,
+            "node_tuning_reboot_timeout": BOOT_TIMEOUT_S,
             "ansible_python_interpreter": "/usr/bin/python3",
         }
 

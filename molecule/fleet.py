@@ -11,18 +11,18 @@ from pathlib import Path
 from worker import extra_variables, not_passing, numbers, one_line, start_playbook
 
 from lab.cluster import Cluster
+from lab.guest import BOOT_TIMEOUT_S
 
 # CPU 0 and nodes 0 and 3 are then the system's. Times under emulation mean nothing, so the gate gets a made-up score.
 POLICY = {
     "profile": "partitioned",
     "housekeeping_cores": 1,
-    "reboot_timeout": 600,
     "benchmark_command": "echo $((1000 + $$ % 20))",
 }
 JOB_CPUS, JOB_NODES = {1, 2, 3}, {1, 2}
 
 
-def until(condition, seconds=300):
+def until(condition, seconds=BOOT_TIMEOUT_S):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s in vain"

@@ -4,4 +4,3 @@ node_tuning_profile: partitioned
 node_tuning_housekeeping_cores: 1
 node_tuning_scheduler: none
 node_tuning_reboot: true
-node_tuning_reboot_timeout: 600

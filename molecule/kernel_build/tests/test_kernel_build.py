@@ -34,7 +34,7 @@ def test_its_rpm_boots(worker, build):
     pin = json.loads(Path(build["output"], "lab1.rpm.json").read_text())["pin"]
     # dnf installs nothing while it has no key at all, and a real node has its distribution's.
     worker.out("rpm --import /srv/lab/key.asc")
-    worker.play(profile="none", reboot=True, reboot_timeout=600, kernel={**pin, "required_modules": ["dummy"]})
+    worker.play(profile="none", reboot=True, kernel={**pin, "required_modules": ["dummy"]})
     assert worker.out("uname -r") == pin["release"]
     assert pin["release"].endswith("-lab1")
     assert "lab: this kernel is patched" in worker.out("dmesg")

@@ -4,7 +4,7 @@ from worker import DEMO_POLICY
 
 # throughput-performance sets 10, and partitioned 0.
 SWAPPINESS = "cat /proc/sys/vm/swappiness"
-WAIT_FOR_TUNED = f"timeout 120 sh -c 'until [ $({SWAPPINESS}) = 10 ]; do sleep 2; done'"
+WAIT_FOR_TUNED = f"timeout 600 sh -c 'until [ $({SWAPPINESS}) = 10 ]; do sleep 2; done'"
 RIVAL = "[main]\ninclude=throughput-performance\n[vm]\ntransparent_hugepages=never"
 
 
