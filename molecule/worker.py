@@ -17,6 +17,19 @@ DEMO_POLICY = {
 }
 KERNEL_THREAD, BOUND_TO_A_CPU = 0x00200000, 0x04000000
 _FILES = "find {} -xdev \\( -type f -printf '%p %m %s %T@\\n' \\) -o -printf '%p %m %l\\n' | sort"
+# All that any profile touches, as the kernel and the disk show it.
+_STATE = r"""
+cat /proc/cmdline; numactl --hardware | grep cpus; grep _allowed_list /proc/1/status
+grep hugetlbfs /proc/mounts; ls /boot /etc/grub.d /mnt; sha256sum /boot/grub/grub.cfg /etc/default/*
+grep -r . /run/systemd/system /run/sysctl.d -l
+grep -H . /sys/kernel/mm/transparent_hugepage/enabled /sys/kernel/mm/transparent_hugepage/defrag \
+    /sys/kernel/mm/hugepages/*/nr_hugepages /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages \
+    /sys/devices/system/cpu/online /sys/devices/virtual/workqueue/cpumask /proc/irq/default_smp_affinity \
+    /proc/sys/kernel/watchdog_cpumask /proc/sys/kernel/panic /proc/sys/vm/stat_interval \
+    /proc/sys/vm/percpu_pagelist_high_fraction /sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs \
+    /sys/fs/cgroup/system.slice/memory.low
+grub-editenv list | grep -v =$; true
+"""
 
 
 def numbers(text):
@@ -34,11 +47,11 @@ def not_passing(verified):
     return {check["id"]: check for check in json.loads(verified)["checks"] if check["status"] != "pass"}
 
 
-def start_playbook(*arguments):
+def start_playbook(*arguments, project=PROJECT):
     """Without molecule's own settings."""
     return subprocess.Popen(
         ["ansible-playbook", *arguments],
-        cwd=PROJECT,
+        cwd=project,
         env={name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -53,8 +66,8 @@ def one_line(output):
     return " ".join(output.split())
 
 
-def run_playbook(*arguments):
-    with start_playbook(*arguments) as process:
+def run_playbook(*arguments, project=PROJECT):
+    with start_playbook(*arguments, project=project) as process:
         output = process.stdout.read()
     return process.returncode, one_line(output)
 
@@ -74,11 +87,12 @@ class Worker:
         assert result.rc == 0, result
         return result.stdout.strip()
 
-    def play(self, *flags, playbook="tune-worker.yml", succeeds=True, **policy):
+    def play(self, *flags, playbook="tune-worker.yml", succeeds=True, project=PROJECT, **policy):
         """Run a playbook as an administrator would, and return what it printed."""
         variables = extra_variables({**policy, "report_dir": str(self.scratch / "reports")})
         print(f"\n{playbook} {' '.join(flags)} {policy}", flush=True)
-        status, output = run_playbook("-i", self.scratch / "inventory/lab.yml", "-e", variables, *flags, playbook)
+        inventory = self.scratch / "inventory/lab.yml"
+        status, output = run_playbook("-i", inventory, "-e", variables, *flags, playbook, project=project)
         assert (status == 0) == succeeds, output
         return output
 
@@ -131,6 +145,12 @@ class Worker:
         there = [(name, int(flags)) for tid, name, flags in stats if numbers(allowed.get(tid, "")) & cpus]
         user = [name for name, flags in there if not flags & KERNEL_THREAD]
         return user, [name for name, flags in there if flags & KERNEL_THREAD and not flags & BOUND_TO_A_CPU]
+
+    def record_untuned(self):
+        (self.scratch / "untuned").write_text(self.out(_STATE))
+
+    def assert_untuned(self):
+        assert self.out(_STATE).splitlines() == (self.scratch / "untuned").read_text().splitlines()
 
     def assert_partitioned(self):
         """All that the demo's policy promises."""

@@ -2,19 +2,6 @@
 
 from worker import DEMO_POLICY, numbers
 
-# All that any profile touches, as the kernel and the disk show it.
-STATE = r"""
-cat /proc/cmdline; numactl --hardware | grep cpus; grep _allowed_list /proc/1/status
-grep hugetlbfs /proc/mounts; ls /boot /etc/grub.d /mnt; sha256sum /boot/grub/grub.cfg /etc/default/*
-grep -r . /run/systemd/system /run/sysctl.d -l
-grep -H . /sys/kernel/mm/transparent_hugepage/enabled /sys/kernel/mm/transparent_hugepage/defrag \
-    /sys/kernel/mm/hugepages/*/nr_hugepages /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages \
-    /sys/devices/system/cpu/online /sys/devices/virtual/workqueue/cpumask /proc/irq/default_smp_affinity \
-    /proc/sys/kernel/watchdog_cpumask /proc/sys/kernel/panic /proc/sys/vm/stat_interval \
-    /proc/sys/vm/percpu_pagelist_high_fraction /sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs \
-    /sys/fs/cgroup/system.slice/memory.low
-grub-editenv list | grep -v =$; true
-"""
 THROUGHPUT = {
     "hugepages": [{"size": "2M", "count": 65}],
     "hugetlbfs_mounts": [{"path": "/mnt/huge", "size": "2M", "group": "admin"}],
@@ -27,13 +14,9 @@ def pool(worker, size_kib):
     return worker.out(f"cat /sys/devices/system/node/node?/hugepages/hugepages-{size_kib}kB/nr_hugepages").split()
 
 
-def assert_untuned(worker):
-    assert worker.out(STATE).splitlines() == (worker.scratch / "untuned").read_text().splitlines()
-
-
 def test_the_guest_starts_untuned(worker):
     assert worker.run("test -e /usr/bin/node-tuning").rc == 1
-    (worker.scratch / "untuned").write_text(worker.out(STATE))
+    worker.record_untuned()
 
 
 def test_throughput_needs_no_reboot_and_survives_one(worker):
@@ -50,7 +33,7 @@ def test_throughput_needs_no_reboot_and_survives_one(worker):
 
 def test_none_takes_throughput_back_without_a_reboot(worker):
     worker.play(profile="none")
-    assert_untuned(worker)
+    worker.assert_untuned()
 
 
 def test_staging_arms_nothing(worker):
@@ -102,4 +85,4 @@ def test_a_node_that_runs_a_job_is_not_rebooted(worker):
 
 def test_none_leaves_nothing_behind(worker):
     worker.play(profile="none", reboot=True)
-    assert_untuned(worker)
+    worker.assert_untuned()

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fleet import JOB_CPUS, JOB_NODES, POLICY, until
 
+from lab.guest import BOOT_TIMEOUT_S
+
 NODES = ("n1", "n2")
 # It waits, once, where the node asks for that.
 HEALTH = "if rm /var/tmp/pause 2> /dev/null; then sync; touch /run/paused; sleep 40; fi"
@@ -59,7 +61,7 @@ def test_during_the_trial_boot(fleet):
     def await_the_kernel(run, node):
         console = fleet.guests[node].console
         restarts = console.read_bytes().count(b"reboot: Restarting")
-        until(lambda: console.read_bytes().count(b"reboot: Restarting") > restarts, 600)
+        until(lambda: console.read_bytes().count(b"reboot: Restarting") > restarts)
         time.sleep(15)
 
     interrupt_and_rerun(fleet, 2, await_the_kernel)
@@ -67,7 +69,7 @@ def test_during_the_trial_boot(fleet):
 
 def test_before_promotion(fleet):
     def await_the_health_command(run, node):
-        until(lambda: fleet.guests[node].ssh("test -e /run/paused").returncode == 0, 900)
+        until(lambda: fleet.guests[node].ssh("test -e /run/paused").returncode == 0, 2 * BOOT_TIMEOUT_S)
 
     on_both(lambda node: fleet.out(node, "touch /var/tmp/pause; sync"))
     interrupt_and_rerun(fleet, 3, await_the_health_command)

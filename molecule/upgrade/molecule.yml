@@ -1,0 +1,4 @@
+---
+# A guest that the first release tuned, in the hands of this checkout. The tests run the playbooks.
+scenario:
+  name: upgrade
