@@ -5,8 +5,6 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-LONG_SCENARIOS := profiles recovery tuned gate kernel kernel_build rollout rollout_stops rollout_resume slurm26 htcondor engines jobs \
-	installed diskless aarch64
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev numactl
 LONG_PACKAGES := kmod libarchive-tools zstd qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross
@@ -14,7 +12,8 @@ STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
 
-.PHONY: demo test test-all bench docs setup clean lab-packages test-packages lint sanity unit unit-3.6 quick container guest
+.PHONY: demo test test-all test-chosen bench docs setup clean
+.PHONY: lab-packages test-packages long-packages lint sanity unit unit-3.6 quick container guest
 
 demo: setup lab-packages
 	$(STEP) 'Booting a guest with two sockets and 8 CPUs'
@@ -36,10 +35,13 @@ test: setup lab-packages test-packages
 	$(STEP) 'make test passed'
 	@cat $(VENV)/left-out
 
-test-all: test
-	@tools/install-packages $(LONG_PACKAGES)
-	@for scenario in $(LONG_SCENARIOS); do tools/scenario $$scenario || exit; done
-	$(STEP) 'make test-all passed'
+# make test and every long scenario, or SCENARIOS="tuned gate" alone.
+test-all: setup long-packages
+	@python -m lab.suite all $(SCENARIOS)
+
+# The long scenarios that CI chooses for what has changed since the commit SINCE.
+test-chosen: setup long-packages
+	@python -m lab.suite chosen $(if $(BEGAN),--began=$(BEGAN)) $(if $(SINCE),--since=$(SINCE))
 
 # One after another, on a machine that does nothing else.
 bench: setup test-packages
@@ -62,8 +64,8 @@ lint: setup
 	ansible-lint
 
 unit: setup test-packages
-	$(STEP) 'Unit tests'
-	pytest -q
+	$(STEP) 'Unit tests, with the branch coverage of plugins/'
+	pytest -q --cov
 
 unit-3.6: setup test-packages
 	$(STEP) 'Unit tests of the node code on Python 3.6'
@@ -104,6 +106,9 @@ lab-packages:
 
 test-packages: lab-packages
 	@tools/install-packages $(TEST_PACKAGES)
+
+long-packages: test-packages
+	@tools/install-packages $(LONG_PACKAGES)
 
 # The images stay, in the user's cache directory.
 clean:

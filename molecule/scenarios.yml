@@ -1,0 +1,91 @@
+---
+# Every scenario, for "make test-all" and CI. See docs/development/testing.md.
+# Times are for two cores without KVM: "measured_minutes" on an otherwise idle machine, or else "estimated_minutes".
+
+# "make test" runs these, and "rollout" with one node. It builds the debian image.
+in_make_test: [container, default, packages]
+make_test: {measured_minutes: 26}
+
+# What building each of the other images adds.
+images:
+  bls: {estimated_minutes: 5}
+  slurm26: {estimated_minutes: 3}
+  jobs: {estimated_minutes: 5}
+  engines: {estimated_minutes: 1}
+  diskless_amd64: {estimated_minutes: 2}
+  diskless_arm64: {estimated_minutes: 2}
+  pythons: {estimated_minutes: 3}
+
+# Each with a command that succeeds where it is present.
+needs:
+  a Docker engine: docker info
+  micromamba: command -v micromamba || command -v mamba || command -v conda
+  commit 268fabb in the clone: git cat-file -e '268fabb^{commit}'
+
+# Each also watches its own directory. In "watches", * matches across directories.
+scenarios:
+  engines:
+    estimated_minutes: 8
+    images: [engines]
+    needs: [a Docker engine]
+    watches: [execution-environment.yml, galaxy.yml, plugins/*probe_program*]
+  upgrade:
+    estimated_minutes: 12
+    needs: [commit 268fabb in the clone]
+    watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
+  tuned:
+    estimated_minutes: 12
+    watches: [plugins/*tuned*, plugins/*settings*, roles/runtime/*]
+  diskless:
+    estimated_minutes: 12
+    images: [diskless_amd64]
+    needs: [a Docker engine]
+    watches: ["*diskless*", roles/image/*, playbooks/build_image.yml, playbooks/export_boot.yml]
+  aarch64:
+    estimated_minutes: 15
+    images: [diskless_arm64]
+    watches: [lab/*diskless*, plugins/*srat*, plugins/*/host/topology*, roles/benchmark/files/*]
+  htcondor:
+    estimated_minutes: 15
+    watches: [plugins/*htcondor*, plugins/*job_placement*, lab/*cluster*]
+  recovery:
+    estimated_minutes: 17
+    watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
+  slurm26:
+    estimated_minutes: 18
+    images: [slurm26]
+    watches: [plugins/*slurm*, plugins/*job_placement*, plugins/*slice*, plugins/*boot_check*]
+  gate:
+    estimated_minutes: 20
+    watches: [plugins/*gate*, plugins/*/probes/*, plugins/*comparison*, plugins/*baselines*, roles/benchmark/*]
+  kernel_build:
+    estimated_minutes: 20
+    images: [bls]
+    watches: [plugins/*kernel*build*, roles/build_kernel/*, playbooks/build_kernel.yml]
+  profiles:
+    estimated_minutes: 24
+    watches: [plugins/*/areas/*, plugins/*settings*, plugins/*/policy/*]
+  kernel:
+    estimated_minutes: 24
+    images: [bls]
+    watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf.py, lab/bls/*]
+  installed:
+    estimated_minutes: 24
+    images: [pythons]
+    needs: [micromamba]
+    watches: [galaxy.yml, meta/*, plugins/*zipapp*, lab/pythons.py]
+  jobs:
+    estimated_minutes: 26
+    images: [jobs]
+    watches: [plugins/*/jobs/*, plugins/*huge*, plugins/*swapping*, roles/job_runtime/*, lab/jobs/*]
+  rollout_stops:
+    estimated_minutes: 28
+    watches: [plugins/*rollout*, plugins/*drain*, roles/rollout/*]
+  rollout:
+    estimated_minutes: 30
+    watches: [plugins/*rollout*, plugins/*slurm*, roles/rollout/*, playbooks/rollout.yml]
+  rollout_resume:
+    estimated_minutes: 50
+    # Each test goes on from the cluster that the last one left, so it cannot be cut in two as it is.
+    is_too_long_for_ci: true
+    watches: [plugins/*rollout*, plugins/*state*, roles/rollout/*, playbooks/rollback.yml]

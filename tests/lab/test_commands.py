@@ -1,0 +1,56 @@
+"""The tools that requirements.txt installs, as the checkout configures them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import guest
+from lab.scenarios import PROJECT
+
+TOOLS = Path(sys.executable).parent
+
+
+def run(command, **environment):
+    return subprocess.run(
+        command,
+        cwd=PROJECT,
+        env={**os.environ, "PATH": f"{TOOLS}:{os.environ['PATH']}", **environment},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
+    )
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ansible-playbook --syntax-check --inventory=node, tune-worker.yml",
+        "ansible-doc hpc.node_tuning.node_plan",
+        "ansible-lint --offline meta/runtime.yml",
+        "molecule matrix --scenario-name=tuned test",
+        "pytest --collect-only --quiet -p no:cacheprovider tests/lab/test_suite.py",
+    ],
+)
+def test_no_command_warns_of_a_deprecation(command):
+    done = run(command.split())
+    assert done.returncode == 0, done.stdout
+    warnings = [line for line in done.stdout.splitlines() if "deprecat" in line.lower()]
+    assert warnings == [], "Run 'make setup'. If that does not help, requirements.txt needs a pin."
+
+
+def test_ansible_waits_for_a_guest_as_long_as_the_lab_does(tmp_path, monkeypatch):
+    """ssh takes the first value of an option, and Ansible waits as long for sudo as it tells ssh to."""
+    monkeypatch.setattr(guest.Guest, "port", 1)
+    guest.Guest("unstarted").write_inventory(tmp_path / "hosts.yml")
+    ssh = tmp_path / "ssh"
+    ssh.write_text(f'#!/bin/sh\nssh -G "$@" > {tmp_path}/settings\nexit 255\n')
+    ssh.chmod(0o755)
+    run(["ansible", "-i", tmp_path / "hosts.yml", "-m", "raw", "-a", "true", "all"], ANSIBLE_SSH_EXECUTABLE=str(ssh))
+    settings = dict(line.split(" ", 1) for line in (tmp_path / "settings").read_text().splitlines())
+    assert int(settings["connecttimeout"]) >= 120
+    assert int(settings["serveraliveinterval"]) * int(settings["serveralivecountmax"]) >= 120

@@ -1,0 +1,160 @@
+"""The table of scenarios, CI's choice among them, and the runs, on a machine whose clock the scenarios move."""
+
+import os
+import subprocess
+from fnmatch import fnmatchcase
+
+import pytest
+
+from lab import suite
+from lab.scenarios import BUDGET_MINUTES, PROJECT, Change, by_priority, read_change, read_table
+
+TABLE = read_table()
+SCENARIOS = {scenario.name: scenario for scenario in TABLE.scenarios}
+
+
+class SimulatedMachine:
+    def __init__(self, slowness=1.0, failing=(), lacking=()):
+        self.slowness, self.failing, self.lacking = slowness, failing, lacking
+        self.now, self.built, self.destroyed = TABLE.make_test_minutes * slowness, set(), []
+
+    def minutes(self):
+        return self.now
+
+    def missing(self, scenario):
+        return "It needs more." if scenario.name in self.lacking else ""
+
+    def call(self, *command):
+        scenario = SCENARIOS[command[-1]]
+        if "destroy" in command:
+            self.destroyed.append(scenario.name)
+            return 0
+        limit = float(command[1].removesuffix("m")) if command[0] == "timeout" else float("inf")
+        minutes = self.slowness * scenario.minutes_with_images(self.built)
+        self.built.update(scenario.images)
+        self.now += min(minutes, limit)
+        return 124 if minutes > limit else int(scenario.name in self.failing)
+
+
+def ci(machine, rotation=0, paths=()):
+    ordered = by_priority(TABLE.scenarios, Change(list(paths), rotation))
+    return list(suite.run_within_budget(machine, ordered, began=0))
+
+
+def named(results, *outcomes):
+    return [result.name for result in results if result.outcome in outcomes]
+
+
+def test_every_scenario_is_in_the_table_once():
+    on_disk = sorted(path.parent.name for path in PROJECT.glob("molecule/*/molecule.yml"))
+    assert sorted([*TABLE.in_make_test, *SCENARIOS]) == on_disk
+
+
+def test_every_watched_pattern_matches_a_file():
+    paths = [
+        os.path.relpath(os.path.join(directory, name), PROJECT)
+        for top in ("lab", "meta", "playbooks", "plugins", "roles")
+        for directory, _, names in os.walk(PROJECT / top)
+        for name in names
+        if not name.endswith(".pyc")
+    ] + os.listdir(PROJECT)
+    patterns = {pattern for scenario in TABLE.scenarios for pattern in scenario.watches}
+    assert {pattern for pattern in patterns if not any(fnmatchcase(path, pattern) for path in paths)} == set()
+
+
+@pytest.mark.parametrize("start", [0, 1001])
+def test_the_rotation_reaches_every_scenario_that_is_not_named_as_too_long(start):
+    rotations = range(start, start + len(SCENARIOS))
+    reached = {name for rotation in rotations for name in named(ci(SimulatedMachine(), rotation), suite.PASSED)}
+    assert reached == {name for name, scenario in SCENARIOS.items() if not scenario.is_too_long_for_ci}
+
+
+def test_what_is_named_as_too_long_would_never_fit():
+    for scenario in (scenario for scenario in TABLE.scenarios if scenario.is_too_long_for_ci):
+        (result,) = suite.run_within_budget(SimulatedMachine(), [scenario._replace(is_too_long_for_ci=False)], 0)
+        assert result.outcome == suite.LEFT_OUT
+
+
+@pytest.mark.parametrize("rotation", range(len(SCENARIOS)))
+def test_what_the_commit_touched_runs_first_and_the_rotation_takes_the_rest(rotation):
+    paths = ["molecule/tuned/molecule.yml", "plugins/module_utils/areas/tuned.py", "README.md"]
+    ran = named(ci(SimulatedMachine(), rotation, paths), suite.PASSED)
+    assert ran[:2] == ["tuned", "profiles"]
+    assert len(named(ci(SimulatedMachine(), rotation, paths[:1]), suite.PASSED)) > 1
+
+
+@pytest.mark.parametrize("slowness", [0.5, 1, 1.15, 1.5, 2, 2.6])
+def test_the_budget_holds_and_every_scenario_is_accounted_for(slowness):
+    for rotation in range(len(SCENARIOS)):
+        machine = SimulatedMachine(slowness)
+        results = ci(machine, rotation)
+        assert machine.now <= BUDGET_MINUTES
+        assert sorted(result.name for result in results) == sorted(SCENARIOS)
+        assert named(results, suite.STOPPED) == []
+
+
+def test_a_slow_machine_starts_fewer():
+    started = [len(named(ci(SimulatedMachine(slowness)), suite.PASSED, suite.STOPPED)) for slowness in (0.5, 1, 1.5, 3)]
+    assert started[0] > started[1] > started[2] > started[3] == 0
+
+
+def test_a_scenario_that_overruns_is_stopped_in_time_with_its_guests(monkeypatch):
+    monkeypatch.setitem(SCENARIOS, "engines", SCENARIOS["engines"]._replace(minutes=500))
+    machine = SimulatedMachine()
+    results = ci(machine, paths=["molecule/engines/molecule.yml"])
+    assert (named(results, suite.STOPPED), named(results, suite.PASSED)) == (["engines"], [])
+    assert (machine.destroyed, machine.now <= BUDGET_MINUTES) == (["engines"], True)
+
+
+def test_an_image_is_paid_for_once(monkeypatch):
+    monkeypatch.setitem(SCENARIOS, "kernel", SCENARIOS["kernel"]._replace(minutes=5, images={"bls": 20}))
+    pair = [SCENARIOS["kernel"]] * 2
+    assert named(suite.run_within_budget(SimulatedMachine(), pair, 0), suite.PASSED) == ["kernel"] * 2
+
+
+def test_ci_says_what_it_left_out_and_why(capsys):
+    assert suite.report(ci(SimulatedMachine(lacking=["engines"]))) == 0
+    rows = {line.split()[0]: " ".join(line.split()[1:]) for line in capsys.readouterr().out.splitlines() if line}
+    assert rows["engines"] == "left out 0.0 It needs more."
+    assert "left out 0.0 It never fits" in rows["rollout_resume"]
+    assert "minutes with the margin, and" in rows["rollout"]
+
+
+def test_a_failure_fails_ci():
+    assert suite.report(ci(SimulatedMachine(failing=["engines"]))) == 1
+
+
+def test_a_run_of_all_goes_on_past_a_failure_and_then_fails(capsys):
+    results = list(suite.run_all(SimulatedMachine(failing=["tuned"], lacking=["upgrade"]), TABLE.scenarios))
+    assert set(named(results, suite.FAILED)) == {"tuned", "upgrade"}
+    assert suite.report(results) == 1
+    printed = " ".join(capsys.readouterr().out.split())
+    assert f"tuned FAILED {SCENARIOS['tuned'].minutes:.1f}" in printed
+    assert printed.endswith(f"{len(SCENARIOS) - 2} passed, 2 failed, 0 skipped")
+
+
+def test_a_need_is_looked_for_with_its_command():
+    scenario = SCENARIOS["tuned"]._replace(needs={"this": "true", "that": "false"})
+    assert suite.Machine().missing(scenario) == "It needs that."
+
+
+def git(directory, *arguments, at=0):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    environment = {**os.environ, "GIT_COMMITTER_DATE": f"@{at} +0000"}
+    subprocess.run(["git", *identity, *arguments], cwd=directory, env=environment, capture_output=True, check=True)
+
+
+def test_the_change_is_read_with_or_without_a_history(tmp_path):
+    whole = tmp_path / "whole"
+    whole.mkdir()
+    assert read_change(whole, "HEAD^") == Change(None, 0)
+    git(whole, "init")
+    (whole / "first file").write_text("text")
+    git(whole, "add", ".")
+    git(whole, "commit", "--message=first", at=1700000000)
+    assert read_change(whole, "HEAD^") == Change(None, 1)
+    git(whole, "mv", "first file", "moved")
+    git(whole, "commit", "--message=second", at=1700000007)
+    assert read_change(whole, "HEAD^") == Change(["first file", "moved"], 2)
+    git(tmp_path, "clone", "--depth=1", whole.as_uri(), "shallow")
+    assert read_change(tmp_path / "shallow", "HEAD^") == Change(None, 1700000007)
