@@ -12,8 +12,8 @@ from pathlib import Path
 from plugins.module_utils.common import Json
 from plugins.module_utils.host.topology import online_cpus
 from plugins.module_utils.host.tree import Host
+from plugins.module_utils.operations.probes.suite import run_probes
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.probes.suite import run_probes
 from plugins.module_utils.values import cpulist
 from plugins.plugin_utils.probe_program import program_for
 

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from ..module_utils.common import Json
 from ..module_utils.host.tree import Host
-from ..module_utils.runtime.changes import Changes
-from ..module_utils.runtime.checks import listing
+from ..module_utils.settings.checks import listing
+from ..module_utils.state.changes import Changes
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.diskless.exports import Exports
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 from ..module_utils.common import Json
 from ..module_utils.host.tree import Host
 from ..module_utils.policy.variables import VARIABLES
-from ..module_utils.runtime.changes import replace_file
+from ..module_utils.state.changes import replace_file
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.fleet.findings import examine
 from ..plugin_utils.fleet.page import render_page

@@ -4,8 +4,8 @@
 from typing import ClassVar
 
 from ..module_utils.common import PREFIX, Json, TuningError
-from ..module_utils.runtime import store
-from ..module_utils.schedulers.registry import UNITS
+from ..module_utils.drivers.schedulers.registry import UNITS
+from ..module_utils.state import store
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.diskless.exports import Exports
 from ..plugin_utils.diskless.image_policy import image_policy

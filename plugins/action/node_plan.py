@@ -4,10 +4,10 @@
 from typing import ClassVar
 
 from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.drivers.schedulers.registry import UNITS
+from ..module_utils.operations.plan_summary import summary
 from ..module_utils.planning.planner import awaits_reboot
-from ..module_utils.planning.summary import summary
 from ..module_utils.policy.variables import shareable
-from ..module_utils.schedulers.registry import UNITS
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
 from ..plugin_utils.boot_steps import boot_steps

@@ -4,7 +4,7 @@
 from typing import ClassVar
 
 from ..module_utils.common import Json, Refusal
-from ..module_utils.probes.catalog import CHECK_MODE_RESULT, OK, UNSUPPORTED
+from ..module_utils.values.probe_catalog import CHECK_MODE_RESULT, OK, UNSUPPORTED
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.comparison import why_missing

@@ -6,7 +6,7 @@ import tempfile
 from typing import ClassVar
 
 from ..module_utils.common import Json
-from ..module_utils.runtime.store import PROGRAM
+from ..module_utils.state.store import PROGRAM
 from ..plugin_utils import zipapp
 from ..plugin_utils.action import TuningAction
 

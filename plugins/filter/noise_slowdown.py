@@ -44,7 +44,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils.probes import slowdown
+from ..module_utils.operations.probes import slowdown
 
 
 def _number(name: str, value: Any, may_be_zero: bool = False) -> float:

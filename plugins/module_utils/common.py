@@ -1,12 +1,30 @@
 """The error types, and the few names that every package shares."""
 
 import time
-from typing import Any, Dict
+from typing import TYPE_CHECKING, Any, Dict
 
 Json = Dict[str, Any]
+
+if TYPE_CHECKING:
+    from typing import TypedDict as Record
+else:
+
+    class Record:
+        """Python 3.6 has no TypedDict. Such a record is a plain dict, so it goes to JSON and back as it is."""
+
+        def __init_subclass__(cls, total: bool = True) -> None:
+            cls.__total__ = total
+
+        def __new__(cls, **fields: object) -> Dict[str, object]:
+            return fields
+
+
+__all__ = ["Record"]
 PREFIX = "node_tuning_"
 JOBS_SLICE = "jobs.slice"
 RUN = "/run/node-tuning"
+# Where 'node-tuning run' asks to enter the jobs' slice.
+SOCKET = f"{RUN}/admit.sock"
 BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}
 
 

@@ -33,8 +33,8 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_runner import run_changing
-from ..module_utils.runtime.apply import update_areas
+from ..module_utils.operations.apply import update_areas
+from ..module_utils.operations.module_runner import run_changing
 
 
 def main() -> None:

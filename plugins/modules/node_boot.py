@@ -37,8 +37,8 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.boot import lifecycle
-from ..module_utils.module_runner import run_changing
+from ..module_utils.operations import lifecycle
+from ..module_utils.operations.module_runner import run_changing
 
 
 def main() -> None:

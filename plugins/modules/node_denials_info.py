@@ -35,7 +35,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.selinux import denials
 from ..module_utils.host.tree import Host
-from ..module_utils.module_runner import run_reading
+from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:

@@ -29,14 +29,15 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.bios import attempt, change
-from ..module_utils.module_runner import run_changing
+from ..module_utils.operations import bios_change
+from ..module_utils.operations.module_runner import run_changing
+from ..module_utils.state import bios_attempt
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"step": {"type": "dict"}}, supports_check_mode=True)
     step = module.params["step"]
-    run_changing(module, (lambda changes: change.begin(changes, step)) if step else attempt.forget)
+    run_changing(module, (lambda changes: bios_change.begin(changes, step)) if step else bios_attempt.forget)
 
 
 if __name__ == "__main__":

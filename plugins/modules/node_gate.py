@@ -55,8 +55,8 @@ stays:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_runner import run_changing
-from ..module_utils.runtime import gate
+from ..module_utils.operations import gate
+from ..module_utils.operations.module_runner import run_changing
 
 
 def main() -> None:

@@ -27,8 +27,8 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_runner import run_changing
-from ..module_utils.rollout import history
+from ..module_utils.operations.module_runner import run_changing
+from ..module_utils.state import history
 
 
 def main() -> None:

@@ -57,8 +57,8 @@ record_path:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.diskless.target import read_image
-from ..module_utils.module_runner import run_reading
+from ..module_utils.operations.image import read_image
+from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:

@@ -25,8 +25,8 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.jobs.software import provide
-from ..module_utils.module_runner import run_changing
+from ..module_utils.operations.jobs.software import provide
+from ..module_utils.operations.module_runner import run_changing
 
 
 def main() -> None:

@@ -32,8 +32,8 @@ RETURN = ""
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.kernels.install import prepare
-from ..module_utils.module_runner import run_changing
+from ..module_utils.operations.kernel_install import prepare
+from ..module_utils.operations.module_runner import run_changing
 
 
 def main() -> None:

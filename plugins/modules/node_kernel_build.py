@@ -77,7 +77,7 @@ pin:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.common import TuningError
-from ..module_utils.kernels.build import Build
+from ..module_utils.drivers.kernels.build import Build
 
 _OPTIONS = {
     "source": {"type": "path", "required": True},

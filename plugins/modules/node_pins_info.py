@@ -37,8 +37,8 @@ pins:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
-from ..module_utils.module_runner import run_reading
-from ..module_utils.pins import read_pins
+from ..module_utils.operations.module_runner import run_reading
+from ..module_utils.operations.pins import read_pins
 
 
 def main() -> None:

@@ -59,9 +59,9 @@ measured:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
-from ..module_utils.module_runner import run_reading
-from ..module_utils.probes.catalog import CHECK_MODE_RESULT
-from ..module_utils.probes.suite import PROBES, run_probes
+from ..module_utils.operations.module_runner import run_reading
+from ..module_utils.operations.probes.suite import PROBES, run_probes
+from ..module_utils.values.probe_catalog import CHECK_MODE_RESULT
 
 
 def main() -> None:

@@ -31,10 +31,10 @@ standing:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.facts import read_facts
 from ..module_utils.host.tree import Host
-from ..module_utils.module_runner import run_reading
-from ..module_utils.rollout.standing import read_standing
+from ..module_utils.operations.compliance import read_standing
+from ..module_utils.operations.facts import read_facts
+from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:

@@ -38,8 +38,8 @@ gate:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
-from ..module_utils.module_runner import run_reading
-from ..module_utils.runtime.survey import survey
+from ..module_utils.operations.dry_run import survey
+from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:

@@ -36,8 +36,8 @@ scheduler:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.module_runner import run_changing
-from ..module_utils.rollout.turn import take_steps
+from ..module_utils.operations.module_runner import run_changing
+from ..module_utils.operations.rollout_steps import take_steps
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """What the boot and bios roles are to do with a plan."""
 
 from ..module_utils.common import Json
-from ..module_utils.runtime.store import BASE
+from ..module_utils.state.store import BASE
 
 
 def boot_steps(plan: Json, facts: Json, may_reboot: bool, awaits_promotion: bool) -> Json:

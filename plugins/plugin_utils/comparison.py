@@ -1,7 +1,7 @@
 """Compare two measurements of a node, and decide by the metrics that the site names."""
 
 from ..module_utils.common import Json, timestamp
-from ..module_utils.probes.catalog import METRIC_NAMES, OK
+from ..module_utils.values.probe_catalog import METRIC_NAMES, OK
 from .measuring import gated_metrics
 from .verdicts import WORSE, judge
 

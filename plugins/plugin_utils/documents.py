@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ..module_utils.common import Json, TuningError
 from ..module_utils.host.tree import Host
-from ..module_utils.runtime.changes import replace_file
+from ..module_utils.state.changes import replace_file
 
 FORMAT = 1
 MAX_BYTES = 64 << 20

@@ -2,8 +2,8 @@
 
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.policy.variables import Policy
-from ..module_utils.probes.catalog import METRICS, NEEDS_VARIABLE
-from ..module_utils.runtime.store import BASE
+from ..module_utils.state.store import BASE
+from ..module_utils.values.probe_catalog import METRICS, NEEDS_VARIABLE
 
 _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
 # These need neither root nor numactl.

@@ -4,12 +4,12 @@ import os
 from typing import NamedTuple
 
 from ..module_utils.common import Json, Refusal, TuningError
-from ..module_utils.facts import read_facts
+from ..module_utils.drivers.schedulers import drain
 from ..module_utils.host.tree import Host
-from ..module_utils.pins import read_pins
-from ..module_utils.planning.planner import make_plan
+from ..module_utils.operations.facts import read_facts
+from ..module_utils.operations.pins import read_pins
+from ..module_utils.operations.plan import make_plan
 from ..module_utils.policy.variables import Policy, for_hardware, resolve
-from ..module_utils.schedulers import drain
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
 from .rollout.policies import for_rollout

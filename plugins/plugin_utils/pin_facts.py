@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 
 from ..module_utils.common import Json
-from ..module_utils.firmware import microcode
+from ..module_utils.drivers.firmware import microcode
 from ..module_utils.host.tree import Host
-from ..module_utils.pins import request_for
+from ..module_utils.operations.pins import request_for
 from .redfish.bios import RedfishBios
 
 

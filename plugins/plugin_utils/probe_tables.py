@@ -3,8 +3,8 @@
 import statistics
 
 from ..module_utils.common import PREFIX, Json
-from ..module_utils.probes.catalog import OK
 from ..module_utils.values import sizes
+from ..module_utils.values.probe_catalog import OK
 from .verdicts import INCONCLUSIVE
 
 

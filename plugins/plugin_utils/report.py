@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..module_utils.common import Json, TuningError
-from ..module_utils.planning.generation import running_sections
+from ..module_utils.planning.facts import running_sections
 from ..module_utils.values import digests
 from . import documents, microcode_change
 from .documents import FORMAT

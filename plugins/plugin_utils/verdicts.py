@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..module_utils.probes.catalog import HIGHER
+from ..module_utils.values.probe_catalog import HIGHER
 
 BETTER, SAME, WORSE, INCONCLUSIVE = "better", "same", "worse", "inconclusive"
 # Student's t at 95%, one-sided, by degrees of freedom. Between two entries the wider one is taken.

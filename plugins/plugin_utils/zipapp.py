@@ -1,7 +1,9 @@
 """Build node-tuning: the same bytes from the same sources, on any controller."""
 
+import ast
 import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..module_utils import common
@@ -18,24 +20,38 @@ class Importer(zipimport.zipimporter):
 
 sys.path_hooks.insert(0, Importer)
 
-from node_tuning.jobs import cli
+from node_tuning.operations.jobs import cli
 
 if "".join(sys.argv[1:2]) not in cli.COMMANDS:
-    from node_tuning import cli
+    from node_tuning.operations import cli
 
 sys.exit(cli.main())
 """
-# The one file that needs Ansible.
-_LEFT_OUT = "module_runner.py"
+_ENTRY = "operations/cli.py"
+
+
+def imports_of(path: Path) -> Iterator[Path]:
+    """The collection's own files that this one imports, also late."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            target = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            named = [target / alias.name for alias in node.names] if target.is_dir() else [target]
+            yield from (each.with_suffix(".py") for each in named)
+
+
+def _needed(source: Path) -> set[Path]:
+    found, waiting = set(), {source / _ENTRY}
+    while waiting:
+        path = waiting.pop()
+        found.add(path)
+        packages = {parent / "__init__.py" for parent in path.parents if parent.is_relative_to(source)}
+        waiting |= {*imports_of(path), *packages} - found
+    return found
 
 
 def build(interpreter: str) -> bytes:
     source = Path(common.__file__).parent
-    members = {
-        f"node_tuning/{path.relative_to(source)}": path.read_bytes()
-        for path in source.rglob("*.py")
-        if path.name != _LEFT_OUT
-    }
+    members = {f"node_tuning/{path.relative_to(source)}": path.read_bytes() for path in _needed(source)}
     stream = io.BytesIO()
     # -I keeps the caller's PYTHONPATH and home directory out of a program that root runs.
     stream.write(f"#!{interpreter} -I\n".encode())

@@ -5,15 +5,15 @@ import subprocess
 
 from ansible.errors import AnsibleConnectionFailure
 
-from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import read_facts
-from plugins.module_utils.installed import UNITS
-from plugins.module_utils.rollout.standing import read_standing
-from plugins.module_utils.rollout.turn import take_steps
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.store import PROGRAM
-from plugins.module_utils.runtime.survey import survey as survey_node
+from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.operations.compliance import read_standing
+from plugins.module_utils.operations.dry_run import survey as survey_node
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.installed import UNITS
+from plugins.module_utils.operations.rollout_steps import take_steps
+from plugins.module_utils.state.changes import Changes
+from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.node_planning import NodePlanner
 from plugins.plugin_utils.rollout import fleet, identity
 from plugins.plugin_utils.rollout.ledger import Ledger

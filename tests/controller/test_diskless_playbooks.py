@@ -9,14 +9,14 @@ import pytest
 import yaml
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.diskless.target import read_image
-from plugins.module_utils.facts import read_facts
-from plugins.module_utils.installed import UNITS
-from plugins.module_utils.planning.planner import make_plan
+from plugins.module_utils.drivers.schedulers import drain
+from plugins.module_utils.operations.compliance import read_standing
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.image import read_image
+from plugins.module_utils.operations.installed import UNITS
+from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.rollout.standing import read_standing
-from plugins.module_utils.runtime.store import PROGRAM
-from plugins.module_utils.schedulers import drain
+from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.diskless.exports import Exports
 from plugins.plugin_utils.diskless.image_policy import image_policy
 from plugins.plugin_utils.node_planning import Planned

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.boot.trial import TRIAL_ARGUMENTS
+from plugins.module_utils.state.trial import TRIAL_ARGUMENTS
 from plugins.plugin_utils.fleet.findings import examine
 from plugins.plugin_utils.fleet.summary import summarise
 

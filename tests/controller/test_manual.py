@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.claims import Claims
-from plugins.module_utils.runtime.live import LiveNode
+from plugins.module_utils.settings.claims import Claims
+from plugins.module_utils.state.changes import Changes
+from plugins.module_utils.state.live import LiveNode
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.machine import Machine
 from tools import reference

@@ -7,14 +7,14 @@ import subprocess
 import pytest
 
 from lab.images import vendors_microcode
-from plugins.module_utils.boot import cpio
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.firmware.microcode import read_updates
+from plugins.module_utils.drivers.boot import cpio
+from plugins.module_utils.drivers.firmware.microcode import read_updates
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.pins import read_pins
-from plugins.module_utils.planning.generation import early_files
-from plugins.module_utils.planning.planner import make_plan
+from plugins.module_utils.operations.pins import read_pins
+from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.policy.variables import resolve
+from plugins.module_utils.state.generation import early_files
 from plugins.module_utils.values import signatures
 from plugins.plugin_utils import pin_facts
 from tests.unit.machine import Machine

@@ -6,9 +6,8 @@ import time
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.rollout import history, lease
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.state import history, lease, store
+from plugins.module_utils.state.changes import Changes
 from plugins.plugin_utils.rollout import identity, turn
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node

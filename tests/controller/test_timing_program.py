@@ -8,12 +8,12 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.tree import Host
+from plugins.module_utils.operations.probes import idleness
+from plugins.module_utils.operations.probes.session import Session
+from plugins.module_utils.operations.probes.suite import run_probes
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.probes import idleness
-from plugins.module_utils.probes.catalog import METRICS
-from plugins.module_utils.probes.session import Session
-from plugins.module_utils.probes.suite import run_probes
 from plugins.module_utils.values import cpulist
+from plugins.module_utils.values.probe_catalog import METRICS
 from plugins.plugin_utils.probe_program import program_for
 
 ARCHITECTURE = os.uname().machine

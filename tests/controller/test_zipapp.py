@@ -20,9 +20,10 @@ def test_another_checkout_at_another_time_gives_the_same_bytes(tmp_path, monkeyp
     assert zipapp.build("/usr/bin/python3") == first
 
 
-def test_nothing_in_it_needs_ansible():
+def test_it_has_only_what_the_program_runs():
     with zipfile.ZipFile(io.BytesIO(zipapp.build("/usr/bin/python3"))) as archive:
-        assert "node_tuning/cli.py" in archive.namelist()
+        assert "node_tuning/operations/cli.py" in archive.namelist()
+        assert [name for name in archive.namelist() if "/probes/" in name or name.endswith("kernels/build.py")] == []
         assert [name for name in archive.namelist() if b"from ansible" in archive.read(name)] == []
 
 
@@ -42,5 +43,8 @@ def test_run_loads_nothing_that_is_slow_to_import(tmp_path):
     command = [sys.executable, "-IS", "-X", "importtime", program, "run"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     loaded = {line.split()[-1] for line in done.stderr.splitlines()}
-    assert "node_tuning.jobs.run" in loaded
-    assert loaded & {"subprocess", "json", "ctypes", "fractions", "tempfile", "node_tuning.schedulers"} == set()
+    assert "node_tuning.operations.jobs.run" in loaded
+    assert (
+        loaded & {"subprocess", "json", "ctypes", "fractions", "tempfile", "node_tuning.drivers.schedulers.registry"}
+        == set()
+    )

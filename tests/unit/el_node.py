@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from plugins.module_utils import cli
 from plugins.module_utils.host.tree import Output
+from plugins.module_utils.operations import cli
 
 from .fake_grub import FakeGrub
 from .machine import SITE_ARGUMENTS

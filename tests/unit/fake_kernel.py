@@ -8,8 +8,8 @@ import re
 import shutil
 import sys
 
-from plugins.module_utils import cli
 from plugins.module_utils.host.tree import Host, Output
+from plugins.module_utils.operations import cli
 from plugins.module_utils.values import cpulist
 
 from . import fake_numa

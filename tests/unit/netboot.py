@@ -2,9 +2,9 @@
 
 import shutil
 
-from plugins.module_utils.boot import cpio
-from plugins.module_utils.planning.generation import early_files, kernel_arguments
-from plugins.module_utils.runtime import store
+from plugins.module_utils.drivers.boot import cpio
+from plugins.module_utils.state import store
+from plugins.module_utils.state.generation import early_files, kernel_arguments
 
 from .fake_grub import Loaded
 from .machine import RELEASE

@@ -4,15 +4,15 @@ import json
 import os
 
 from plugins.module_utils.areas.registry import NAMES
-from plugins.module_utils.boot import lifecycle
-from plugins.module_utils.facts import read_facts
-from plugins.module_utils.pins import read_pins, request_for
-from plugins.module_utils.planning.planner import make_plan
+from plugins.module_utils.drivers.schedulers import drain
+from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.operations.apply import update_areas
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.pins import read_pins, request_for
+from plugins.module_utils.operations.plan import make_plan
+from plugins.module_utils.operations.verify import verify_running
 from plugins.module_utils.policy.variables import for_hardware, resolve
-from plugins.module_utils.runtime.apply import update_areas
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.verify import verify_running
-from plugins.module_utils.schedulers import drain
+from plugins.module_utils.state.changes import Changes
 
 # On the default Machine, CPUs 0-1 are then the system's and 2-7 the jobs'.
 LOW_NOISE = {"profile": "low_noise", "housekeeping_cores": 1, "scheduler": "none"}

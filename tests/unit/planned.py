@@ -4,12 +4,12 @@ import pytest
 from hypothesis import settings
 
 from plugins.module_utils.common import Refusal
-from plugins.module_utils.facts import read_facts
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.planning.generation import early_files
-from plugins.module_utils.planning.planner import make_plan
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.runtime import store
+from plugins.module_utils.state import store
+from plugins.module_utils.state.generation import early_files
 from plugins.module_utils.values import cpulist
 
 from .machine import CPU, NODE, RELEASE, SITE_ARGUMENTS

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.boot import lifecycle
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.schedulers import drain
+from plugins.module_utils.drivers.schedulers import drain
+from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.state.changes import Changes
 
 from .fake_schedulers import KINDS
 from .node_steps import PARTITIONED, try_out

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.firmware import slit, split, tables
+from plugins.module_utils.drivers.firmware import slit, split, tables
 
 from .machine import DATA, GIB, Machine, acpi_table, needs_data
 

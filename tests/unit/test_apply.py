@@ -4,10 +4,10 @@ import pytest
 
 from plugins.module_utils.areas.registry import NAMES
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.apply import update_areas
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.survey import survey
+from plugins.module_utils.operations.apply import update_areas
+from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.state import store
+from plugins.module_utils.state.changes import Changes
 
 from .checkpoint import snapshot
 from .fake_kernel import ETHERNET, THP, WORKQUEUES, pool_knob

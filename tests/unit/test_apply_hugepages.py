@@ -5,7 +5,7 @@ import os
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.runtime.survey import survey
+from plugins.module_utils.operations.dry_run import survey
 
 from .fake_kernel import pool_knob
 from .machine import NODE

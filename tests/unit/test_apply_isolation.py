@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils import cli
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.operations import cli
 
 from .fake_kernel import ETHERNET, INFINIBAND, NEW_INTERRUPTS, WORKQUEUES, WRITEBACK
 from .node_steps import LOW_NOISE, not_passing, stage, tune

@@ -8,8 +8,8 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.state import store
+from plugins.module_utils.state.changes import Changes
 
 
 class LiveLookingHost(Host):

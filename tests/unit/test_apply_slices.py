@@ -1,7 +1,7 @@
 """Where the system and the jobs end up."""
 
-from plugins.module_utils import cli
 from plugins.module_utils.host import tasks
+from plugins.module_utils.operations import cli
 
 from .node_steps import LOW_NOISE, checks, not_passing, only, tune
 

@@ -2,13 +2,14 @@
 
 import pytest
 
-from plugins.module_utils.bios import attempt, change, portable
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import read_facts
+from plugins.module_utils.drivers.bios import portable
+from plugins.module_utils.operations import bios_change
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.verify import verify
 from plugins.module_utils.planning.planner import awaits_reboot
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.verify import verify
+from plugins.module_utils.state import bios_attempt, store
+from plugins.module_utils.state.changes import Changes
 
 from .el_node import FIRST, NEWER, install_kernel, running
 from .fake_kernel import THP
@@ -35,7 +36,7 @@ def bios(**attributes):
 
 
 def begin(node, policy):
-    change.begin(Changes(node), plan(node, policy)["steps"]["bios"])
+    bios_change.begin(Changes(node), plan(node, policy)["steps"]["bios"])
     node.machine.write(f"{ATTRIBUTES}/pending_reboot", 1)
 
 
@@ -67,7 +68,7 @@ def test_a_change_that_does_not_take_gets_no_second_reboot(node):
         node, policy
     )
     assert blockers_of_a_reboot(node, policy, retry_failed_trial=True) == ""
-    attempt.forget(Changes(node))
+    bios_attempt.forget(Changes(node))
     assert blockers_of_a_reboot(node, policy) == ""
 
 
@@ -123,7 +124,7 @@ def test_another_version_fails_or_runs_the_sites_command_once(node):
     policy = only(bios={"version": "0.9", "command": "site-flash", "attributes": {"NewName": 1}}, reboot=True)
     step = plan(node, policy)["steps"]["bios"]
     assert (step["command"], step["boots_untuned"], step["has_own_reboot"]) == ("site-flash", True, True)
-    change.begin(Changes(node), step)
+    bios_change.begin(Changes(node), step)
     node.reboot()
     assert "has had its reboot, and the BIOS is 1.0, not 0.9" in blockers_of_a_reboot(node, policy)
 
@@ -138,7 +139,7 @@ def test_a_version_that_drifts_fails_verify(node):
 def test_lenovos_saves_are_made_as_one(node):
     with_attributes(node).machine.write(f"{ATTRIBUTES}/save_settings", "single")
     changes = Changes(node)
-    change.begin(changes, plan(node, only(**bios(smt=False)))["steps"]["bios"])
+    bios_change.begin(changes, plan(node, only(**bios(smt=False)))["steps"]["bios"])
     assert [entry["after"].strip() for entry in changes.log[-4:]] == ["bulk", "Disabled", "save", "single"]
 
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.boot.registry import find_loader
-from plugins.module_utils.facts import read_facts
+from plugins.module_utils.drivers.boot.registry import find_loader
+from plugins.module_utils.operations import cli
+from plugins.module_utils.operations.facts import read_facts
 
 from .checkpoint import snapshot
 from .el_node import FIRST, MACHINE_ID, NEWER, OLDER, install_kernel, running, use_bls

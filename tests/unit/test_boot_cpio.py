@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.boot import cpio
+from plugins.module_utils.drivers.boot import cpio
 
 # Names and contents of every length modulo four, since each is padded to that.
 FILES = {f"kernel/firmware/acpi/{'t' * length}.aml": bytes(range(length + 2)) for length in range(1, 5)}

@@ -2,13 +2,12 @@
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import read_facts
+from plugins.module_utils.operations import cli, lifecycle
+from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.planning.planner import awaits_reboot
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.state import store
+from plugins.module_utils.state.changes import Changes
 
 from .checkpoint import snapshot
 from .fake_kernel import THP

@@ -8,9 +8,8 @@ import sys
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.boot import trial
-from plugins.module_utils.runtime import store
+from plugins.module_utils.operations import cli
+from plugins.module_utils.state import store, trial
 
 from .checkpoint import snapshot
 from .fake_kernel import ETHERNET, THP, WORKQUEUES

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils import cli
 from plugins.module_utils.common import Refusal
-from plugins.module_utils.diskless.root import image_kib, is_diskless
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.survey import survey
+from plugins.module_utils.drivers.diskless import image_kib, is_diskless
+from plugins.module_utils.operations import cli
+from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.state import store
 
 from .checkpoint import snapshot
 from .fake_schedulers import KINDS

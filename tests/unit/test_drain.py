@@ -3,8 +3,8 @@
 import pytest
 
 from plugins.module_utils.common import Refusal
+from plugins.module_utils.drivers.schedulers import drain
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.schedulers import drain
 
 from .checkpoint import snapshot
 from .fake_schedulers import FakeCondor, FakeLsf, FakePbs, FakeSlurm

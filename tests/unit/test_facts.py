@@ -6,8 +6,8 @@ import json
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import read_facts
 from plugins.module_utils.host.tree import Host
+from plugins.module_utils.operations.facts import read_facts
 
 from .machine import CPU, GIB, NODE, RELEASE, SITE_ARGUMENTS
 from .planned import facts_of, plan_for

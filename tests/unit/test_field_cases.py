@@ -9,15 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.bios import change
-from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.facts import read_facts
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.pins import read_pins
-from plugins.module_utils.planning.planner import make_plan
+from plugins.module_utils.operations import bios_change, lifecycle
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.pins import read_pins
+from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.policy.variables import PROFILES, resolve
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.state.changes import Changes
 
 from .el_node import FIRST, MACHINE_ID, NEWER, OLDER, install_kernel, running
 from .fake_kernel import FakeKernel, pool_knob
@@ -208,7 +207,7 @@ def test_30_a_value_that_the_bios_accepts_and_drops_fails_with_the_bmcs_message(
 
         first = planned()
         assert first["blockers"] == []
-        change.begin(Changes(node), first["steps"]["bios"])
+        bios_change.begin(Changes(node), first["steps"]["bios"])
         assert RedfishBios(policy.values, {}).queue(attributes, dry_run=False) == attributes
         bmc.discards.update(attributes)
         bmc.reboot()

@@ -1,8 +1,7 @@
 """The gate's record, and taking a change back."""
 
-from plugins.module_utils.boot import lifecycle
-from plugins.module_utils.runtime import gate
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.operations import gate, lifecycle
+from plugins.module_utils.state.changes import Changes
 
 from .fake_kernel import THP, pool_knob
 from .node_steps import LOW_NOISE, PARTITIONED, not_passing, plan, stage, try_out

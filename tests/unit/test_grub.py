@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.boot.loader import Entry
-from plugins.module_utils.boot.registry import find_loader
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.drivers.boot.loader import Entry
+from plugins.module_utils.drivers.boot.registry import find_loader
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.state.changes import Changes
 
 from .fake_grub import FakeGrub
 from .machine import SITE_ARGUMENTS

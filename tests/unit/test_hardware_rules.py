@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.planning.summary import summary
+from plugins.module_utils.operations.plan_summary import summary
 from plugins.module_utils.policy.variables import resolve
 
 from .node_steps import plan

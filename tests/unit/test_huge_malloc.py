@@ -4,11 +4,12 @@ import os
 
 import pytest
 
-from plugins.module_utils import cli
 from plugins.module_utils.common import Refusal
-from plugins.module_utils.jobs import allocator, software
-from plugins.module_utils.jobs.hugetlb_keeper import Stalls
-from plugins.module_utils.runtime.changes import Changes
+from plugins.module_utils.drivers import allocator
+from plugins.module_utils.operations import cli
+from plugins.module_utils.operations.jobs import software
+from plugins.module_utils.operations.jobs.hugetlb_keeper import Stalls
+from plugins.module_utils.state.changes import Changes
 
 from .fake_dkms import MIMALLOC, FakeDkms
 from .node_steps import PARTITIONED, not_passing, only, plan, stage, tune

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.schedulers import drain
+from plugins.module_utils.drivers.schedulers import drain
+from plugins.module_utils.operations import cli
 
 from .fake_schedulers import FakeCondor, FakePbs, FakeSlurm
 from .machine import CPU

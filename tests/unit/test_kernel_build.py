@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.kernels import build, repository
+from plugins.module_utils.drivers.kernels import build, repository
 
 # Like Kconfig, it drops the options that it does not know.
 MAKEFILE = """

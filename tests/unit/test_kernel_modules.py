@@ -2,12 +2,12 @@
 
 import pytest
 
-from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.jobs import software
+from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.operations.jobs import software
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.survey import survey
+from plugins.module_utils.state.changes import Changes
 
 from .el_node import FIRST, NEWER, install_kernel, running
 from .fake_dkms import XPMEM, FakeDkms

@@ -6,15 +6,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.boot import lifecycle
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.drivers.packages.manager import Package
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.kernels.install import prepare, require_harmless
-from plugins.module_utils.packages.manager import Package
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.verify import outcome, verify
+from plugins.module_utils.operations import cli, lifecycle
+from plugins.module_utils.operations.kernel_install import prepare, require_harmless
+from plugins.module_utils.operations.verify import outcome, verify
+from plugins.module_utils.state import store
+from plugins.module_utils.state.changes import Changes
 
 from .el_node import FIRST, MACHINE_ID, NEWER, OLDER, add_kernel_files, install_kernel, running
 from .machine import RELEASE

@@ -4,8 +4,7 @@ import time
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.runtime import verify
+from plugins.module_utils.operations import cli, verify
 
 from .fake_schedulers import FakeCondor, FakeSlurm
 from .machine import NODE

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.runtime import store
+from plugins.module_utils.state import store
 
 from .fake_numa import early_files
 from .node_steps import PARTITIONED, checks, not_passing, only, plan, tune

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from plugins.module_utils.planning.summary import summary
+from plugins.module_utils.operations.plan_summary import summary
 
 from .machine import GIB, Machine
 from .planned import plan_for, refusal_for, sections_of

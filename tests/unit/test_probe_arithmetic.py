@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.probes import accounting, hugepages, messaging, noise, numa, site, throughput
-from plugins.module_utils.probes.results import Stopped
-from plugins.module_utils.probes.slowdown import noise_slowdown
+from plugins.module_utils.operations.probes import accounting, hugepages, messaging, noise, numa, site, throughput
+from plugins.module_utils.operations.probes.results import Stopped
+from plugins.module_utils.operations.probes.slowdown import noise_slowdown
 
 X86 = """           CPU0       CPU2       CPU3
   24:         {device}          0          0  PCI-MSIX-0000:00:03.0   0-edge      virtio1-req.0

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.probes.launcher import Launcher, Limit
-from plugins.module_utils.probes.results import Stopped
+from plugins.module_utils.operations.probes.launcher import Launcher, Limit
+from plugins.module_utils.operations.probes.results import Stopped
 
 MINUTE = Limit(60, "a minute")
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from plugins.module_utils.host.tree import Host, Output
+from plugins.module_utils.operations.probes import idleness, suite
+from plugins.module_utils.operations.probes.launcher import Launcher
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.probes import idleness, suite
-from plugins.module_utils.probes.launcher import Launcher
 
 from .machine import NODE, Machine
 

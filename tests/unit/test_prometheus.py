@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils import cli
-from plugins.module_utils.runtime import prometheus, store
-from plugins.module_utils.runtime.checks import Check
+from plugins.module_utils.operations import cli, prometheus
+from plugins.module_utils.settings.checks import Check
+from plugins.module_utils.state import store
 
 from .fake_kernel import THP
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 import pytest
 
 from plugins.module_utils.common import Refusal
-from plugins.module_utils.facts import read_facts
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.planning.summary import summary
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.plan_summary import summary
 from plugins.module_utils.policy.variables import PROFILES
 from plugins.module_utils.values import cpulist
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.planning.planner import awaits_reboot
 from plugins.module_utils.policy.variables import PROFILES
-from plugins.module_utils.runtime import store
+from plugins.module_utils.state import store
 
 from .machine import Machine
 from .planned import (

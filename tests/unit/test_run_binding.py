@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.jobs import admission, binding, slots
+from plugins.module_utils.operations.jobs import admission, binding, slots
 
 from .machine import Machine
 from .node_steps import LOW_NOISE, plan, tune

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.planning.summary import summary
-from plugins.module_utils.schedulers.scheduler import Share
-from plugins.module_utils.schedulers.slurm_ids import abstract_ids
+from plugins.module_utils.drivers.schedulers.scheduler import Share
+from plugins.module_utils.drivers.schedulers.slurm_ids import abstract_ids
+from plugins.module_utils.operations.plan_summary import summary
 from plugins.module_utils.values import cpulist
 
 from .fake_schedulers import FakeCondor, FakeLsf, FakePbs, FakeSlurm

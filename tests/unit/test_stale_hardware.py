@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.runtime import store
+from plugins.module_utils.state import store
 
 from .machine import CPU, GIB, Machine
 from .node_steps import LOW_NOISE, not_passing, stage, tune

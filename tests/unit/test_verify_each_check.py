@@ -8,11 +8,11 @@ import pytest
 
 from plugins.module_utils import areas
 from plugins.module_utils.areas.registry import NAMES
-from plugins.module_utils.jobs import software
-from plugins.module_utils.jobs.admission import SOCKET
-from plugins.module_utils.runtime import store
-from plugins.module_utils.runtime.changes import Changes
-from plugins.module_utils.runtime.survey import survey
+from plugins.module_utils.common import SOCKET
+from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.operations.jobs import software
+from plugins.module_utils.state import store
+from plugins.module_utils.state.changes import Changes
 
 from .checkpoint import snapshot
 from .el_node import FIRST, NEWER, install_kernel, make_el

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils.runtime import verify
-from plugins.module_utils.runtime.checks import Check
+from plugins.module_utils.operations import verify
+from plugins.module_utils.settings.checks import Check
 
 from .fake_kernel import ETHERNET, NVME
 from .machine import CPU

@@ -1,45 +1,17 @@
 """What a tuning area provides."""
 
 import abc
-from typing import Dict, Iterable, List, Mapping, Optional
+from typing import Dict, Iterable, List
 
 from ..common import Json
+from ..drivers.schedulers.services import has_any_jobs
 from ..host.kernel import running_arguments
-from ..host.services import has_any_jobs
 from ..host.tree import Host
-from ..planning.context import Context
-from ..runtime.checks import PENDING_REBOOT, Check, judged
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..planning.context import AreaPlanner
+from ..settings.checks import PENDING_REBOOT, Check, judged
+from ..settings.claims import Claims
+from ..state.live import LiveNode
 from ..values import cmdline
-
-HEADER = "# Written by node-tuning at each boot. Change the policy, not this file.\n"
-
-
-def drop_in(unit: str, name: str = "90-node-tuning") -> str:
-    """A unit's drop-in hides the one of the same name that is for all units of its type."""
-    return f"/run/systemd/system/{unit}.d/{name}.conf"
-
-
-def own_unit(unit: str) -> str:
-    return f"/run/systemd/system/{unit}"
-
-
-def unit_text(heading: str, settings: Mapping[str, object], **more: Mapping[str, object]) -> str:
-    return HEADER + "".join(
-        f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in given.items())
-        for name, given in [(heading, settings), *more.items()]
-    )
-
-
-def drop_in_text(unit: str, settings: Mapping[str, object]) -> str:
-    return unit_text(unit.rpartition(".")[2].capitalize(), settings)
-
-
-def refresh_cgroups(claims: Claims) -> None:
-    """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
-    for verb in ("start", "stop"):
-        claims.changes.run(["systemctl", verb, "system-nodetuning.slice"])
 
 
 def awaits_idle(live: LiveNode, path: str) -> bool:
@@ -60,14 +32,9 @@ def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:
     return judged(check_id, not absent, " ".join(wanted), found, hint)
 
 
-class Area(abc.ABC):
-    name = ""
+class Area(AreaPlanner):
     # Whether a section names CPUs or sizes, and so must not be applied to other hardware.
     follows_hardware = True
-
-    @abc.abstractmethod
-    def plan(self, context: Context) -> Optional[Json]:
-        """The area's section of the generation, or None to leave the area alone. Reads nothing but context."""
 
     @abc.abstractmethod
     def gains(self, section: Json) -> List[str]:

@@ -2,28 +2,17 @@
 
 from typing import Iterator, List, Optional
 
-from ..bios import in_band, portable, settings
 from ..common import PREFIX, Json
+from ..drivers.bios import in_band, settings
 from ..host import hardware
+from ..planning.bios import has_version, may_change_topology
 from ..planning.context import Context
-from ..planning.generation import pinned_kernel
-from ..runtime import checks
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state.generation import pinned_kernel
+from ..state.live import LiveNode
 from .area import Area
 
 _RERUN = f"Run tune-worker.yml with {PREFIX}reboot=true."
-
-
-def _has_version(pin: Json, facts: Json) -> bool:
-    """Some vendors write it one way in DMI and another in Redfish."""
-    return pin["version"] in (None, facts["dmi"].get("bios_version"), facts["pins"]["bios"]["version"])
-
-
-def may_change_topology(values: Json, facts: Json) -> bool:
-    pin = values["bios"]
-    if not pin:
-        return False
-    return any(map(portable.may_change_topology, facts["pins"]["bios"]["changes"])) or not _has_version(pin, facts)
 
 
 class Bios(Area):
@@ -35,7 +24,7 @@ class Bios(Area):
         if not pin:
             return None
         state = facts["pins"]["bios"]
-        if not _has_version(pin, facts):
+        if not has_version(pin, facts):
             self._plan_version(context, pin, state)
         elif state["changes"]:
             self._plan_attributes(context, state)

@@ -3,17 +3,17 @@
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from ..common import PREFIX, Json
-from ..host import tasks
+from ..drivers import interrupt_affinity
+from ..host import data_path, tasks
 from ..host.kernel import THP
 from ..host.topology import CPU
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..settings.claims import HEADER, Claims
+from ..state.live import LiveNode
 from ..values import cmdline, cpulist
-from . import data_path, interrupt_affinity
-from .area import HEADER, Area, arguments_check
+from .area import Area, arguments_check
 
 _OWNED_ARGUMENTS = ("nohz_full", "rcu_nocbs", "irqaffinity", "isolcpus", "skew_tick")
 _MASKS = {

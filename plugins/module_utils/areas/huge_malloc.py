@@ -5,19 +5,21 @@ import re
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, Json
-from ..host import cgroups, services, tasks
+from ..drivers import allocator
+from ..drivers.allocator import GLIBC, LIBHUGETLBFS, MIMALLOC
+from ..drivers.schedulers import services
+from ..drivers.systemd.placement import AS_A_JOB
+from ..host import cgroups, tasks
 from ..host.job_support import library_of
-from ..jobs import allocator
-from ..jobs.allocator import GLIBC, LIBHUGETLBFS, MIMALLOC
 from ..planning.context import Context
 from ..planning.pools import is_gigantic
 from ..policy.variables import AUTO
-from ..runtime import checks, store
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state import store
+from ..state.live import LiveNode
 from ..values import sizes, versions
 from . import hugetlb_limits
 from .area import Area, awaits_idle, deferred
-from .placement import AS_A_JOB
 
 _MIMALLOCS_PAGE_KIB = 2 * sizes.MIB
 

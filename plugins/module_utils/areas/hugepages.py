@@ -7,9 +7,9 @@ from ..common import PREFIX, Json
 from ..host import topology
 from ..planning import pools as sizing
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..settings.claims import Claims
+from ..state.live import LiveNode
 from ..values import cmdline, sizes
 from .area import Area, arguments_check
 

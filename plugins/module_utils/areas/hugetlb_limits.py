@@ -4,15 +4,17 @@ import time
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, RUN, Json
+from ..drivers import hugetlb_limits as limits
+from ..drivers.systemd.units import own_unit, unit_text
 from ..host import cgroups, systemd
 from ..host.job_support import ACCOUNTING
 from ..host.tree import Host
-from ..jobs import hugetlb_limits as limits
 from ..planning.context import Context
-from ..runtime import checks, store
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
-from .area import HEADER, Area, awaits_idle, deferred, own_unit, unit_text
+from ..settings import checks
+from ..settings.claims import HEADER, Claims
+from ..state import store
+from ..state.live import LiveNode
+from .area import Area, awaits_idle, deferred
 
 _UNIT = "node-tuning-hugetlb.service"
 UNIT_FILE = own_unit(_UNIT)

@@ -9,10 +9,11 @@ from ..host.accounts import account_id
 from ..host.tree import Host, Mount
 from ..planning.context import Context
 from ..planning.pools import require_page_size
-from ..runtime import checks, store
-from ..runtime.changes import Changes
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..settings.claims import Claims
+from ..state import store
+from ..state.changes import Changes
+from ..state.live import LiveNode
 from ..values import sizes
 from .area import Area
 

@@ -3,17 +3,18 @@
 import os
 from typing import Dict, Iterator, List, Optional
 
-from ..common import JOBS_SLICE, PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX, SOCKET, Json
+from ..drivers.systemd.units import own_unit, unit_text
 from ..host import systemd
 from ..host.accounts import account_id
 from ..host.tree import Host
-from ..jobs.admission import SOCKET
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
-from ..runtime import checks, store
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
-from .area import Area, own_unit, unit_text
+from ..settings import checks
+from ..settings.claims import Claims
+from ..state import store
+from ..state.live import LiveNode
+from .area import Area
 
 _SOCKET_UNIT, _SERVICE = "node-tuning-admit.socket", "node-tuning-admit.service"
 

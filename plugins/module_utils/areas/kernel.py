@@ -2,19 +2,19 @@
 
 from typing import Iterator, List, Optional
 
-from ..boot import trial
-from ..boot.registry import find_loader
 from ..common import PREFIX, Json
-from ..diskless.root import is_diskless
-from ..firmware.microcode_files import AMD
+from ..drivers.boot.registry import find_loader
+from ..drivers.diskless import is_diskless
+from ..drivers.kernels import readiness
+from ..drivers.packages.registry import find_manager
 from ..host import kernel, kernel_files
-from ..kernels import readiness
-from ..packages.registry import find_manager
 from ..planning.context import Context
-from ..planning.generation import pinned_kernel
 from ..policy.pins import NEWEST
-from ..runtime import checks
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state import trial
+from ..state.generation import pinned_kernel
+from ..state.live import LiveNode
+from ..values.signatures import AMD
 from .area import Area
 
 _RERUN = "Run tune-worker.yml."

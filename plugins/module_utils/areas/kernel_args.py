@@ -4,8 +4,8 @@ from typing import Iterator, List, Optional
 
 from ..common import Json
 from ..planning.context import Context
-from ..runtime.checks import Check
-from ..runtime.live import LiveNode
+from ..settings.checks import Check
+from ..state.live import LiveNode
 from .area import Area, arguments_check
 
 

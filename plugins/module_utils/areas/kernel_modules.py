@@ -4,14 +4,14 @@ import os
 from typing import Dict, Iterator, List, Optional
 
 from ..common import Json
+from ..drivers.kernels import out_of_tree
 from ..host.accounts import account_id
 from ..host.tree import Host
-from ..kernels import out_of_tree
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
-from .area import HEADER, Area
+from ..settings import checks
+from ..settings.claims import HEADER, Claims
+from ..state.live import LiveNode
+from .area import Area
 
 _MODE = "0660"
 

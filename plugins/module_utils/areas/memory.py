@@ -3,18 +3,20 @@
 from typing import Dict, Iterator, List, Optional
 
 from ..common import JOBS_SLICE, PREFIX, Json
-from ..host import cgroups, kernel, services, systemd
+from ..drivers import swapping
+from ..drivers.schedulers import job_cgroups, services
+from ..drivers.schedulers.registry import SCHEDULERS
+from ..drivers.systemd.units import drop_in, drop_in_text, refresh_cgroups
+from ..host import cgroups, kernel, systemd
 from ..host.job_support import MEMORY_SYSCTLS
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
-from ..schedulers.registry import SCHEDULERS
+from ..settings import checks
+from ..settings.claims import HEADER, Claims
+from ..state.live import LiveNode
 from ..values import cmdline
-from . import swapping
-from .area import HEADER, Area, awaits_idle, deferred, drop_in, drop_in_text, refresh_cgroups
+from .area import Area, awaits_idle, deferred
 
 _NAME = "70-node-tuning-memory"
 _NO_SWAP = drop_in(JOBS_SLICE, _NAME)
@@ -129,7 +131,7 @@ class Memory(Area):
             return deferred("memory.job_swap", wanted)
         # Without swap accounting the kernel has no such limit, which matters only if there is swap.
         absent = "max" if swapping.has_swap(host) else "0"
-        units = [each for each in cgroups.job_branches(host) if each.endswith((".slice", ".scope", ".service"))]
+        units = [each for each in job_cgroups.job_branches(host) if each.endswith((".slice", ".scope", ".service"))]
         free = [each for each in units if (host.read(f"{cgroups.ROOT}{each}/memory.swap.max") or absent) != "0"]
         hint = "See 'systemctl cat' for another MemorySwapMax=, and the kernel's command line for swapaccount=0."
         if kernel.cgroup_version(host) != 2:

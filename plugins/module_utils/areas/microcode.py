@@ -3,12 +3,12 @@
 from typing import Dict, Iterator, List, Optional, Set
 
 from ..common import PREFIX, Json
-from ..firmware import microcode_files
-from ..firmware.microcode import LATE_LOADER, pin_for
+from ..drivers.firmware import microcode_files
+from ..drivers.firmware.microcode import LATE_LOADER, pin_for
 from ..host import hardware
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state.live import LiveNode
 from ..values import cpulist, signatures
 from .area import Area
 

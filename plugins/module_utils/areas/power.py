@@ -6,9 +6,9 @@ from ..common import PREFIX, Json
 from ..host.topology import CPU
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..settings.claims import Claims
+from ..state.live import LiveNode
 from .area import Area
 
 

@@ -3,12 +3,12 @@
 from typing import List, Optional, Tuple
 
 from ..common import PREFIX, Json
+from ..drivers.schedulers import drain
+from ..drivers.schedulers.site import COMMANDS
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
-from ..runtime.checks import Check
-from ..runtime.live import LiveNode
-from ..schedulers import drain
-from ..schedulers.site import COMMANDS
+from ..settings.checks import Check
+from ..state.live import LiveNode
 from .area import Area
 
 

@@ -6,8 +6,8 @@ from typing import Iterator, List, Optional
 from ..common import PREFIX, Json
 from ..host.job_support import PTRACE_SCOPE
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state.live import LiveNode
 from .area import Area
 
 # As an unprivileged user, read a process that is no descendant. Like a rank, it has allowed that with PR_SET_PTRACER.

@@ -3,17 +3,19 @@
 from typing import Dict, Iterator, List, Optional, Tuple
 
 from ..common import JOBS_SLICE, PREFIX, Json
-from ..host import cgroups, kernel, services, tasks
+from ..drivers.schedulers import services
+from ..drivers.systemd import slice_layout
+from ..drivers.systemd.placement import placement_checks, unplanned_schedulers
+from ..drivers.systemd.slice_layout import drop_in_of
+from ..drivers.systemd.units import drop_in_text, refresh_cgroups
+from ..host import cgroups, kernel, tasks
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..settings.claims import Claims
+from ..state.live import LiveNode
 from ..values import cpulist, sizes
-from . import slice_layout
-from .area import Area, drop_in_text, refresh_cgroups
-from .placement import placement_checks, unplanned_schedulers
-from .slice_layout import drop_in_of
+from .area import Area
 
 _UNIFIED = "systemd.unified_cgroup_hierarchy=1"
 _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once the site's software is ready for v2"

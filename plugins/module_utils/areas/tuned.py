@@ -3,15 +3,16 @@
 from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX, RUN, Json
+from ..drivers.systemd.units import drop_in, unit_text
+from ..drivers.tuned_profile import UNIT
 from ..host import systemd
 from ..host.job_support import MEMORY_SYSCTLS
-from ..host.tuned_profile import UNIT
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..runtime import checks
-from ..runtime.claims import Claims
-from ..runtime.live import LiveNode
-from .area import HEADER, Area, drop_in, unit_text
+from ..settings import checks
+from ..settings.claims import HEADER, Claims
+from ..state.live import LiveNode
+from .area import Area
 
 _MARKER = f"{RUN}/replaces-tuned"
 # A profile's value for these can be given up to TuneD with no harm to the rest of the plan.

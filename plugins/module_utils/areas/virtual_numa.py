@@ -7,8 +7,8 @@ from ..host import hardware, numactl, topology
 from ..planning.context import Context
 from ..planning.numa_nodes import plan_acpi, plan_fake
 from ..planning.pools import is_reserved
-from ..runtime import checks
-from ..runtime.live import LiveNode
+from ..settings import checks
+from ..state.live import LiveNode
 from ..values import cpulist, sizes
 from .area import Area
 

@@ -1,4 +1,4 @@
-"""The unified cgroup hierarchy, and which of its branches hold jobs."""
+"""The unified cgroup hierarchy."""
 
 import os
 from typing import Dict, Iterator, List, Optional
@@ -8,7 +8,6 @@ from .tree import Host
 
 ROOT = "/sys/fs/cgroup"
 JOBS = f"{ROOT}/{JOBS_SLICE}"
-_UNIT_TYPES = (".slice", ".scope", ".service", ".socket", ".mount", ".swap")
 
 
 def of_process(host: Host, pid: int) -> str:
@@ -37,20 +36,3 @@ def counters(host: Host, cgroup: str, name: str) -> Dict[str, int]:
 def cached_bytes(host: Host, cgroup: str) -> int:
     usage = counters(host, cgroup, "memory.stat")
     return usage.get("active_file", 0) + usage.get("inactive_file", 0)
-
-
-def is_a_jobs(cgroup: str) -> bool:
-    """A scheduler may also make cgroups that are no units, at the top or in system.slice."""
-    top, below = [*cgroup.split("/"), "", ""][1:3]
-    name = below if top == "system.slice" else top
-    is_foreign = name != "" and not name.endswith(_UNIT_TYPES)
-    if top == JOBS_SLICE or is_foreign:
-        return True
-    # Late, for the sake of 'node-tuning run'.
-    from .services import is_a_schedulers
-
-    return is_a_schedulers(cgroup)
-
-
-def job_branches(host: Host) -> List[str]:
-    return list(filter(is_a_jobs, children(host, "") + children(host, "/system.slice")))

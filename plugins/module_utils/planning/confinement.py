@@ -3,9 +3,9 @@
 from typing import List, Optional
 
 from ..common import PREFIX, Json
+from ..drivers.schedulers.registry import SCHEDULERS
 from ..host import hardware
 from ..policy.variables import AUTO
-from ..schedulers.registry import SCHEDULERS
 from ..values import cmdline, cpulist
 from .context import Context
 

@@ -1,14 +1,16 @@
 """What an area plans from, and where it leaves its warnings."""
 
+import abc
 import re
 from typing import List, Optional, Sequence
 
 from ..common import PREFIX, Json
 from ..policy.variables import Policy
-from ..runtime.checks import Check
+from ..settings.checks import Check
+from ..state.generation import pinned_kernel
 from ..values import cmdline
 from .cpus import split_cpus
-from .generation import booted_sections, pinned_kernel
+from .facts import booted_sections
 from .memory import split_memory
 
 
@@ -88,3 +90,11 @@ class Context:
                     f"{where} {in_the_way}, which contradicts {PREFIX}{variable}. "
                     "Take that out of the site's boot configuration, or change the variable."
                 )
+
+
+class AreaPlanner(abc.ABC):
+    name = ""
+
+    @abc.abstractmethod
+    def plan(self, context: Context) -> Optional[Json]:
+        """The area's section of the generation, or None to leave the area alone. Reads nothing but context."""

@@ -4,10 +4,10 @@ import base64
 from typing import Dict, List
 
 from ..common import PREFIX, Json, TuningError
-from ..firmware import split
+from ..drivers.firmware import split
+from ..state.generation import SRAT
 from ..values import cpulist, sizes
 from .context import Context
-from .generation import SRAT
 from .memory import SYSTEM_FLOOR_KIB
 
 _STEP_KIB = split.ALIGNMENT >> 10

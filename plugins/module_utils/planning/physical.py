@@ -4,9 +4,9 @@ from typing import List, Optional, Tuple
 
 from ..common import Json
 from ..host import hardware
-from ..runtime.store import BASE
+from ..state.generation import kernel_arguments
+from ..state.store import BASE
 from ..values import cmdline, sizes
-from .generation import kernel_arguments
 
 # Reservations such as crashkernel move a node's size by less, and one DIMM in twelve by more.
 _NODE_SIZE_TOLERANCE = 0.06

@@ -2,46 +2,47 @@
 
 from typing import List, Optional, Sequence
 
-from ..areas import bios
-from ..areas.registry import AREAS, require_areas
 from ..common import Json
-from ..diskless import pending
 from ..host import hardware
 from ..policy.variables import Policy, resolve
-from ..runtime import store
+from ..state import generation as generations
+from ..state import store
 from ..values import cmdline, cpulist, sizes
-from . import confinement, reboot
-from . import generation as generations
-from .context import Context
+from . import bios, confinement, pending, reboot
+from .context import AreaPlanner, Context
+from .facts import has_failed_its_trial, running_sections
 from .physical import physical_machine
 from .pools import job_memory
 from .scheduler_terms import plan_terms
 
 
-def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Json:
+def plan_areas(
+    areas: Sequence[AreaPlanner], policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool
+) -> Json:
     """Plan the areas named in only, or all. The others stay as the running generation has them.
 
     With awaits_drain, the jobs that run now do not stand in the way of a reboot.
     """
-    require_areas(only or [])
     if facts["boot"]["is_diskless"]:
         # No entry of the site's tells its arguments from ours, so ours are those with the names that the plan uses.
-        sections = _plan(policy, _with_site_arguments(facts, []), only, awaits_drain)["generation"]["sections"]
+        sections = _plan(areas, policy, _with_site_arguments(facts, []), only, awaits_drain)["generation"]["sections"]
         tuning = generations.kernel_arguments({name: sections[name] for name in sections if name != "kernel_args"})
         ours = set(map(cmdline.key_of, tuning))
         theirs = [word for word in facts["boot"]["site_args"] if cmdline.key_of(word) not in ours]
         facts = _with_site_arguments(facts, theirs)
-    return _plan(policy, facts, only, awaits_drain)
+    return _plan(areas, policy, facts, only, awaits_drain)
 
 
 def _with_site_arguments(facts: Json, arguments: List[str]) -> Json:
     return {**facts, "boot": {**facts["boot"], "site_args": arguments}}
 
 
-def _plan(policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool) -> Json:
+def _plan(
+    areas: Sequence[AreaPlanner], policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool
+) -> Json:
     physical, doubts = physical_machine(facts)
     state = facts["state"]
-    current = generations.running_sections(facts)
+    current = running_sections(facts)
     awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
     if awaits_topology:
         is_partial = only is not None and set(current) - {"bios"}
@@ -60,7 +61,7 @@ def _plan(policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_dra
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
     context.awaits_drain = awaits_drain
-    for area in AREAS:
+    for area in areas:
         section = area.plan(context) if only is None or area.name in only else current.get(area.name)
         if section:
             context.sections[area.name] = section
@@ -149,7 +150,7 @@ def _is_other_hardware(recorded: Json, physical: Json) -> bool:
 def awaits_reboot(plan: Json, facts: Json) -> bool:
     """A plan that is still wrong after its reboot is not pending: it has failed."""
     state, generation_id = facts["state"], plan["generation"]["id"]
-    has_failed = generations.has_failed_its_trial(facts, generation_id)
+    has_failed = has_failed_its_trial(facts, generation_id)
     is_booted = state["running_id"] == generation_id != store.BASE
     step = plan["steps"].get("bios")
     needs_trial = step["precedes_trial"] if step else bool(plan["reboot_reasons"])

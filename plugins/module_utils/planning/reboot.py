@@ -2,14 +2,15 @@
 
 from typing import List, Optional
 
-from ..boot.trial import TRIAL_ARGUMENTS
 from ..common import PREFIX, Json
+from ..drivers.schedulers import drain
 from ..policy.variables import AUTO
-from ..runtime.store import BASE, SELECTOR
-from ..schedulers import drain
+from ..state.generation import acpi_tables, boot_bound, kernel_arguments, pinned_kernel
+from ..state.store import BASE, SELECTOR
+from ..state.trial import TRIAL_ARGUMENTS
 from ..values import cmdline
 from .context import Context
-from .generation import acpi_tables, boot_bound, booted_sections, kernel_arguments, pinned_kernel
+from .facts import booted_sections
 
 # GRUB puts BOOT_IMAGE= and the kernel's path before the entry's arguments.
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")

@@ -3,9 +3,9 @@
 from typing import Optional
 
 from ..common import Json
-from ..schedulers import drain
-from ..schedulers.registry import SCHEDULERS
-from ..schedulers.scheduler import Share
+from ..drivers.schedulers import drain
+from ..drivers.schedulers.registry import SCHEDULERS
+from ..drivers.schedulers.scheduler import Share
 from ..values import cpulist, sizes
 from .confinement import scheduler_names
 from .context import Context

@@ -4,9 +4,9 @@ import difflib
 from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
+from ..drivers.schedulers.registry import SCHEDULERS
 from ..host.job_support import ALLOCATORS
-from ..probes.catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from ..schedulers.registry import SCHEDULERS
+from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
 from . import hardware_rules, job_software, measuring, pins, pools, rollouts, scalars
 from .scalars import KEEP
 

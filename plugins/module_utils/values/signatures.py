@@ -5,6 +5,8 @@ from typing import NamedTuple, Optional
 
 from ..common import BadValue, Json
 
+INTEL, AMD = "GenuineIntel", "AuthenticAMD"
+
 
 class Signature(NamedTuple):
     family: int

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ...module_utils.common import Json, TuningError
 from ...module_utils.host import hardware
-from ...module_utils.planning.generation import early_files, kernel_arguments
-from ...module_utils.runtime.changes import Changes
+from ...module_utils.state.changes import Changes
+from ...module_utils.state.generation import early_files, kernel_arguments
 from ...module_utils.values import digests
 from .. import documents
 from . import forms

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import yaml
 
-from ...module_utils.boot import cpio
+from ...module_utils.drivers.boot import cpio
 
 EARLY_INITRD = "early.cpio"
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...module_utils.common import Json
+from ...module_utils.drivers.schedulers import drain
 from ...module_utils.policy import pins
 from ...module_utils.policy.variables import NODE_VARIABLES, Policy
-from ...module_utils.schedulers import drain
 
 # A BIOS pin needs the BMC's password, and the scheduler's name for a node is that node's alone.
 _KEPT = {*NODE_VARIABLES, *drain.AUTOMATIC} - {"bios", "scheduler_node"}

@@ -4,7 +4,7 @@ from functools import lru_cache
 from statistics import median
 
 from ...module_utils.common import Json
-from ...module_utils.probes.catalog import HIGHER, LOWER, OK
+from ...module_utils.values.probe_catalog import HIGHER, LOWER, OK
 from .fields import Fields, Table
 from .node import Metric, Problem, Run
 

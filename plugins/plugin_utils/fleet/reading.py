@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ...module_utils.common import Json, TuningError
-from ...module_utils.runtime import checks
+from ...module_utils.settings import checks
 from .. import report
 from .fields import Fields
 from .measurements import read_comparison, read_probes

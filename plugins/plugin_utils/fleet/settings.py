@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ...module_utils.boot.trial import TRIAL_ARGUMENTS
-from ...module_utils.runtime.store import SELECTOR
+from ...module_utils.state.store import SELECTOR
+from ...module_utils.state.trial import TRIAL_ARGUMENTS
 from ...module_utils.values import cmdline, sizes
 from .fields import Fields
 from .node import Items

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ...module_utils.runtime.checks import listing
+from ...module_utils.settings.checks import listing
 from ..documents import file_name
 from .causes import SlowGroup
 from .differences import Difference

@@ -5,8 +5,8 @@ import re
 import time
 from collections.abc import Iterator
 
-from ...module_utils.bios import portable, settings
 from ...module_utils.common import PREFIX, Json, TuningError
+from ...module_utils.drivers.bios import portable, settings
 from . import registry
 from .client import Client, Refused, messages_in
 

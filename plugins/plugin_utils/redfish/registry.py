@@ -1,7 +1,7 @@
 """A BIOS's attribute registry: where it is, and what it allows."""
 
-from ...module_utils.bios.settings import Definition
 from ...module_utils.common import Json
+from ...module_utils.drivers.bios.settings import Definition
 from .client import Client
 
 

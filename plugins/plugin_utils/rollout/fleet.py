@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...module_utils.common import Json, timestamp
 from ...module_utils.host.tree import Host
-from ...module_utils.runtime.changes import replace_file
+from ...module_utils.state.changes import replace_file
 from .. import documents
 from . import ledger, progress, waves
 from .ledger import Ledger, Nodes

@@ -7,7 +7,7 @@ import socket
 from pathlib import Path
 
 from ...module_utils.common import PREFIX, Json
-from ...module_utils.rollout import lease
+from ...module_utils.state import lease
 
 
 def _started(pid: int) -> str | None:

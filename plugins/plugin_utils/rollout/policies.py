@@ -1,10 +1,10 @@
 """The policy as a rollout or a rollback takes it, and as a node's history keeps it."""
 
 from ...module_utils.common import Json
-from ...module_utils.planning.generation import pinned_kernel
 from ...module_utils.policy.pins import NEWEST
 from ...module_utils.policy.variables import NODE_VARIABLES, Policy, resolve
-from ...module_utils.rollout import history
+from ...module_utils.state import history
+from ...module_utils.state.generation import pinned_kernel
 
 
 def for_rollout(policy: Policy, facts: Json, is_rollback: bool) -> Policy:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ...module_utils.runtime.checks import listing
+from ...module_utils.settings.checks import listing
 from . import ledger
 from .ledger import Nodes
 from .limits import Limits

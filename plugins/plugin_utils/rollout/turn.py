@@ -7,9 +7,9 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils.common import Json, TuningError
+from ...module_utils.drivers.schedulers import drain
 from ...module_utils.policy.variables import shareable
-from ...module_utils.rollout import history, lease
-from ...module_utils.schedulers import drain
+from ...module_utils.state import history, lease
 from ..node_planning import NodePlanner, Planned
 from . import identity, ledger, policies, progress, verdicts, waves
 from .fleet import list_changed

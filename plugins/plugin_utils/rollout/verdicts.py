@@ -1,13 +1,14 @@
 """What a rollout makes of one read of a node."""
 
 from ...module_utils.common import Json
-from ...module_utils.diskless import pending
-from ...module_utils.installed import UNITS
-from ...module_utils.planning.generation import booted_sections, has_failed_its_trial
-from ...module_utils.rollout import history
-from ...module_utils.runtime import checks, verify
-from ...module_utils.runtime.store import PROGRAM
-from ...module_utils.schedulers import drain
+from ...module_utils.drivers.schedulers import drain
+from ...module_utils.operations import verify
+from ...module_utils.operations.installed import UNITS
+from ...module_utils.planning import pending
+from ...module_utils.planning.facts import booted_sections, has_failed_its_trial
+from ...module_utils.settings import checks
+from ...module_utils.state import history
+from ...module_utils.state.store import PROGRAM
 from ..node_planning import Planned
 from . import identity, ledger, policies
 

@@ -1,0 +1,129 @@
+"""GRUB 2 with Boot Loader Specification entries, as on EL 8, 9 and 10.
+
+A generation's entry is a copy in grub.cfg here too, and not a file among the site's. grubby and grub2-mkconfig
+rewrite the options of every such file, and seed later kernels from the last one; and each kernel that is
+installed takes saved_entry for itself. None of that reaches a copy.
+"""
+
+import os
+import posixpath
+import re
+from typing import Dict, List, Optional
+
+from ...common import TuningError
+from ...state import store
+from ...state.changes import Changes
+from ...values import versions
+from . import grub_menu
+from .grub2 import ENCODING, Grub2
+from .grub_menu import Item
+from .loader import Entry
+
+INSTALL_HOOK = "/etc/kernel/install.d/99-node-tuning.install"
+_ENTRIES = "/boot/loader/entries"
+_EFI_LINK = "/etc/grub2-efi.cfg"
+_COMMAND = r"(?m)^\s*blscfg\b.*$"
+_CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
+_SEED = f"{store.STATE}/seeded-cmdline.json"
+
+
+def _item(name: str, text: str, early_initrds: List[str]) -> Optional[Item]:
+    """The menu entry that GRUB makes of a file. Only the first line of each key counts, except for initrd."""
+    pairs = re.findall(r"(?m)^(\w+)[ \t]+(.*?)[ \t\r]*$", text)
+    first = dict(reversed(pairs))
+    if "linux" not in first:
+        return None
+    initrds = [value for key, value in pairs if key == "initrd"]
+    directory = posixpath.dirname((initrds or [first["linux"]])[0].partition(" ")[0])
+    initrds[:0] = [posixpath.join(directory, early) for early in early_initrds]
+    body = ["load_video", "set gfxpayload=keep", "insmod gzio"]
+    if "$kernelopts" in first.get("options", ""):
+        body.append('if [ -z "${kernelopts}" ]; then set kernelopts="${default_kernelopts}"; fi')
+    body.append(f"linux {first['linux']} {first.get('options', '')}")
+    body += [f"initrd {' '.join(initrds)}"] if initrds else []
+    body += [f"devicetree {first['devicetree']}"] if "devicetree" in first else []
+    users = first.get("grub_users", "$grub_users")
+    options = ["--unrestricted"] if users.startswith("$") else ["--users", users]
+    return Item(first.get("title", name), name, options, [f"\t{line}" for line in body], False)
+
+
+class Bls(Grub2):
+    name = "bls"
+    hooks = (*Grub2.hooks, INSTALL_HOOK)
+
+    @property
+    def _stem(self) -> str:
+        return "grub2" if self.host.exists("/boot/grub2") else "grub"
+
+    @property
+    def _config_path(self) -> str:
+        """EL8 keeps the real file on the EFI partition. Later releases have only a pointer there."""
+        vendors = self.host.names("/boot/efi/EFI") if self.host.exists("/sys/firmware/efi") else []
+        on_efi = (f"/boot/efi/EFI/{vendor}/grub.cfg" for vendor in vendors if vendor.upper() != "BOOT")
+        found = [path for path in on_efi if self._reads_entries(path)]
+        if len(found) > 1:
+            # A converted node has its former distribution's too.
+            in_use = os.path.realpath(self.host.path(_EFI_LINK))
+            found = [path for path in found if os.path.realpath(self.host.path(path)) == in_use]
+            if not found:
+                raise TuningError(f"/boot/efi/EFI has several grub.cfg, and {_EFI_LINK} points to none of them")
+        return found[0] if found else f"/boot/{self._stem}/grub.cfg"
+
+    def _reads_entries(self, path: str) -> bool:
+        return bool(re.search(_COMMAND, self.host.read(path) or ""))
+
+    def is_present(self) -> bool:
+        return self._reads_entries(self._config_path)
+
+    def linux_menu(self) -> List[Item]:
+        environment = self.environment()
+        if environment.get("blsdir"):
+            raise TuningError(f"GRUB reads its entries from {environment['blsdir']}, and only {_ENTRIES} is supported")
+        names = [name[: -len(".conf")] for name in self.host.names(_ENTRIES) if name.endswith(".conf")]
+        early = environment.get("early_initrd", "").split()
+        items = (
+            _item(name, (self.host.read_bytes(f"{_ENTRIES}/{name}.conf") or b"").decode(ENCODING), early)
+            for name in sorted(names, key=versions.order, reverse=True)
+        )
+        return [item for item in items if item]
+
+    def _default_path(self) -> List[Item]:
+        entries = self.linux_menu()
+        if not entries:
+            raise TuningError(f"{_ENTRIES} has no entry")
+        before, after = (
+            grub_menu.parse(text.split("\n")) for text in re.split(_COMMAND, self._site_config(), maxsplit=1)
+        )
+        path = grub_menu.resolve([*before, *entries, *after], self._default_name())
+        if path[-1] not in entries:
+            raise TuningError(f"GRUB's default entry, '{path[-1].title}', is not in {_ENTRIES}; choose one that is")
+        return path
+
+    def _variables(self) -> Dict[str, str]:
+        """What grub.cfg says of kernelopts is only for when grubenv lacks it."""
+        variables = super()._variables()
+        spare = variables.get("kernelopts") or variables.get("default_kernelopts", "")
+        return {**variables, "kernelopts": self.environment().get("kernelopts") or spare}
+
+    def set_entries(self, changes: Changes, entries: List[Entry]) -> None:
+        if entries:
+            self._seed_later_kernels(changes)
+        super().set_entries(changes, entries)
+
+    def _seed_later_kernels(self, changes: Changes) -> None:
+        """Without this file, a new kernel's entry is made from /proc/cmdline, and the untuned entry would be tuned.
+
+        It holds only the site's arguments, and grubby keeps it current from then on.
+        """
+        arguments = grub_menu.kernel_line(self._default_path()[-1], {"kernelopts": "$kernelopts"})[1:]
+        if "$kernelopts" not in arguments and not any(map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))):
+            changes.write_file(_SEED, store.encode({"arguments": " ".join(arguments)}))
+            changes.write_file(_CMDLINE, f"{' '.join(arguments)}\n".encode(ENCODING))
+
+
+def remove_seed(changes: Changes) -> None:
+    """Once the site has changed the file, it is the site's."""
+    seed = store.load(changes.host, _SEED, "arguments")
+    if seed and changes.host.read_bytes(_CMDLINE) == f"{seed['arguments']}\n".encode(ENCODING):
+        changes.remove_file(_CMDLINE)
+    changes.remove_file(_SEED)

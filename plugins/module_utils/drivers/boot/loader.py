@@ -1,0 +1,76 @@
+"""What a boot loader provides."""
+
+import abc
+from typing import List, NamedTuple, Optional, Tuple
+
+from ...common import Json
+from ...host.tree import Host
+from ...state.changes import Changes
+
+
+class Entry(NamedTuple):
+    """A generation's menu entry: the site's default one, with these added."""
+
+    generation: str
+    arguments: List[str]
+    # A file name in /boot. The entry still boots if the file is gone.
+    early_initrd: Optional[str]
+    # The kernel's release, where it is not to follow the site's default.
+    kernel: Optional[str] = None
+
+
+class Loader(abc.ABC):
+    name = ""
+    # The files that renew our entries when a kernel comes or goes.
+    hooks: Tuple[str, ...] = ()
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
+
+    @abc.abstractmethod
+    def is_present(self) -> bool:
+        """Whether this loader's configuration is what the node boots from."""
+
+    @abc.abstractmethod
+    def site_entry(self) -> Json:
+        """The site's default entry, as site_args and kernel_release. Raises where it cannot be copied."""
+
+    @abc.abstractmethod
+    def site_kernel(self) -> Optional[str]:
+        """The release that the site's default entry starts."""
+
+    @abc.abstractmethod
+    def site_arguments(self, release: str) -> List[str]:
+        """Those of the site's entry that is copied for a pinned kernel."""
+
+    @abc.abstractmethod
+    def kernel_of(self, generation: str) -> Optional[str]:
+        """The release that a generation's entry starts, as the menu stands."""
+
+    @abc.abstractmethod
+    def one_shot_problem(self) -> Optional[str]:
+        """Why a trial would not be a single boot."""
+
+    @abc.abstractmethod
+    def default(self) -> str:
+        """The generation of an ordinary boot."""
+
+    @abc.abstractmethod
+    def armed(self) -> Optional[str]:
+        """The generation set for the next boot alone."""
+
+    @abc.abstractmethod
+    def site_next_entry(self) -> Optional[str]:
+        """An entry that is no generation's, which someone else has set for the next boot alone."""
+
+    @abc.abstractmethod
+    def set_entries(self, changes: Changes, entries: List[Entry]) -> None:
+        """Make these our only entries, now and for kernels installed later."""
+
+    @abc.abstractmethod
+    def set_default(self, changes: Changes, generation: str) -> None:
+        """Choose the generation of an ordinary boot."""
+
+    @abc.abstractmethod
+    def arm(self, changes: Changes, generation: Optional[str]) -> None:
+        """Choose the generation of the next boot alone; None takes our choice back."""

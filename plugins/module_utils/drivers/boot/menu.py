@@ -1,0 +1,54 @@
+"""Which entries the menu has: one for each stored generation, and one for base where it has a kernel of its own."""
+
+from typing import List, Optional, Sequence
+
+from ...common import Json
+from ...host import kernel_files
+from ...host.tree import Host
+from ...state import known_good, store
+from ...state.changes import Changes
+from ...state.generation import early_files, kernel_arguments, pinned_kernel
+from ...state.store import BASE
+from .loader import Entry, Loader
+
+
+def early_initrd(generation_id: str) -> str:
+    return f"node-tuning-{generation_id}.cpio"
+
+
+def stored_generations(host: Host) -> List[Json]:
+    loaded = (store.load_generation(host, generation_id) for generation_id in store.generation_ids(host))
+    return [generation for generation in loaded if generation]
+
+
+def entries(
+    host: Host, generations: Sequence[Json], stand_in: Optional[str], going: Optional[str] = None
+) -> List[Entry]:
+    """No entry names a kernel that is gone, or the one that is going."""
+
+    def kernel_for(sections: Json) -> Optional[str]:
+        choices = (pinned_kernel(sections), stand_in)
+        return next((name for name in choices if name and name != going and kernel_files.image(host, name)), None)
+
+    listed = []
+    for name, sections in sorted({BASE: {}, **{each["id"]: each["sections"] for each in generations}}.items()):
+        if name != BASE:
+            arguments = [*kernel_arguments(sections), f"{store.SELECTOR}={name}"]
+            listed.append(
+                Entry(name, arguments, early_initrd(name) if early_files(sections) else None, kernel_for(sections))
+            )
+        elif kernel_for(sections):
+            listed.append(Entry(BASE, [], None, kernel_for(sections)))
+    return listed
+
+
+def write(
+    changes: Changes, loader: Loader, generations: Sequence[Json], record: Optional[Json], going: Optional[str] = None
+) -> None:
+    """record is the known-good kernel's, which check mode has not written."""
+    stand_in = known_good.stand_in(record, loader.site_kernel()) if record else None
+    loader.set_entries(changes, entries(changes.host, generations, stand_in, going))
+
+
+def refresh(changes: Changes, loader: Loader, going: Optional[str] = None) -> None:
+    write(changes, loader, stored_generations(changes.host), known_good.load(changes.host), going)

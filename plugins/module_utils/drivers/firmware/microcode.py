@@ -1,0 +1,93 @@
+"""What a node has of its pinned microcode: the BIOS's revision, and the updates in the vendor's files."""
+
+import base64
+import lzma
+import os
+import re
+from typing import Dict, List, Optional, Sequence
+
+from ...common import BadValue, Json, TuningError
+from ...host import hardware, systemd
+from ...host.topology import CPU
+from ...host.tree import Host
+from ...values import signatures
+from ..packages import locks
+from ..packages.registry import find_manager
+from . import microcode_files
+
+LATE_LOADER = "microcode.service"
+_DIRECTORIES = {
+    microcode_files.INTEL: (
+        "/lib/firmware/intel-ucode",
+        "/usr/share/microcode_ctl/ucode_with_caveats/intel/intel-ucode",
+    ),
+    microcode_files.AMD: ("/lib/firmware/amd-ucode",),
+}
+# Intel's whole collection in one file is a quarter of this.
+_LARGEST_FILE = 128 << 20
+# As Linux 6.7 and 6.2 say it, for Intel and AMD.
+_BIOS_REVISION = r"microcode: (?:Updated early from: |updated early: |microcode updated early: )(0x[0-9a-f]+)"
+
+
+def pin_for(pins: Sequence[Json], cpu: Json) -> Optional[Json]:
+    return next((pin for pin in pins if pin["signature"] == str(signatures.of(cpu))), None)
+
+
+def _files(host: Host, path: str, signature: str) -> List[str]:
+    """A directory has other files too. Intel names each by its signature; Debian adds .initramfs to some."""
+    if not os.path.isdir(host.path(path)):
+        return [path]
+    names = [name for name in host.names(path) if re.fullmatch(rf"{signature}(\.initramfs)?|.*\.bin(\.xz)?", name)]
+    return [f"{path}/{name}" for name in names]
+
+
+def read_updates(host: Host, paths: Sequence[str], signature: str, platform: Optional[int]) -> Dict[int, bytes]:
+    found = {}
+    for path in [file for given in paths for file in _files(host, given, signature)]:
+        try:
+            if os.path.getsize(host.path(path)) > _LARGEST_FILE:
+                raise BadValue(f"it is larger than {_LARGEST_FILE >> 20} MiB")
+            with (lzma.open if path.endswith(".xz") else open)(host.path(path), "rb") as stream:
+                data = stream.read(_LARGEST_FILE)
+            found.update(microcode_files.updates(data, signatures.parse(signature).cpuid, platform))
+        except (BadValue, OSError, EOFError, lzma.LZMAError) as error:
+            raise TuningError(
+                f"{path} is of no use as microcode: {getattr(error, 'strerror', None) or error}"
+            ) from None
+    return found
+
+
+def choose(updates: Dict[int, bytes], pin: Json) -> Json:
+    """A minimum takes the newest."""
+    fitting = [each for each in updates if each == pin["revision"] or (pin["is_minimum"] and each > pin["revision"])]
+    update = {"revision": max(fitting), "data": base64.b64encode(updates[max(fitting)]).decode()} if fitting else None
+    return {"offered": sorted(updates), "update": update}
+
+
+def _bios_revision(host: Host, running: List[str]) -> Optional[int]:
+    """None where the kernel's log has lost its start, or an old kernel does not say what it replaced."""
+    log = host.run(["dmesg"]).text
+    replaced = re.search(_BIOS_REVISION, log)
+    if replaced:
+        return int(replaced.group(1), 16)
+    is_untouched = (
+        running and "Linux version " in log and not re.search(r"(?i)microcode.*(updated|new patch_level)", log)
+    )
+    return int(running[0], 16) if is_untouched else None
+
+
+def read_pinned_microcode(host: Host, pin: Json) -> Json:
+    cpu, manager = hardware.read_cpu(host), find_manager(host)
+    flags = host.read(f"{CPU}/cpu0/microcode/processor_flags")
+    platform = int(flags, 16) if flags else None
+    directories = [path for path in _DIRECTORIES.get(cpu["vendor"], ()) if host.exists(path)]
+    installed = read_updates(host, directories, pin["signature"], platform)
+    packages = locks.microcode_packages(manager, cpu["vendor"]) if manager and not pin["is_minimum"] else []
+    return {
+        **choose(installed, pin),
+        "newest_installed": max(installed, default=None),
+        "platform": platform,
+        "has_late_loader": systemd.is_installed(host, LATE_LOADER),
+        "bios_revision": _bios_revision(host, cpu["microcode"]),
+        "held_back": locks.held_back(manager, packages) if manager else [],
+    }

@@ -1,0 +1,48 @@
+"""Add packages from the node's repositories, without changing anything that running jobs or the next boot use."""
+
+from typing import Sequence
+
+from ...common import TuningError
+from ...host import kernel_files
+from ...host.tree import Host
+from ...state.changes import Changes
+from .manager import Manager
+from .registry import find_manager
+
+
+def _manager(host: Host) -> Manager:
+    manager = find_manager(host)
+    if manager is None:
+        raise TuningError("a package is needed, and the node has none of dnf, zypper and apt")
+    return manager
+
+
+def _add(changes: Changes, manager: Manager, requests: Sequence[str]) -> None:
+    host, command = changes.host, manager.install_command(requests, None) + list(manager.without_kernels)
+    displaced = [] if changes.dry_run else sorted({package.name for package in manager.displaced(command)})
+    if displaced:
+        raise TuningError(
+            f"installing {', '.join(requests)} would replace {', '.join(displaced)}, which running jobs may use; "
+            "update that first, in a window of its own"
+        )
+    before = set(kernel_files.installed(host))
+    changes.run(command, is_patient=True)
+    for release in set(kernel_files.installed(host)) - before:
+        raise TuningError(f"{', '.join(requests)} brought kernel {release}, which may now be the default; see to that")
+
+
+def install(changes: Changes, names: Sequence[str]) -> None:
+    if names:
+        manager = _manager(changes.host)
+        absent = sorted(set(names) - {package.name for package in manager.installed(names)})
+        if absent:
+            _add(changes, manager, absent)
+
+
+def install_headers(changes: Changes, release: str) -> None:
+    manager = _manager(changes.host)
+    _add(changes, manager, [manager.headers_request(release)])
+
+
+def install_allocator(changes: Changes, allocator: str) -> None:
+    install(changes, [_manager(changes.host).allocator_packages[allocator]])

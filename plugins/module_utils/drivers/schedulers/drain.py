@@ -1,0 +1,206 @@
+"""Closing a node to new jobs and opening it again. A drain that is someone else's stays as it is."""
+
+import contextlib
+import os
+from typing import List, Optional
+
+from ...common import PREFIX, Json, TuningError
+from ...host import systemd
+from ...host.tree import Host
+from ...state import store
+from ...state.changes import Changes
+from . import services
+from .registry import SCHEDULERS
+from .scheduler import NoAnswer, Scheduler
+from .site import COMMANDS, SiteCommands, Unscheduled
+
+MARK = "node-tuning: "
+RECORD = f"{store.STATE}/drain.json"
+OPEN, DRAINING, DRAINED, DOWN, UNKNOWN = "open", "draining", "drained", "down", "unknown"
+AUTOMATIC: Json = {"scheduler": "auto", "scheduler_node": None, **dict.fromkeys(COMMANDS)}
+_MOST_REASON = 240
+_SITES = "the site's scheduler"
+
+
+def settings_of(values: Json) -> Json:
+    return {name: values[name] for name in AUTOMATIC}
+
+
+def record(host: Host) -> Optional[Json]:
+    return store.load(host, RECORD, "settings", "reason")
+
+
+def stored_settings(host: Host) -> Json:
+    """For what runs on the node without a policy at hand."""
+    closed = record(host)
+    if closed:
+        return dict(closed["settings"])
+    # A staged generation is the latest word.
+    for generation_id in sorted(store.generation_ids(host), key=lambda each: each == store.booted_id(host)):
+        section = (store.load_generation(host, generation_id) or {})["sections"].get("scheduler")
+        if section:
+            return dict(section)
+    return dict(store.image_boot(host).get("scheduler", AUTOMATIC))
+
+
+def scheduler_for(host: Host, settings: Json) -> Scheduler:
+    declared = settings["scheduler"]
+    names = sorted(services.read_schedulers(host)) if declared == "auto" else [declared]
+    if len(names) > 1:
+        raise NoAnswer(f"the node has {' and '.join(names)}; name the one in use in {PREFIX}scheduler")
+    node = settings["scheduler_node"] or (host.read("/proc/sys/kernel/hostname") or "").partition(".")[0]
+    known = SCHEDULERS.get("".join(names), Unscheduled)(host, node)
+    return SiteCommands(host, node, settings, known) if any(settings[name] for name in COMMANDS) else known
+
+
+def read_state(host: Host, settings: Json, with_offer: bool = False) -> Json:
+    """A scheduler that does not answer is a fact, not a fault: much can be done without it."""
+    closed = record(host)
+    found: Json = {"name": None, "node": None, "offer": None, "is_ours": bool(closed), "is_up": False}
+    found.update(has_daemon=True, is_durable=False, is_held=False)
+    try:
+        scheduler = scheduler_for(host, settings)
+        found.update(name=scheduler.name or None, node=scheduler.node, is_durable=scheduler.remembers_closing)
+        found["has_daemon"] = not scheduler.daemon or bool(services.daemon_pids(host, scheduler.daemon))
+        if with_offer:
+            found["offer"] = scheduler.read_offer()
+        status = scheduler.status()
+    except NoAnswer as error:
+        return {**found, "state": UNKNOWN, "reason": str(error)}
+    is_ours = bool(closed) if status.reason is None else status.reason.startswith(MARK)
+    is_held = any(map(host.exists, _holds(scheduler)))
+    # LSF does not show a host as closed while it is away.
+    is_closed = status.is_closed or is_held or bool(closed and is_ours and not (status.is_up and found["is_durable"]))
+    is_only_held = is_held and not (is_ours or status.is_closed or (status.reason and not status.is_up))
+    is_ours = is_closed and (is_ours or is_only_held)
+    if is_closed:
+        state = DRAINED if status.is_empty and not services.has_any_jobs(host) else DRAINING
+    else:
+        state = OPEN if status.is_up and found["has_daemon"] else DOWN
+    reason = status.reason or (closed["reason"] if closed and is_ours else "")
+    found.update(state=state, reason=reason, said=status.state, is_ours=is_ours, is_up=status.is_up, is_held=is_held)
+    return {**found, "is_only_held": is_only_held}
+
+
+def describe(found: Json) -> str:
+    if found["state"] == UNKNOWN:
+        return f"the scheduler's state is unknown: {found['reason']}"
+    daemon = "" if found["has_daemon"] else ", and its daemon does not run"
+    return f"the scheduler says {found['said']}{daemon}" + (f" ({found['reason']})" if found["reason"] else "")
+
+
+def _holds(scheduler: Scheduler, tops: str = "etc run") -> List[str]:
+    return [
+        f"/{top}/systemd/system/{unit}.d/node-tuning-closed.conf" for top in tops.split() for unit in scheduler.units
+    ]
+
+
+def _hold(changes: Changes, scheduler: Scheduler, top: str) -> None:
+    """Keep the daemon from starting. A running one is left alone."""
+    text = "# node-tuning has closed this node. 'node-tuning resume' opens it.\n[Unit]\nConditionPathExists=!"
+    written = [changes.write_file(path, f"{text}{path}\n".encode()) for path in _holds(scheduler, top)]
+    if any(written):
+        changes.run(["systemctl", "daemon-reload"])
+
+
+def _let_go(changes: Changes, scheduler: Scheduler) -> None:
+    held = [path for path in _holds(scheduler) if changes.remove_file(path)]
+    if held and not changes.dry_run:
+        for path in held:
+            with contextlib.suppress(OSError):
+                os.rmdir(changes.host.path(os.path.dirname(path)))
+        changes.run(["systemctl", "daemon-reload"])
+        for unit in scheduler.units:
+            if systemd.is_installed(changes.host, unit):
+                changes.run(["systemctl", "start", "--no-block", unit])
+
+
+def _remember(changes: Changes, settings: Json, reason: str, found: Json) -> str:
+    """Before the scheduler is told, so that no drain of ours is ever without a record."""
+    marked = (MARK + " ".join(reason.replace('"', "'").split()))[:_MOST_REASON]
+    earlier = (record(changes.host) or {}).get("earlier_reason", "") if found["is_ours"] else found["reason"]
+    earlier = "" if earlier.startswith(MARK) or found["state"] == UNKNOWN else earlier
+    changes.write_file(RECORD, store.encode({"settings": settings, "reason": marked, "earlier_reason": earlier}))
+    return marked
+
+
+def drain(changes: Changes, settings: Json, reason: str) -> Json:
+    """Close an open node, or give a drain of ours a new reason. Returns the state afterwards."""
+    host = changes.host
+    found = read_state(host, settings)
+    if found["state"] == UNKNOWN or not (found["state"] == OPEN or found["is_ours"]):
+        return found
+    scheduler, marked = scheduler_for(host, settings), _remember(changes, settings, reason, found)
+    if not scheduler.remembers_closing:
+        _hold(changes, scheduler, "etc")
+    if changes.dry_run:
+        return found
+    try:
+        scheduler.close(marked)
+    except NoAnswer as error:
+        return {**found, "state": UNKNOWN, "reason": str(error)}
+    return read_state(host, settings)
+
+
+def close_at_boot(changes: Changes, reason: str) -> None:
+    """Where the scheduler cannot be told, or would lose someone's reason, its daemon is kept from starting."""
+    host = changes.host
+    settings = stored_settings(host)
+    found = read_state(host, settings)
+    if found["state"] != UNKNOWN and found["is_ours"] and (found["is_durable"] or found["is_held"]):
+        return
+    # A record that we wrote on top of a drain would make one without a reason look like ours.
+    is_theirs = found["state"] in (DRAINING, DRAINED) and not found["is_ours"]
+    if not is_theirs and (found["state"] != UNKNOWN or not record(host)):
+        marked = _remember(changes, settings, reason, found)
+        if found["is_durable"] and (found["is_up"] or not found["reason"]):
+            with contextlib.suppress(NoAnswer):
+                scheduler_for(host, settings).close(marked)
+                return
+    for name in services.read_schedulers(host):
+        _hold(changes, SCHEDULERS[name](host, ""), "run")
+
+
+def resume(changes: Changes, settings: Json) -> Json:
+    """Open the node if we closed it. Returns the state afterwards."""
+    host = changes.host
+    found = read_state(host, settings)
+    if found["state"] == UNKNOWN:
+        return found
+    scheduler = scheduler_for(host, settings)
+    if found["is_ours"] and not found["is_only_held"] and not changes.dry_run:
+        try:
+            scheduler.reopen((record(host) or {}).get("earlier_reason", ""))
+        except NoAnswer as error:
+            return {**found, "state": UNKNOWN, "reason": str(error)}
+    _let_go(changes, scheduler)
+    changes.remove_file(RECORD)
+    return read_state(host, settings)
+
+
+def require_answer(found: Json) -> Json:
+    if found["state"] == UNKNOWN:
+        raise TuningError(describe(found))
+    return found
+
+
+def busy_reasons(present: Json, found: Optional[Json]) -> List[str]:
+    """Why the node must not be rebooted now. present is what services.read_services gives."""
+    is_drained = found is not None and found["state"] == DRAINED and found["is_durable"]
+    running = [name for name, state in sorted(present["schedulers"].items()) if state == "running"]
+    if found and not found["name"] and found["is_durable"]:
+        running.append(_SITES)
+    state = f" Now {describe(found)}." if found else ""
+    reasons = [
+        f"{name} runs on this node, and could start a job during the reboot.{state} "
+        "Use rollout.yml, or drain the node and let it empty first."
+        for name in running
+        if not (found and is_drained and name in (found["name"], _SITES))
+    ]
+    if present["has_jobs"]:
+        reasons.append("Jobs run in jobs.slice, and a reboot would kill them. Run this again when they have ended.")
+    return reasons
+
+
+def busy_now(host: Host) -> List[str]:
+    return busy_reasons(services.read_services(host), read_state(host, stored_settings(host)))

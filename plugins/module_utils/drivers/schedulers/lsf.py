@@ -1,0 +1,56 @@
+"""IBM Spectrum LSF."""
+
+import re
+from typing import Optional, Tuple
+
+from ...common import Json
+from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+
+# LSF also calls a host closed that is merely full or outside its window.
+_OPEN = ("ok", "closed_Full", "closed_Busy", "closed_Excl", "closed_cu_excl", "closed_Cu_excl", "closed_Wind")
+_AWAY = ("unavail", "unreach", "closed_LIM", "closed_Lock", "closed_EGO", "closed_RC", "closed_Power")
+
+
+class Lsf(Scheduler):
+    name = "lsf"
+    title = "LSF"
+    units = ("lsfd.service", "lsfd-sbatchd.service")
+    daemon = "sbatchd"
+    shepherd = "sbatchd"
+
+    def _show_host(self) -> Tuple[Json, str]:
+        """Only the long form tells closed_Adm from closed_Full."""
+        text = self.ask(["bhosts", "-l", self.node])
+        tables = re.findall(r"(?m)^(STATUS .*)\n(.*)$", text)
+        fields = dict(zip(*map(str.split, tables[0]))) if len(tables) == 1 else {}
+        if not fields.get("NJOBS", "").isdigit():
+            raise NoAnswer(f"'bhosts -l {self.node}' does not describe one host")
+        comment = re.search(r'(?m)^ *ADMIN ACTION COMMENT: *"?(.*?)"? *$', text)
+        return fields, comment.group(1) if comment else ""
+
+    def status(self) -> Status:
+        fields, comment = self._show_host()
+        state = fields["STATUS"]
+        if state not in (*_OPEN, *_AWAY, "closed_Adm"):
+            raise NoAnswer(f"LSF gives {self.node} the status '{state}', which this release does not know")
+        return Status(state == "closed_Adm", fields["NJOBS"] == "0", state not in _AWAY, comment, state)
+
+    def close(self, reason: str) -> None:
+        self.ask(["badmin", "hclose", "-C", reason, self.node])
+
+    def reopen(self, earlier_reason: str) -> None:
+        self.ask(["badmin", "hopen", self.node])
+
+    def read_offer(self) -> Json:
+        slots = self._show_host()[0]["MAX"]
+        return {"slots": int(slots) if slots.isdigit() else None}
+
+    @staticmethod
+    def terms(share: Share, offer: Optional[Json]) -> Terms:
+        """LSF goes by the memory that is free, and has no figure for it that could be checked."""
+        lines = [("lsb.hosts, as HOST_NAME and MXJ", f"{share.node} {len(share.jobs)}")]
+        if share.jobs_mib < share.total_mib:
+            lines.append(("lsb.resources, as PER_HOST and MEM in MB", f"{share.node} {with_margin(share.jobs_mib)}"))
+        if offer and offer["slots"] is None and share.housekeeping:
+            return Terms(lines, [f"LSF sets no limit on slots, and jobs get {len(share.jobs)} CPUs"])
+        return Terms(lines, excesses("LSF", share, offer["slots"], None) if offer else [])

@@ -1,0 +1,106 @@
+"""What a batch system provides."""
+
+import abc
+from typing import List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ...common import Json, TuningError
+from ...host.tree import Host
+
+# A printed figure leaves this much spare, so that like nodes get one line, and it outlives a kernel update.
+_SPARE, _STEP_MIB = 0.005, 64
+
+
+class NoAnswer(TuningError):
+    """The node's state is not known."""
+
+
+class Status(NamedTuple):
+    # Takes no new job, on someone's order.
+    is_closed: bool
+    is_empty: bool
+    # The scheduler is in touch with the node, and would use it.
+    is_up: bool
+    # A person's or a program's, and not one that the scheduler gives by itself. None where none is kept.
+    reason: Optional[str]
+    # In the scheduler's own words.
+    state: str
+
+
+class Share(NamedTuple):
+    """What the tuned node has for jobs."""
+
+    node: str
+    topology: Json
+    # The CPUs of each NUMA node, virtual ones included.
+    numa_cpus: List[Set[int]]
+    housekeeping: Set[int]
+    jobs: Set[int]
+    total_mib: int
+    jobs_mib: int
+    is_confined: bool
+    has_virtual_numa: bool
+
+
+class Terms(NamedTuple):
+    # Each with the place where it belongs.
+    lines: List[Tuple[str, str]]
+    disagreements: List[str]
+
+
+def with_margin(mib: int) -> int:
+    return int(mib * (1 - _SPARE)) // _STEP_MIB * _STEP_MIB
+
+
+def excesses(title: str, share: Share, cpus: Optional[int], mib: Optional[int]) -> List[str]:
+    found = []
+    if cpus is not None and cpus > len(share.jobs):
+        found.append(f"{title} offers {cpus} CPUs, and jobs get {len(share.jobs)}")
+    if mib is not None and mib > share.jobs_mib:
+        found.append(f"{title} offers {mib} MiB, and jobs get {share.jobs_mib}")
+    return found
+
+
+class Scheduler(abc.ABC):
+    name = ""
+    title = ""
+    units: Tuple[str, ...] = ()
+    # Process names: the node's daemon, and what each job descends from.
+    daemon = ""
+    shepherd = ""
+    # Whether jobs stay below the daemon's unit, which therefore moves to the jobs' slice.
+    runs_jobs_in_its_unit = True
+    # Whether a closed node is still closed after a boot, and can be closed while its daemon is down.
+    remembers_closing = True
+    # Whether jobs get an OOM score of their own, so that the daemon's can be lowered.
+    resets_oom_score = False
+
+    def __init__(self, host: Host, node: str) -> None:
+        self.host, self.node = host, node
+
+    def ask(self, argv: Sequence[str], shown: str = "") -> str:
+        output = self.host.run_with_profile(argv)
+        if output.status:
+            cause = " ".join((output.error or output.text).split())[-300:] or f"status {output.status}"
+            raise NoAnswer(f"{shown or repr(' '.join(argv))} failed: {cause}")
+        return output.text
+
+    @abc.abstractmethod
+    def status(self) -> Status:
+        """Raises NoAnswer, also for a state that it does not know."""
+
+    @abc.abstractmethod
+    def close(self, reason: str) -> None:
+        """Let no new job start, and leave the running ones alone. Again on a closed node, it changes the reason."""
+
+    @abc.abstractmethod
+    def reopen(self, earlier_reason: str) -> None:
+        """earlier_reason is the comment that the node had before it was closed."""
+
+    @abc.abstractmethod
+    def read_offer(self) -> Json:
+        """What it is configured to give to jobs on this node."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def terms(share: Share, offer: Optional[Json]) -> Terms:
+        """The configuration that fits the share, and where the offer, if it is known, does not."""

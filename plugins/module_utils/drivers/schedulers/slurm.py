@@ -1,0 +1,131 @@
+"""Slurm. Its jobs live in a scope of their own, whatever slice that is in."""
+
+import re
+from typing import List, Optional, Set, Tuple
+
+from ...common import PREFIX, Json
+from ...values import cpulist
+from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+from .slurm_ids import abstract_ids
+
+SCOPE_SUFFIX = "slurmstepd.scope"
+_BUSY = {"ALLOCATED", "MIXED", "COMPLETING"}
+_CLOSED = {"DRAIN", "FAIL"}
+_AWAY = {
+    *("DOWN", "NOT_RESPONDING", "INVALID_REG", "REBOOT", "REBOOT_REQUESTED", "REBOOT_ISSUED"),
+    *("POWER_DOWN", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"),
+}
+_HARMLESS = {"IDLE", "BLOCKED", "CLOUD", "DYNAMIC_NORM", "MAINTENANCE", "PLANNED", "POWER_UP", "RESERVED"}
+_SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
+# These replace the drain's reason when a node registers with less than it should have.
+_REGISTRATION_REASONS = ("Low RealMemory", "Low socket", "Low CPUs")
+# With ConstrainRAMSpace, MemSpecLimit is also all that slurmd itself may use.
+_LEAST_RESERVE_MIB = 512
+
+
+def _setting(text: str, name: str) -> str:
+    match = re.search(rf"(?mi)^{name} *= *(.*)$", text)
+    return match.group(1).strip().lower() if match else ""
+
+
+class Slurm(Scheduler):
+    name = "slurm"
+    title = "Slurm"
+    units = ("slurmd.service",)
+    daemon = "slurmd"
+    shepherd = "slurmstepd"
+    runs_jobs_in_its_unit = False
+    resets_oom_score = True
+
+    def _show_node(self) -> Tuple[Json, str]:
+        """The first of each field counts, since a reason or a comment comes later and can hold anything."""
+        text = self.ask(["scontrol", "show", "node", self.node])
+        fields = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", text)))
+        if fields.get("NodeName") != self.node:
+            raise NoAnswer(f"Slurm has no node {self.node}; give its NodeName in {PREFIX}scheduler_node")
+        reason = re.search(r"(?m)^ +Reason=(.*?)(?: \[[^\]]*@[^\]]*\])?$", text)
+        return fields, reason.group(1) if reason and not reason.group(1).startswith(_SLURMS_OWN_REASONS) else ""
+
+    def status(self) -> Status:
+        fields, reason = self._show_node()
+        state = fields.get("State", "")
+        flags = set(state.replace("*", "+NOT_RESPONDING").split("+"))
+        if flags - _BUSY - _CLOSED - _AWAY - _HARMLESS:
+            raise NoAnswer(f"Slurm gives {self.node} the state '{state}', which this release does not know")
+        is_empty = not flags & _BUSY and fields.get("CPUAlloc") == "0"
+        # A closed node that was away for long stays DOWN until it is resumed.
+        away = flags & _AWAY - ({"DOWN"} if flags & _CLOSED else set())
+        if reason.startswith(_REGISTRATION_REASONS):
+            return Status(bool(flags & _CLOSED), is_empty, not away, None, f"{state}, {reason}")
+        return Status(bool(flags & _CLOSED), is_empty, not away, reason, state)
+
+    def close(self, reason: str) -> None:
+        self.ask(["scontrol", "update", f"NodeName={self.node}", "State=DRAIN", f"Reason={reason}"])
+
+    def reopen(self, earlier_reason: str) -> None:
+        self.ask(["scontrol", "update", f"NodeName={self.node}", "State=RESUME"])
+
+    def read_offer(self) -> Json:
+        fields, config = self._show_node()[0], self.ask(["scontrol", "show", "config"])
+        numbers = ("CPUTot", "ThreadsPerCore", "RealMemory", "MemSpecLimit")
+        return {
+            **{name: int(fields.get(name, 0)) for name in numbers},
+            "CpuSpecList": fields.get("CPUSpecList", ""),
+            "confines_cores": "cgroup" in _setting(config, "TaskPlugin")
+            and _setting(config, "ConstrainCores") == "yes",
+            "counts_numa_as_sockets": "numa_node_as_socket" in _setting(config, "SlurmdParameters"),
+            "ignores_systemd": _setting(config, "IgnoreSystemd") == "yes",
+        }
+
+    @staticmethod
+    def terms(share: Share, offer: Optional[Json]) -> Terms:
+        cores = share.topology["cores"]
+        threads = len(share.jobs | share.housekeeping) // len(cores)
+        # A site that schedules by core counts cores as its CPUs.
+        is_by_core = offer is not None and offer["CPUTot"] <= len(cores)
+        reserved = abstract_ids(share, 1 if is_by_core else threads)
+        real = offer["RealMemory"] if offer and offer["RealMemory"] <= share.total_mib else with_margin(share.total_mib)
+        words = []
+        if threads < len(cores[0]["cpus"]):
+            words += [f"CPUs={len(cores) * threads}", f"ThreadsPerCore={threads}"]
+        if not offer or real != offer["RealMemory"]:
+            words.append(f"RealMemory={real}")
+        if reserved:
+            words.append("CpuSpecList=" + ",".join(map(str, sorted(reserved))))
+        if real > share.jobs_mib:
+            words.append(f"MemSpecLimit={max(real - with_margin(share.jobs_mib), _LEAST_RESERVE_MIB)}")
+        lines = [("slurm.conf", " ".join([f"NodeName={share.node}", *words]))] if words else []
+        if share.is_confined and not (offer and offer["confines_cores"]):
+            lines += [("slurm.conf", "TaskPlugin=task/cgroup,task/affinity"), ("cgroup.conf", "ConstrainCores=yes")]
+        return Terms(lines, _disagreements(share, offer, threads, reserved) if offer else [])
+
+
+def _disagreements(share: Share, offer: Json, threads: int, reserved: Set[int]) -> List[str]:
+    cpus = len(share.jobs | share.housekeeping)
+    faults = [
+        (
+            offer["ThreadsPerCore"] > threads or offer["CPUTot"] > cpus,
+            f"Slurm expects {offer['CPUTot']} CPUs with ThreadsPerCore={offer['ThreadsPerCore']}, "
+            f"and the tuned node has {cpus} with {threads}",
+        ),
+        (
+            offer["RealMemory"] > share.total_mib,
+            f"Slurm expects RealMemory={offer['RealMemory']}, and the tuned node has {share.total_mib}",
+        ),
+        (
+            bool(reserved - cpulist.parse(offer["CpuSpecList"])),
+            f"Slurm's CpuSpecList is {offer['CpuSpecList'] or 'empty'}, and the system's CPUs are its "
+            f"{cpulist.render(reserved)} (Linux's {cpulist.render(share.housekeeping)})",
+        ),
+        (
+            share.is_confined and not offer["confines_cores"],
+            "without task/cgroup and ConstrainCores=yes, Slurm would start jobs on the system's CPUs",
+        ),
+        (share.is_confined and offer["ignores_systemd"], "with IgnoreSystemd=yes, jobs would escape their partition"),
+        (
+            share.has_virtual_numa and offer["counts_numa_as_sockets"],
+            "with numa_node_as_socket, Slurm would take the unequal virtual NUMA nodes for sockets",
+        ),
+    ]
+    offered = offer["RealMemory"] - offer["MemSpecLimit"]
+    return [text for is_so, text in faults if is_so] + excesses("Slurm", share, None, offered)

@@ -1,0 +1,55 @@
+"""Which units get the system's CPUs and memory nodes, and which the jobs'.
+
+Without a scheduler, system.slice is confined whole. Slurm and Docker start jobs in scopes inside it, so under a
+scheduler it stays open: its services are confined by their type, and its scopes get what jobs.slice has.
+"""
+
+from typing import Dict, Set
+
+from ...common import JOBS_SLICE, Json
+from ...host import data_path, topology
+from ...state.live import LiveNode
+from ...values import cpulist
+from ..schedulers.registry import SCHEDULERS
+from .units import drop_in
+
+Settings = Dict[str, object]
+# PID 1 is in init.scope, outside system.slice.
+_SYSTEM_UNITS = ("init.scope", "user.slice", "machine.slice")
+# One of these in the other side's slice asks for nothing that it may have, and so gets what that slice has.
+_SYSTEM_TYPES, _JOB_TYPE = ("service", "socket", "mount", "swap"), "scope"
+
+
+def drop_in_of(unit: str) -> str:
+    """Not under the other areas' name, whose drop-ins would hide those for a whole type."""
+    return drop_in(unit, "80-node-tuning-slices")
+
+
+def _possible_nodes(live: LiveNode) -> Set[int]:
+    """Not only those online: a GPU's memory arrives when its driver loads."""
+    return live.host.read_cpus(f"{topology.NODE}/possible") | {node.id for node in live.nodes}
+
+
+def _allowed(cpus: str, nodes: Set[int]) -> Settings:
+    settings = {"AllowedCPUs": cpus, "AllowedMemoryNodes": cpulist.render(nodes)}
+    return {key: value for key, value in settings.items() if value}
+
+
+def confined(confinement: Json, live: LiveNode) -> Dict[str, Settings]:
+    system = _allowed(confinement["housekeeping_cpus"], live.system_nodes)
+    jobs = _allowed(confinement["job_cpus"], _possible_nodes(live) - live.system_nodes if live.system_nodes else set())
+    kind = SCHEDULERS.get(confinement.get("scheduler", ""))
+    units = {unit: dict(system) for unit in (*_SYSTEM_UNITS, *(_SYSTEM_TYPES if kind else ["system.slice"]))}
+    units.update((unit, dict(jobs)) for unit in (JOBS_SLICE, *([_JOB_TYPE] if kind else [])))
+    if kind and kind.runs_jobs_in_its_unit:
+        units.update((unit, {"Slice": JOBS_SLICE}) for unit in kind.units)
+    exempt = data_path.services_on(live.host) + confinement["exempt_services"]
+    for name in exempt:
+        units.setdefault(data_path.unit_name(name), {"Slice": data_path.SLICE})
+    return units
+
+
+def opened(live: LiveNode, has_types: bool) -> Dict[str, Settings]:
+    """systemd leaves a cpuset as it is when its setting goes, so opening one takes the full lists."""
+    units = (*_SYSTEM_UNITS, "system.slice", JOBS_SLICE, *((*_SYSTEM_TYPES, _JOB_TYPE) if has_types else ()))
+    return {unit: _allowed(cpulist.render(live.online_cpus), _possible_nodes(live)) for unit in units}

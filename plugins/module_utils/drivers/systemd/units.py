@@ -1,0 +1,31 @@
+"""Units and drop-ins under /run, which go with the boot that wrote them."""
+
+from typing import Mapping
+
+from ...settings.claims import HEADER, Claims
+
+
+def drop_in(unit: str, name: str = "90-node-tuning") -> str:
+    """A unit's drop-in hides the one of the same name that is for all units of its type."""
+    return f"/run/systemd/system/{unit}.d/{name}.conf"
+
+
+def own_unit(unit: str) -> str:
+    return f"/run/systemd/system/{unit}"
+
+
+def unit_text(heading: str, settings: Mapping[str, object], **more: Mapping[str, object]) -> str:
+    return HEADER + "".join(
+        f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in given.items())
+        for name, given in [(heading, settings), *more.items()]
+    )
+
+
+def drop_in_text(unit: str, settings: Mapping[str, object]) -> str:
+    return unit_text(unit.rpartition(".")[2].capitalize(), settings)
+
+
+def refresh_cgroups(claims: Claims) -> None:
+    """After a reload, systemd passes a slice's new settings to the kernel only when a unit beside it starts."""
+    for verb in ("start", "stop"):
+        claims.changes.run(["systemctl", verb, "system-nodetuning.slice"])

@@ -1,0 +1,79 @@
+"""Make the running kernel match a generation. The modules and the boot service both come through here."""
+
+from typing import List, Sequence
+
+from ..areas.registry import AREAS, require_areas
+from ..common import Json, TuningError
+from ..host import hardware
+from ..settings.claims import Claims
+from ..state import store
+from ..state.changes import Changes
+from ..state.live import LiveNode
+
+NO_GENERATION: Json = {"id": store.BASE, "sections": {}}
+
+
+def hardware_changes(live: LiveNode) -> List[str]:
+    """Why the generation's CPU lists and sizes no longer fit this machine."""
+    if "physical" not in live.generation:
+        return []
+    return hardware.resource_changes(live.generation["physical"]["fingerprint"], hardware.read_fingerprint(live.host))
+
+
+def _reload_systemd(changes: Changes, all_claims: Sequence[Claims]) -> None:
+    if not any(path.startswith("/run/systemd/") for claims in all_claims for path in claims.changed_files):
+        return
+    try:
+        changes.run(["systemctl", "daemon-reload"])
+    except TuningError:
+        for claims in all_claims:
+            claims.postpone_changed_files()
+        raise
+
+
+def apply_areas(changes: Changes, generation: Json, names: Sequence[str]) -> None:
+    """Apply the named areas; one without a section is undone. A fault in one does not stop the others."""
+    live = LiveNode(changes.host, generation)
+    is_other_hardware = bool(hardware_changes(live))
+    work = []
+    for area in AREAS:
+        if area.name in names:
+            section = None if is_other_hardware and area.follows_hardware else generation["sections"].get(area.name)
+            claims = Claims(changes, area.name)
+            claims.set_files(area.files(section, live) if section else {})
+            work.append((area, section, claims))
+    _reload_systemd(changes, [claims for _area, _section, claims in work])
+
+    faults = []
+    # Undoing comes last and runs backwards, so that TuneD restarts only after our settings have gone.
+    for area, section, claims in [step for step in work if step[1]] + [step for step in work[::-1] if not step[1]]:
+        try:
+            if section:
+                area.apply(section, live, claims)
+            else:
+                area.undo(live, claims)
+            claims.release_unclaimed()
+        except (TuningError, OSError) as error:
+            faults.append(f"{area.name}: {error}")
+        claims.save()
+    if faults:
+        raise TuningError("; ".join(faults))
+
+
+def update_areas(changes: Changes, planned: Json, names: Sequence[str]) -> None:
+    """Put some areas of a plan into the running generation, and into effect.
+
+    A plan for another generation changes nothing here: the running one stays whole, as the way back.
+    """
+    host = changes.host
+    require_areas(names)
+    if store.running_id(host) != planned["id"]:
+        return
+    stored = store.load_generation(host, planned["id"])
+    sections = {name: section for name, section in (stored or NO_GENERATION)["sections"].items() if name not in names}
+    sections.update((name, section) for name, section in planned["sections"].items() if name in names)
+    generation = {**planned, "sections": sections}
+    if stored or sections:
+        store.save_generation(changes, generation)
+    if host.is_booted:
+        apply_areas(changes, generation, names)

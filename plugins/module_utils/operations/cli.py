@@ -1,0 +1,175 @@
+"""node-tuning: verify, apply or disable this node's tuning, without Ansible."""
+
+# A program prints; ansible-test takes all of module_utils for module code.
+# pylint: disable=ansible-bad-function
+
+import argparse
+import json
+import os
+import sys
+import time
+from typing import Callable, Dict, List, Optional, Sequence
+
+from ..areas.registry import NAMES
+from ..areas.virtual_numa import stale_table_causes
+from ..common import TuningError
+from ..drivers.boot import grub2, menu, mkconfig
+from ..drivers.boot.registry import find_loader
+from ..drivers.schedulers import drain
+from ..host.tree import Host
+from ..settings import checks
+from ..state import lease, store
+from ..state.changes import Changes, replace_file
+from ..state.live import LiveNode
+from . import boot_check, lifecycle, prometheus, verify
+from .apply import NO_GENERATION, apply_areas
+from .image_boot import plan_this_boot
+from .jobs.cli import EXIT_ERROR, Command, dispatch
+
+EXIT_PASS, EXIT_FAIL, EXIT_UNPROVEN = 0, 1, 3
+
+
+def _verify(host: Host, options: argparse.Namespace) -> int:
+    """check every setting in the running kernel; exit 0 if all pass, 1 if one fails, 3 if one is unproven"""
+    found, exit_code = None, EXIT_ERROR
+    try:
+        found = verify.verify_running(host)
+        exit_code = _exit_code(found)
+        _print_checks(found, options.json)
+    finally:
+        if options.prometheus is not None:
+            _write_metrics(options.prometheus, prometheus.render(found, exit_code, time.time()))
+    return exit_code
+
+
+def _print_checks(found: List[checks.Check], as_json: bool) -> None:
+    if as_json:
+        report = {
+            "format": store.FORMAT,
+            "passed": checks.statuses(found) == {checks.PASS},
+            "blocking_failures": verify.blocking_failures(found),
+            "checks": [check._asdict() for check in found],
+        }
+        print(json.dumps(report, indent=1))
+    else:
+        print(verify.table(found).encode("ascii", "backslashreplace").decode())
+
+
+def _exit_code(found: List[checks.Check]) -> int:
+    statuses = checks.statuses(found)
+    if checks.FAIL in statuses:
+        return EXIT_FAIL
+    return EXIT_PASS if statuses == {checks.PASS} else EXIT_UNPROVEN
+
+
+def _write_metrics(path: str, metrics: bytes) -> None:
+    """A health checker acts on the exit code, so a full disk here must not close the node."""
+    try:
+        # Renaming over /dev/null or /dev/stdout would replace the device.
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise TuningError(f"cannot write {path}: it is not a regular file; name one such as node_tuning.prom")
+        replace_file(Host(), os.path.abspath(path), metrics)
+        os.chmod(path, 0o644)
+    except (TuningError, OSError) as error:
+        print(f"node-tuning: {error}", file=sys.stderr)
+
+
+def _apply(changes: Changes) -> None:
+    """apply the booted generation again"""
+    try:
+        plan_this_boot(changes, is_final=False)
+        lifecycle.note_boot(changes)
+    finally:
+        _apply_running_generation(changes)
+
+
+def _boot(changes: Changes) -> None:
+    """for node-tuning.service: apply, and close the node to jobs if a blocking check fails"""
+    try:
+        plan_this_boot(changes, is_final=True)
+        _apply(changes)
+    finally:
+        failed = boot_check.check(changes)
+        if failed:
+            print(f"The node is closed to jobs, since it fails {', '.join(failed)}. See 'node-tuning verify'.")
+
+
+def _resume(changes: Changes) -> None:
+    """open the node to jobs, if it was closed by a rollout or by a boot's check"""
+    holder = lease.holder(changes.host)
+    if holder:
+        raise TuningError(lease.describe(holder))
+    print(f"Now {drain.describe(drain.require_answer(drain.resume(changes, drain.stored_settings(changes.host))))}.")
+
+
+def _apply_running_generation(changes: Changes) -> None:
+    generation = store.running_generation(changes.host)
+    if generation is None:
+        print("No generation is running; the node stays untuned.", store.image_boot(changes.host).get("refusal") or "")
+    causes = stale_table_causes(LiveNode(changes.host, generation or NO_GENERATION))
+    if generation and causes:
+        print(f"The SRAT is stale ({'; '.join(causes)}); the next boot uses the firmware's own.")
+        lifecycle.withdraw_tables(changes, generation)
+    apply_areas(changes, generation or NO_GENERATION, NAMES)
+
+
+def _disable(changes: Changes) -> None:
+    """lift all confinement now, and boot untuned until the playbook runs again"""
+    if store.booted_id(changes.host) != store.BASE:
+        changes.write_file(store.DISABLED, b"")
+        print("Kernel arguments and virtual NUMA nodes stay until the next boot.")
+    try:
+        lifecycle.boot_untuned(changes)
+    finally:
+        apply_areas(changes, NO_GENERATION, NAMES)
+
+
+def _changing(action: Callable[[Changes], None]) -> Command:
+    def command(host: Host, options: argparse.Namespace) -> int:
+        if os.geteuid() != 0 or not host.is_booted:
+            raise TuningError(f"{options.command} needs root, on a booted node")
+        changes = Changes(host)
+        with store.exclusive(changes):
+            action(changes)
+        print(f"{len(changes.log)} changes")
+        return EXIT_PASS
+
+    command.__doc__ = action.__doc__
+    return command
+
+
+def _grub_entries(host: Host, options: argparse.Namespace) -> int:
+    """for grub-mkconfig: read the menu that 10_linux prints, and print the generations' entries"""
+    linux_menu = None if options.bls else sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n")
+    lines = mkconfig.entry_lines(host, os.environ.get("GRUB_DEFAULT") or "0", linux_menu)
+    sys.stdout.buffer.write("".join(line + "\n" for line in lines).encode(grub2.ENCODING))
+    return EXIT_PASS
+
+
+def _refresh_menu(host: Host, options: argparse.Namespace) -> int:
+    """copy the site's boot entries again, as after grubby or a new kernel"""
+    # Without the lock: the kernel role holds it while a package's scripts run this.
+    menu.refresh(Changes(host), find_loader(host), options.without)
+    return EXIT_PASS
+
+
+_COMMANDS: Dict[str, Command] = {
+    "verify": _verify,
+    "apply": _changing(_apply),
+    "boot": _changing(_boot),
+    "resume": _changing(_resume),
+    "disable": _changing(_disable),
+    "grub-entries": _grub_entries,
+    "refresh-menu": _refresh_menu,
+}
+
+
+def _add_options(parsers: Dict[str, argparse.ArgumentParser]) -> None:
+    parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parsers["verify"].add_argument("--prometheus", metavar="FILE", help="also write metrics for a textfile collector")
+    parsers["grub-entries"].add_argument("--bls", action="store_true", help="read the BLS entries, not standard input")
+    parsers["refresh-menu"].add_argument("--without", metavar="RELEASE", help="a kernel that is being removed")
+
+
+def main(argv: Optional[Sequence[str]] = None, host: Optional[Host] = None) -> int:
+    return dispatch(_COMMANDS, _add_options, argv, host)

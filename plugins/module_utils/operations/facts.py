@@ -1,0 +1,100 @@
+"""One read of a node. It changes nothing, and every read goes through the host's root."""
+
+from typing import Optional
+
+from ..common import Json, TuningError
+from ..drivers.boot.registry import find_loader
+from ..drivers.diskless import image_kib, is_diskless
+from ..drivers.firmware.tables import read_acpi
+from ..drivers.schedulers import drain, services
+from ..drivers.tuned_profile import read_tuned
+from ..host import data_path, devices, hardware, interrupts, kernel, topology
+from ..host.job_support import read_job_support
+from ..host.topology import CPU
+from ..host.tree import Host
+from ..state import bios_attempt, history, known_good, lease, store, trial
+from ..state.generation import kernel_arguments
+from ..values import cmdline
+from .installed import read_installed
+
+
+def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
+    """With the settings of a scheduler, that is asked about the node too."""
+    layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
+    booted = store.load_generation(host, store.booted_id(host))
+    boot = _read_boot(host, booted)
+    return {
+        "is_capture": host.is_capture,
+        "is_booted": host.is_booted,
+        "topology": layout,
+        "hugepages": topology.read_hugepages(host),
+        "image_kib": image_kib(host),
+        "cpu": cpu,
+        "mitigations": hardware.read_mitigations(host),
+        "pcie_links": devices.read_pcie_links(host),
+        "infiniband_ports": devices.read_infiniband_ports(host),
+        "firmware_ids": hardware.read_firmware_ids(host),
+        "dmi": hardware.read_dmi(host),
+        "fingerprint": hardware.read_fingerprint(host),
+        "acpi": read_acpi(host),
+        "kernel": kernel.read_kernel(host, boot["kernel_release"]),
+        "boot": boot,
+        "power": _read_power(host),
+        "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
+        "services": services.read_services(host),
+        "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
+        "job_support": read_job_support(host),
+        "tuned": read_tuned(host, cpu["architecture"]),
+        "state": {
+            "booted_id": store.booted_id(host),
+            "running_id": store.running_id(host),
+            "booted_generation": booted,
+            "failed_trial": trial.failure(host, boot["armed"]),
+            "history": history.overview(host),
+            "holder": lease.holder(host),
+            "awaits_new_topology": bios_attempt.of_this_boot(host).get("boots_untuned", False),
+        },
+        "installed": read_installed(host),
+    }
+
+
+def _read_boot(host: Host, booted: Optional[Json]) -> Json:
+    """A loader that cannot be used is a fact, not a fault: many plans need none."""
+    ours = kernel_arguments(booted["sections"]) if booted and booted["id"] != store.BASE else []
+    running = cmdline.without(kernel.running_arguments(host), ours)
+    boot: Json = dict.fromkeys(
+        (
+            "loader",
+            "problem",
+            "one_shot_problem",
+            "kernel_release",
+            "barred_kernel",
+            "default",
+            "armed",
+            "site_next_entry",
+        )
+    )
+    boot.update(unproven_kernels=[], hooks=[], is_diskless=is_diskless(host))
+    boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
+    try:
+        loader = find_loader(host)
+        boot.update(loader=loader.name, hooks=list(loader.hooks))
+        boot.update(loader.site_entry())
+        record = known_good.load(host)
+        boot["unproven_kernels"] = record["unproven"] if record else []
+        if record and boot["kernel_release"] in record["unproven"]:
+            boot.update(barred_kernel=boot["kernel_release"], kernel_release=record["release"])
+        boot.update(one_shot_problem=loader.one_shot_problem(), default=loader.default(), armed=loader.armed())
+        boot["site_next_entry"] = loader.site_next_entry()
+    except TuningError as error:
+        boot["problem"] = str(error)
+    return boot
+
+
+def _read_power(host: Host) -> Json:
+    first = f"{CPU}/cpu{min(topology.online_cpus(host))}"
+    return {
+        "governors": (host.read(f"{first}/cpufreq/scaling_available_governors") or "").split(),
+        "has_idle": bool(host.numbered(f"{first}/cpuidle", "state")),
+        "smt_control": host.read(f"{CPU}/smt/control"),
+    }

@@ -1,0 +1,117 @@
+"""An image plans for the machine that it has booted on."""
+
+from typing import List, Optional, Tuple
+
+from ..common import Json, TuningError
+from ..drivers.schedulers import drain, services
+from ..host import hardware
+from ..host.tree import Host
+from ..policy.variables import AUTO, Policy, for_hardware, resolve
+from ..state import store
+from ..state.changes import Changes
+from ..state.generation import SRAT, kernel_arguments
+from ..values import cmdline
+from .facts import read_facts
+from .pins import read_pins, request_for
+from .plan import make_plan
+
+
+def plan_this_boot(changes: Changes, is_final: bool) -> None:
+    """First before the daemons start, and for good once the drivers have their interrupts and governors."""
+    host = changes.host
+    earlier = store.image_boot(host)
+    is_settled = earlier and (earlier["is_final"] or not is_final)
+    if not host.exists(store.IMAGE) or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
+        return
+    record = {"generation": store.BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
+    generation = None
+    try:
+        image, facts = store.load(host, store.IMAGE, "policy", "generations") or {}, read_facts(host)
+        policy = for_hardware(resolve(image["policy"]), facts)
+        record["scheduler"] = drain.settings_of(policy.values)
+        # The early plan has not seen the drivers' interrupts, but has seen the CPUs that it then switched off.
+        early = facts["state"]["booted_generation"] if earlier else None
+        if early:
+            early["physical"]["movable_interrupts"] = facts["movable_interrupts"]
+        generation = _plan(host, policy, facts, _exported_for(facts, image["generations"]) or early)
+        record["generation"] = generation["id"]
+    except TuningError as error:
+        record["refusal"] = str(error)
+    # A root that lasts would otherwise keep those of earlier boots.
+    for generation_id in store.generation_ids(host):
+        changes.remove_file(store.generation_path(generation_id))
+    if generation:
+        store.save_generation(changes, generation)
+    changes.write_file(store.IMAGE_BOOT, store.encode(record))
+
+
+def _fake_nodes(arguments: List[str]) -> Optional[str]:
+    value = cmdline.value_of(arguments, "numa") or ""
+    return value if value.startswith("fake") else None
+
+
+def _has_virtual_nodes(facts: Json) -> bool:
+    return bool(facts["acpi"]["is_overridden"] or _fake_nodes(facts["kernel"]["cmdline"]))
+
+
+def _has_the_nodes_of(sections: Json, facts: Json) -> bool:
+    planned = sections.get("virtual_numa", {})
+    srat = facts["acpi"]["tables"]["SRAT"] if facts["acpi"]["is_overridden"] else None
+    fake = _fake_nodes(facts["kernel"]["cmdline"])
+    return planned.get("early_files", {}).get(SRAT) == srat and _fake_nodes(planned.get("kernel_args", [])) == fake
+
+
+def _exported_for(facts: Json, generations: List[Json]) -> Optional[Json]:
+    """The export that knows this machine's real topology, which virtual nodes hide."""
+
+    def changes_since(generation: Json) -> List[str]:
+        return hardware.all_changes(generation["physical"]["fingerprint"], facts["fingerprint"])
+
+    def fits(generation: Json) -> bool:
+        if _has_virtual_nodes(facts) and not _has_the_nodes_of(generation["sections"], facts):
+            return False
+        if facts["acpi"]["is_overridden"]:
+            return not changes_since(generation)
+        # After a BIOS update, only the export still knows which threads and which microcode are the class's doing.
+        return hardware.is_same_model(generation["physical"]["fingerprint"], facts["fingerprint"])
+
+    def distance(generation: Json) -> Tuple[int, int]:
+        missing = cmdline.not_in_effect(kernel_arguments(generation["sections"]), facts["kernel"]["cmdline"])
+        return len(missing), len(changes_since(generation))
+
+    found = min(filter(fits, generations), key=distance, default=None)
+    if found and not _has_virtual_nodes(facts):
+        found["physical"]["image_kib"] = facts["image_kib"]
+    return found
+
+
+def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Json:
+    known_id = known["id"] if known else store.BASE
+    facts["state"].update(booted_generation=known, booted_id=known_id, running_id=known_id)
+    request = request_for(policy.values, facts, None)
+    facts["pins"] = read_pins(host, request) if request else {}
+    wanted = _unblocked(policy, facts)
+    if "virtual_numa" not in wanted["sections"] and not facts["acpi"]["is_overridden"]:
+        return wanted
+    if _has_the_nodes_of(wanted["sections"], facts):
+        return wanted
+    if _has_virtual_nodes(facts):
+        raise TuningError(
+            "The node booted with other virtual NUMA nodes than the image's policy gives. "
+            "Run export_boot.yml and build_image.yml with one policy, and boot the node from both."
+        )
+    # Until the provisioner supplies the nodes, the rest of the policy works without them.
+    meanwhile = _unblocked(
+        policy._replace(values={**policy.values, "virtual_numa": "none", "huge_malloc": "none"}), facts
+    )
+    return {**meanwhile, "awaited": wanted["sections"]}
+
+
+def _unblocked(policy: Policy, facts: Json) -> Json:
+    plan = make_plan(policy, facts)
+    if plan["blockers"] and policy.values["tuned"] == AUTO:
+        # Nobody is there to choose, and a governor is no reason to close a node.
+        plan = make_plan(policy._replace(values={**policy.values, "tuned": "coexist"}), facts)
+    if plan["blockers"]:
+        raise TuningError(" ".join(plan["blockers"]))
+    return dict(plan["generation"])

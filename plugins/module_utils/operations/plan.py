@@ -1,0 +1,13 @@
+"""Plan every area for a node."""
+
+from typing import Optional, Sequence
+
+from ..areas.registry import AREAS, require_areas
+from ..common import Json
+from ..planning.planner import plan_areas
+from ..policy.variables import Policy
+
+
+def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Json:
+    require_areas(only or [])
+    return plan_areas(AREAS, policy, facts, only, awaits_drain)

@@ -1,0 +1,38 @@
+"""Take the program, its units and its hooks off a node that is untuned."""
+
+import contextlib
+import os
+from typing import List
+
+from ..drivers.boot import bls
+from ..host import systemd
+from ..host.tree import Host
+from ..state import known_good, store
+from ..state.changes import Changes
+from .installed import HOOKS, UNIT_DIRECTORY, UNITS
+
+
+def leftovers(host: Host) -> List[str]:
+    """None while a kernel that failed its trial is installed: the hooks keep it from becoming the default."""
+    if host.exists(known_good.PATH):
+        return []
+    directories = [f"{UNIT_DIRECTORY}/{name}" for name in host.names(UNIT_DIRECTORY) if name.endswith(".wants")]
+    units = [f"{directory}/{unit}" for directory in (*directories, UNIT_DIRECTORY) for unit in UNITS]
+    return [path for path in (*HOOKS, *units, store.PROGRAM) if host.exists(path)]
+
+
+def uninstall(changes: Changes) -> None:
+    host, paths = changes.host, leftovers(changes.host)
+    if not paths or (store.running_generation(host) or {}).get("sections"):
+        return
+    bls.remove_seed(changes)
+    changes.remove_file(store.generation_path(store.BASE))
+    for unit in UNITS:
+        if systemd.is_active(host, unit):
+            changes.run(["systemctl", "stop", unit])
+    for path in paths:
+        changes.remove_file(path)
+        if os.path.dirname(path).endswith(".wants") and not changes.dry_run:
+            with contextlib.suppress(OSError):
+                os.rmdir(host.path(os.path.dirname(path)))
+    changes.run(["systemctl", "daemon-reload"])

@@ -1,0 +1,77 @@
+"""Undo a rollout's change to one node, by returning to the very generation that it had.
+
+A plan is no use here: the same policy can give another plan today, as with the newest kernel.
+"""
+
+from typing import List, Optional
+
+from ..areas.registry import NAMES
+from ..common import Json, TuningError
+from ..drivers.boot.registry import find_loader
+from ..host import kernel
+from ..host.tree import Host
+from ..settings import checks
+from ..state import history, store
+from ..state.changes import Changes
+from . import gate, lifecycle, removal, verify
+from .apply import update_areas
+
+
+def _default_id(host: Host) -> str:
+    return find_loader(host).default() if lifecycle.needs_loader(host, store.BASE) else store.BASE
+
+
+def begin(changes: Changes, physical: Json, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
+    """A run that was killed has recorded the node already, and what runs now is half of its change."""
+    host, recorded = changes.host, history.load(changes.host)
+    default = _default_id(host)
+    untuned = {"id": store.BASE, "physical": physical, "sections": {}}
+    change = recorded["change"] or {
+        "generation": store.load_generation(host, default) or untuned,
+        "kernel": kernel.running_release(host) if default == store.booted_id(host) else None,
+        "was_installed": host.exists(store.PROGRAM),
+        "changes_bios": False,
+    }
+    change = {**change, "rolls_back_to": rolls_back_to, "changes_bios": change["changes_bios"] or changes_bios}
+    history.save(changes, {**recorded, "change": change})
+
+
+def _change(host: Host) -> Json:
+    change = history.load(host)["change"]
+    if not change:
+        raise TuningError("the node has no record of what it ran before")
+    return dict(change)
+
+
+def restore(changes: Changes) -> bool:
+    """Returns whether the node must reboot to finish."""
+    host, earlier = changes.host, _change(changes.host)["generation"]
+    lifecycle.fall_back(changes, earlier)
+    gate.close_record(changes)
+    if store.running_id(host) != earlier["id"]:
+        lifecycle.require_idle(host)
+        return True
+    update_areas(changes, earlier, NAMES)
+    return False
+
+
+def _faults(host: Host, change: Json) -> List[str]:
+    found = verify.verify(host, change["generation"])
+    unmet = [check for check in found if verify.is_blocking(check) and check.status in (checks.FAIL, checks.UNKNOWN)]
+    faults = [verify.fault(check) for check in unmet]
+    if change["kernel"] not in (None, kernel.running_release(host)):
+        faults.append(f"it runs kernel {kernel.running_release(host)}, and ran {change['kernel']}")
+    return [*faults, "a BIOS change has no automatic fallback"] if change["changes_bios"] else faults
+
+
+def conclude(changes: Changes) -> None:
+    """Verify what has been restored, and drop what the failed change left. Its trial stays on record."""
+    host, change = changes.host, _change(changes.host)
+    faults = _faults(host, change)
+    if faults:
+        raise TuningError("; ".join(faults))
+    if lifecycle.needs_loader(host, change["generation"]["id"]):
+        lifecycle.drop_other_generations(changes)
+    if not change["was_installed"]:
+        removal.uninstall(changes)
+    history.save(changes, {**history.load(host), "change": None})

@@ -1,0 +1,34 @@
+"""What a diskless node was to boot with and did not. Only its provisioner can supply that."""
+
+from typing import List
+
+from ..common import Json
+from ..drivers.firmware import tables
+from ..host.kernel import running_arguments
+from ..host.tree import Host
+from ..settings.checks import PASS, PENDING_REBOOT, Check
+from ..state.generation import SRAT, acpi_tables, kernel_arguments
+from ..values import cmdline
+
+HINT = "This is pending at the provisioner. Run export_boot.yml and build_image.yml, and boot the node from both."
+
+
+def lacking(host: Host, sections: Json) -> List[str]:
+    srat = acpi_tables(sections).get(SRAT)
+    lacks_initrd = srat is not None and srat != host.read_bytes(f"{tables.DIRECTORY}/SRAT")
+    absent = cmdline.not_in_effect(kernel_arguments(sections), running_arguments(host))
+    return absent + (["early initrd"] if lacks_initrd else [])
+
+
+def excuses(host: Host, area: str, sections: Json) -> bool:
+    """A pin holds or fails. Any other area may need its own arguments, and the slices' switch to cgroup v2."""
+    needed = {name: sections[name] for name in (area, "slices") if name in sections}
+    return area not in ("bios", "kernel", "microcode") and bool(lacking(host, needed))
+
+
+def check(host: Host, generation: Json) -> Check:
+    absent = lacking(host, generation.get("awaited") or generation["sections"])
+    wanted = "the plan's arguments and NUMA tables"
+    if absent:
+        return Check("provisioner", PENDING_REBOOT, wanted, f"no {' '.join(absent)}: pending at the provisioner", HINT)
+    return Check("provisioner", PASS, wanted, wanted)
