@@ -4,6 +4,8 @@ VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 # Without cached bytecode, every Ansible command starts seconds later.
 unexport PYTHONDONTWRITEBYTECODE
+# Otherwise molecule starts with a warning that a collection's scenarios should move.
+export MOLECULE_GLOB := molecule/*/molecule.yml
 
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev numactl

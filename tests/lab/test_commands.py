@@ -1,6 +1,7 @@
-"""The tools that requirements.txt installs, as the checkout configures them."""
+"""The tools that requirements.txt installs, as the Makefile and the checkout configure them."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,14 +33,14 @@ def run(command, **environment):
         "ansible-playbook --syntax-check --inventory=node, tune-worker.yml",
         "ansible-doc hpc.node_tuning.node_plan",
         "ansible-lint --offline meta/runtime.yml",
-        "molecule matrix --scenario-name=tuned test",
+        "molecule matrix --scenario-name=container test",
         "pytest --collect-only --quiet -p no:cacheprovider tests/lab/test_suite.py",
     ],
 )
 def test_no_command_warns_of_a_deprecation(command):
-    done = run(command.split())
+    done = run(["make", f"--eval=command: ; @{command}", "command"])
     assert done.returncode == 0, done.stdout
-    warnings = [line for line in done.stdout.splitlines() if "deprecat" in line.lower()]
+    warnings = [line for line in done.stdout.splitlines() if re.search("(?i)deprecat|should migrate", line)]
     assert warnings == [], "Run 'make setup'. If that does not help, requirements.txt needs a pin."
 
 

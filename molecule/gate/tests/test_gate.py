@@ -89,7 +89,7 @@ def test_probes_that_time_out_or_lack_memory_say_so_and_leave_nothing(worker):
 
 
 def test_a_busy_node_is_neither_measured_nor_changed(worker):
-    worker.out("systemd-run --quiet --unit=a-job --slice=jobs.slice sleep 600")
+    worker.out("systemd-run --quiet --unit=a-job --slice=jobs.slice sleep infinity")
     assert "busy: jobs run on this node" in worker.play(**DEMO_POLICY, **GATE, thp="never", succeeds=False)
     assert ("[always]" in worker.out(f"cat {THP}"), worker.out("systemctl is-active a-job")) == (True, "active")
     assert_nothing_left(worker)

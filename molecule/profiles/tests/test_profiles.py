@@ -77,7 +77,7 @@ def test_low_noise_with_smt_off_and_an_exempt_service(worker):
 
 def test_a_node_that_runs_a_job_is_not_rebooted(worker):
     boots = worker.boots()
-    worker.out("systemd-run --quiet --unit=a-job --slice=jobs.slice sleep 600")
+    worker.out("systemd-run --quiet --unit=a-job --slice=jobs.slice sleep infinity")
     assert "a reboot would kill them" in worker.play(profile="none", reboot=True, succeeds=False)
     assert (worker.boots(), worker.out("systemctl is-active a-job")) == (boots, "active")
     worker.out("systemctl stop a-job")
