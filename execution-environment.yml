@@ -1,5 +1,5 @@
 ---
-# An image for AWX or ansible-navigator: ansible-builder build --tag node-tuning. See docs/scale.md.
+# An image for AWX or ansible-navigator: ansible-builder build --tag node-tuning. See docs/how-to/use-awx-or-ansible-pull.md.
 version: 3
 images:
   base_image:

@@ -1,1 +1,1 @@
-"""Benchmarks of the collection itself. See docs/performance.md."""
+"""Benchmarks of the collection itself. See docs/reference/performance.md."""

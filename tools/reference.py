@@ -78,7 +78,7 @@ def _variables() -> list[str]:
     options = {name: option for entry in entry_points.values() for name, option in entry["options"].items()}
     return [
         "# Variables",
-        f"`make docs` writes this page from the [argument spec](../{_SPEC}).",
+        f"`make docs` writes this page from the [argument spec](../../{_SPEC}).",
         _prose(entry_points["main"]["description"]),
         *_table(["Variable", "Meaning"], [[name, meaning] for name, _type, meaning in _option_rows(options)]),
     ]
@@ -86,7 +86,7 @@ def _variables() -> list[str]:
 
 def pages() -> dict[Path, str]:
     blocks = {"variables": _variables(), "modules": _modules()}
-    return {PROJECT / f"docs/{name}.md": "\n\n".join(each) + "\n" for name, each in blocks.items()}
+    return {PROJECT / f"docs/reference/{name}.md": "\n\n".join(each) + "\n" for name, each in blocks.items()}
 
 
 if __name__ == "__main__":

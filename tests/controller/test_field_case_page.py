@@ -7,7 +7,7 @@ import pytest
 
 from .playbooks import PROJECT
 
-PAGE = (PROJECT / "docs/field-cases.md").read_text()
+PAGE = (PROJECT / "docs/development/field-cases.md").read_text()
 # Each row's number, and its last cell.
 ROWS = re.findall(r"(?m)^\| (\d+) \|[^|]+\|[^|]+\|([^|]*)\|$", PAGE)
 every_row = pytest.mark.parametrize("held_by", [cell for _, cell in ROWS], ids=[number for number, _ in ROWS])

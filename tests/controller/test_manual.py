@@ -14,7 +14,9 @@ from tools import reference
 
 from .playbooks import PROJECT, run_playbook
 
-PAGES = [PROJECT / "README.md", *PROJECT.glob("docs/*.md"), *PROJECT.glob("roles/*/README.md")]
+MANUAL = PROJECT / "docs"
+PARTS = {"tutorial", "how-to", "concepts", "reference", "development"}
+PAGES = [PROJECT / "README.md", *MANUAL.rglob("*.md"), *PROJECT.glob("roles/*/README.md")]
 EXAMPLES = {
     "grid": ("wn101.example.org", "throughput"),
     "fugaku-like": ("lm01.example.org", "partitioned"),
@@ -42,9 +44,10 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (PROJECT / "README.md").read_text()))
-    assert listed == {page.name for page in PROJECT.glob("docs/*.md")}
+def test_the_index_lists_every_page_and_each_is_in_one_of_the_five_parts():
+    pages = {page.relative_to(MANUAL) for page in MANUAL.rglob("*.md") if page != MANUAL / "README.md"}
+    assert {str(page.parent) for page in pages} == PARTS
+    assert set(re.findall(r"\]\((\w[\w/-]+\.md)", (MANUAL / "README.md").read_text())) == set(map(str, pages))
 
 
 @pytest.mark.parametrize(
@@ -68,7 +71,7 @@ def test_an_inventory_that_cannot_be_read_fails_the_run(tmp_path):
 
 
 def test_the_worked_example_of_an_area_applies_and_verifies(tmp_path):
-    (source,) = re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/architecture.md").read_text())
+    (source,) = re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/development/architecture.md").read_text())
     defined = {"__package__": "plugins.module_utils.areas", "__name__": "example"}
     exec(source, defined)
     area, node = defined["SamePageMerging"](), FakeKernel(tmp_path)

@@ -1,4 +1,4 @@
-"""The parts of docs/field-cases.md that no other test holds. Each name has its row's number."""
+"""The parts of docs/development/field-cases.md that no other test holds. Each name has its row's number."""
 
 import os
 import re

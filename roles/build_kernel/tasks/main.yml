@@ -1,7 +1,7 @@
 ---
 - name: Build the kernel
   hpc.node_tuning.node_kernel_build:
-    build: "{{ node_tuning_kernel_build | mandatory('Set node_tuning_kernel_build; docs/kernel.md has an example.') }}"
+    build: "{{ node_tuning_kernel_build | mandatory('Set node_tuning_kernel_build; docs/how-to/build-a-kernel.md has an example.') }}"
   register: _node_tuning_built
 
 - name: Show the pin that installs it

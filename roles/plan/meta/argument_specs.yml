@@ -268,7 +268,7 @@ argument_specs:
         type: raw
         description:
           - The kernel to boot, as its release, as C(newest) for the newest installed, or as C(none).
-          - Or a mapping of C(release), C(packages), C(repository), C(key) and C(required_modules). See C(docs/kernel.md).
+          - Or a mapping of C(release), C(packages), C(repository), C(key) and C(required_modules). See C(docs/how-to/pin-a-kernel.md).
           - Unset by default, which follows the site's default entry.
       node_tuning_microcode:
         type: raw
@@ -311,7 +311,7 @@ argument_specs:
         type: raw
         description:
           - A list of at most 256 rules, each with a C(name), what to C(match) and the variables to C(set). The first
-            that matches overrides the profile and the variables. See C(docs/profiles.md).
+            that matches overrides the profile and the variables. See C(docs/reference/profiles.md).
           - The default is none.
       node_tuning_kernel_build:
         type: raw
