@@ -33,6 +33,10 @@ def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:
 
 
 class Area(AreaPlanner):
+    # What verify prints above the area's checks.
+    heading = ""
+    # Whether it counts as a blocking check that the area's checks could not be run at all.
+    blocks = False
     # Whether a section names CPUs or sizes, and so must not be applied to other hardware.
     follows_hardware = True
 

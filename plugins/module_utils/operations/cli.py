@@ -48,7 +48,7 @@ def _print_checks(found: List[checks.Check], as_json: bool) -> None:
             "format": store.FORMAT,
             "passed": checks.statuses(found) == {checks.PASS},
             "blocking_failures": verify.blocking_failures(found),
-            "checks": [check._asdict() for check in found],
+            "checks": [check.record() for check in found],
         }
         print(json.dumps(report, indent=1))
     else:

@@ -23,7 +23,7 @@ _BLOCKING = (
 
 
 def is_blocking(check: Check) -> bool:
-    return check.id.partition(".")[0] in _BLOCKING
+    return check.blocks if check.right else check.id.partition(".")[0] in _BLOCKING
 
 
 def blocking_failures(found: List[Check]) -> List[str]:
@@ -114,7 +114,7 @@ def fault(check: Check) -> str:
 def outcome(found: List[Check]) -> Json:
     faults = [check for check in found if check.status in (checks.FAIL, checks.UNKNOWN)]
     return {
-        "checks": [dict(check._asdict()) for check in found],
+        "checks": [check.record() for check in found],
         "table": table(found),
         "faults": [fault(check) for check in faults],
         "passed": checks.statuses(found) == {checks.PASS},

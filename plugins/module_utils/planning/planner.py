@@ -106,7 +106,7 @@ def _plan(
         "warnings": context.warnings,
         "blockers": context.blockers,
         "steps": context.steps,
-        "bmc_checks": [dict(check._asdict()) for check in context.checks],
+        "bmc_checks": [check.record() for check in context.checks],
         "generation": generation,
     }
 

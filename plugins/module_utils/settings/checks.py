@@ -2,14 +2,26 @@
 
 from typing import Iterable, NamedTuple, Optional, Sequence, Set
 
-from ..host.kernel import selected
+from ..common import Record
+from ..host.kernel import running_arguments, selected
 from ..host.tree import Host
-from ..values import cpulist
+from ..values import cmdline, cpulist
 
 PASS, FAIL, PENDING_REBOOT, UNSUPPORTED, UNKNOWN = "pass", "fail", "pending_reboot", "unsupported", "unknown"
 REAPPLY = "Something else changed it; find what, then run 'node-tuning apply' or tune-worker.yml."
+OTHER_ENTRY = "Another boot entry was started, or this one was edited at the menu. Run tune-worker.yml."
 NEEDS_ROOT = "Run the check as root."
 _LISTED = 8
+
+
+class CheckRecord(Record):
+    """A check as 'verify --json', the modules and HOST.json give it."""
+
+    id: str
+    status: str
+    wanted: str
+    found: str
+    hint: str
 
 
 class Check(NamedTuple):
@@ -18,6 +30,49 @@ class Check(NamedTuple):
     wanted: str
     found: str
     hint: str = ""
+    right: str = ""
+    wrong: str = ""
+    blocks: bool = False
+    heading: str = ""
+
+    def record(self) -> CheckRecord:
+        return CheckRecord(id=self.id, status=self.status, wanted=self.wanted, found=self.found, hint=self.hint)
+
+
+class Rule(NamedTuple):
+    """One thing that must be true of a node. Its methods compare what is wanted with what was found."""
+
+    id: str
+    # Sentences with no full stop, for when it holds and for when it does not.
+    right: str
+    wrong: str
+    # What to do when it does not hold.
+    hint: str = REAPPLY
+    # Whether a failure at boot closes the node to jobs.
+    blocks: bool = False
+
+    def result(self, status: str, wanted: object, found: object, hint: str = "") -> Check:
+        hint = hint or ("" if status == PASS else self.hint)
+        return Check(self.id, status, str(wanted), str(found), hint, self.right, self.wrong, self.blocks)
+
+    def judged(self, holds: bool, wanted: object, found: object) -> Check:
+        return self.result(PASS if holds else FAIL, wanted, found)
+
+    def equal(self, wanted: object, found: Optional[object]) -> Check:
+        return self.judged(str(wanted) == str(found), wanted, "missing" if found is None else found)
+
+    def same_set(self, wanted: Set[int], found: Set[int]) -> Check:
+        return self.judged(wanted == found, cpulist.render(wanted) or "none", cpulist.render(found) or "none")
+
+    def knob(self, host: Host, path: str, wanted: object) -> Check:
+        return self.equal(wanted, selected(host.read(path)))
+
+    def none_of(self, wanted: str, offenders: Sequence[object]) -> Check:
+        return self.judged(not offenders, wanted, listing(offenders))
+
+    def kernel_arguments(self, host: Host, wanted: Sequence[str]) -> Check:
+        absent = cmdline.not_in_effect(wanted, running_arguments(host))
+        return self.judged(not absent, " ".join(wanted), f"no {' '.join(absent)}" if absent else " ".join(wanted))
 
 
 def judged(check_id: str, holds: bool, wanted: object, found: object, hint: str = REAPPLY) -> Check:
