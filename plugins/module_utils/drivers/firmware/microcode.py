@@ -17,11 +17,11 @@ from . import microcode_files
 
 LATE_LOADER = "microcode.service"
 _DIRECTORIES = {
-    microcode_files.INTEL: (
+    signatures.INTEL: (
         "/lib/firmware/intel-ucode",
         "/usr/share/microcode_ctl/ucode_with_caveats/intel/intel-ucode",
     ),
-    microcode_files.AMD: ("/lib/firmware/amd-ucode",),
+    signatures.AMD: ("/lib/firmware/amd-ucode",),
 }
 # Intel's whole collection in one file is a quarter of this.
 _LARGEST_FILE = 128 << 20
