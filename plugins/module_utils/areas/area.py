@@ -1,17 +1,19 @@
 """What a tuning area provides."""
 
 import abc
-from typing import Dict, Iterable, List
+from typing import Dict, Generic, Iterable, List, Mapping, Optional, TypeVar
 
 from ..common import Json
 from ..drivers.schedulers.services import has_any_jobs
 from ..host.kernel import running_arguments
 from ..host.tree import Host
-from ..planning.context import AreaPlanner
+from ..planning.context import AreaPlanner, Context
 from ..settings.checks import PENDING_REBOOT, Check, judged
 from ..settings.claims import Claims
 from ..state.live import LiveNode
 from ..values import cmdline
+
+Section = TypeVar("Section", bound=Mapping[str, object])
 
 
 def awaits_idle(live: LiveNode, path: str) -> bool:
@@ -32,7 +34,7 @@ def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:
     return judged(check_id, not absent, " ".join(wanted), found, hint)
 
 
-class Area(AreaPlanner):
+class Area(AreaPlanner, Generic[Section]):
     # What verify prints above the area's checks.
     heading = ""
     # Whether it counts as a blocking check that the area's checks could not be run at all.
@@ -41,21 +43,25 @@ class Area(AreaPlanner):
     follows_hardware = True
 
     @abc.abstractmethod
-    def gains(self, section: Json) -> List[str]:
+    def plan(self, context: Context) -> Optional[Section]:
+        """Narrows the planner's result to the record that the methods below are given."""
+
+    @abc.abstractmethod
+    def gains(self, section: Section) -> List[str]:
         """What the section buys, for the printed plan."""
 
     @abc.abstractmethod
-    def verify(self, section: Json, live: LiveNode) -> Iterable[Check]:
+    def verify(self, section: Section, live: LiveNode) -> Iterable[Check]:
         """Look for each setting in the running kernel, changing nothing."""
 
-    def require_ready(self, section: Json, host: Host) -> None:
+    def require_ready(self, section: Section, host: Host) -> None:
         """Raise for what only the node can tell, and would otherwise fail only after the reboot."""
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+    def files(self, section: Section, live: LiveNode) -> Dict[str, str]:
         """Files under /run. They are written, and systemd is reloaded, before apply or undo."""
         return {}
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: Section, live: LiveNode, claims: Claims) -> None:
         """Claim each live setting. This runs twice at boot, the first time before most drivers are loaded."""
 
     def undo(self, live: LiveNode, claims: Claims) -> None:

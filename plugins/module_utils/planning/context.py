@@ -2,7 +2,7 @@
 
 import abc
 import re
-from typing import List, Optional, Sequence
+from typing import List, Mapping, Optional, Sequence
 
 from ..common import PREFIX, Json
 from ..policy.variables import Policy
@@ -96,5 +96,5 @@ class AreaPlanner(abc.ABC):
     name = ""
 
     @abc.abstractmethod
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[Mapping[str, object]]:
         """The area's section of the generation, or None to leave the area alone. Reads nothing but context."""
