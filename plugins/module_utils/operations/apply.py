@@ -1,6 +1,7 @@
 """Make the running kernel match a generation. The modules and the boot service both come through here."""
 
-from typing import List, Sequence
+import contextlib
+from typing import Iterator, List, Sequence
 
 from ..areas.registry import AREAS, require_areas
 from ..common import Json, TuningError
@@ -20,42 +21,36 @@ def hardware_changes(live: LiveNode) -> List[str]:
     return hardware.resource_changes(live.generation["physical"]["fingerprint"], hardware.read_fingerprint(live.host))
 
 
-def _reload_systemd(changes: Changes, all_claims: Sequence[Claims]) -> None:
-    if not any(path.startswith("/run/systemd/") for claims in all_claims for path in claims.changed_files):
-        return
-    try:
-        changes.run(["systemctl", "daemon-reload"])
-    except TuningError:
-        for claims in all_claims:
-            claims.postpone_changed_files()
-        raise
-
-
 def apply_areas(changes: Changes, generation: Json, names: Sequence[str]) -> None:
     """Apply the named areas; one without a section is undone. A fault in one does not stop the others."""
     live = LiveNode(changes.host, generation)
     is_other_hardware = bool(hardware_changes(live))
+    faults: List[str] = []
+
+    @contextlib.contextmanager
+    def on_its_own(name: str) -> Iterator[None]:
+        try:
+            yield
+        except (TuningError, OSError) as error:
+            faults.append(f"{name}: {error}")
+
     work = []
-    for area in AREAS:
-        if area.name in names:
-            section = None if is_other_hardware and area.follows_hardware else generation["sections"].get(area.name)
+    for area in (area for area in AREAS if area.name in names):
+        section = None if is_other_hardware and area.follows_hardware else generation["sections"].get(area.name)
+        with on_its_own(area.name):
             claims = Claims(changes, area.name)
             claims.set_files(area.files(section, live) if section else {})
             work.append((area, section, claims))
-    _reload_systemd(changes, [claims for _area, _section, claims in work])
-
-    faults = []
+    if any(path.startswith("/run/systemd/") for _area, _section, claims in work for path in claims.changed_files):
+        changes.run(["systemctl", "daemon-reload"])
     # Undoing comes last and runs backwards, so that TuneD restarts only after our settings have gone.
     for area, section, claims in [step for step in work if step[1]] + [step for step in work[::-1] if not step[1]]:
-        try:
+        with on_its_own(area.name):
             if section:
                 area.apply(section, live, claims)
             else:
                 area.undo(live, claims)
-            claims.release_unclaimed()
-        except (TuningError, OSError) as error:
-            faults.append(f"{area.name}: {error}")
-        claims.save()
+            claims.finish()
     if faults:
         raise TuningError("; ".join(faults))
 

@@ -1,17 +1,19 @@
-"""What one area has changed since boot, and the first value of each thing.
+"""One area's changes to the running kernel, each of which can be undone.
 
-An area claims all that it wants on every pass. Whatever it claimed before, and no longer does,
-goes back to its first value, so a setting that leaves the policy leaves the node.
+An area claims all that it wants on every pass. Whatever it claimed before, and no longer does, goes back to its
+original value, so a setting that leaves the policy leaves the node. The record is written before each change and
+cleared after each undo, so a pass that is killed anywhere can be run again.
 """
 
 import contextlib
-from typing import Dict, Optional, Set
+from typing import Dict, Mapping, Optional, Set
 
-from ..common import RUN, Json, TuningError
+from ..common import TuningError
 from ..host import tasks
 from ..host.kernel import selected
-from ..state import store
+from ..state import originals
 from ..state.changes import Changes, replace_file
+from ..state.documents import encode
 from ..values import cpulist
 
 HEADER = "# Written by node-tuning at each boot. Change the policy, not this file.\n"
@@ -25,68 +27,103 @@ class KnobRefused(TuningError):
 
 class Claims:
     def __init__(self, changes: Changes, area: str) -> None:
-        self.changes = changes
-        self.host = changes.host
-        self._path = f"{RUN}/claims/{area}.json"
-        nothing: Json = {"files": [], "knobs": {}, "threads": {}}
-        self._first = store.load(self.host, self._path, *nothing) or nothing
+        self.changes, self.host, self._area = changes, changes.host, area
+        self._document = originals.of_area(area)
+        self._record = self._document.load(self.host) or originals.Originals(files=[], knobs={}, threads={})
+        self._saved = encode(self._record)
         self._claimed: Set[str] = set()
-        self._saved = store.encode(self._first)
-        self.changed_files: Set[str] = set(self._first.pop("postponed", []))
+        self._others: Optional[Dict[str, str]] = None
+        self.changed_files: Set[str] = set(self._record.get("postponed", []))
+        if self.changed_files:
+            changes.note(area, "left unfinished\n", "finished\n")
 
     def set_files(self, files: Dict[str, str]) -> None:
         """Make these the area's only files under /run."""
-        for path, text in files.items():
-            if self.changes.write_file(path, text.encode()):
-                self.changed_files.add(path)
-        for path in set(self._first["files"]) - set(files):
-            if self.changes.remove_file(path):
-                self.changed_files.add(path)
-        self._first["files"] = sorted(files)
-        self.save()
-
-    def postpone_changed_files(self) -> None:
-        """They did not take effect, and the next pass would otherwise find nothing to do."""
-        self._first["postponed"] = sorted(self.changed_files)
-        self.save()
+        leaving = {path for path in self._record["files"] if path not in files and self.host.exists(path)}
+        differing = {path for path, text in files.items() if self.host.read_bytes(path) != text.encode()}
+        self.changed_files |= leaving | differing
+        self._record["files"] = sorted({*files, *leaving})
+        if self.changed_files:
+            self._record["postponed"] = sorted(self.changed_files)
+        self._save()
+        for path in sorted(differing):
+            self.changes.write_file(path, files[path].encode())
+        for path in sorted(leaving):
+            self.changes.remove_file(path)
+        self._record["files"] = sorted(files)
 
     def keep(self, key: str) -> None:
         """Leave a knob or a thread as it is now, and still owned."""
         self._claimed.add(key)
 
+    def original(self, path: str) -> Optional[str]:
+        """What the knob held before any tuning."""
+        recorded = self._record["knobs"].get(path, self._held_by_others().get(path))
+        return selected(self.host.read(path)) if recorded is None else recorded
+
     def set_knob(self, path: str, value: str, current: Optional[str] = None) -> None:
-        """current is for a file that does not read back in the form it takes. A missing file is left to verify."""
-        self.keep(path)
-        if current is None:
-            current = selected(self.host.read(path))
-        if current is None or current == value:
-            return
-        self._first["knobs"].setdefault(path, current)
-        try:
-            self.changes.write_knob(path, current, value)
-        except OSError as error:
-            raise KnobRefused(path, value, error) from None
+        self.set_knobs({path: value}, None if current is None else {path: current})
+
+    def set_knobs(self, wanted: Mapping[str, str], current: Optional[Mapping[str, str]] = None) -> None:
+        """current is for files that do not read back in the form that they take. A missing file is left to verify."""
+        self._claimed.update(wanted)
+        found = {
+            path: current[path] if current and path in current else selected(self.host.read(path)) for path in wanted
+        }
+        differing = {path: now for path, now in found.items() if now is not None and now != wanted[path]}
+        own, others = self._record["knobs"], self._held_by_others()
+        new = {path: others.get(path, differing.get(path)) for path in wanted if path not in own}
+        for path, original in new.items():
+            if original is not None:
+                own[path] = original
+                if path not in differing:
+                    # Or the area that set it would undo it.
+                    self.changes.note(path, "set by another area\n", f"set by {self._area}\n")
+        if any(original is not None for original in new.values()):
+            self._save()
+        for path, now in differing.items():
+            try:
+                self.changes.write_knob(path, now, wanted[path])
+            except OSError as error:
+                raise KnobRefused(path, wanted[path], error) from None
 
     def pin_kernel_thread(self, thread: tasks.Thread, cpus: Set[int]) -> None:
-        self._first["threads"].setdefault(str(thread.id), {"name": thread.name, "cpus": cpulist.render(thread.cpus)})
+        self._record["threads"].setdefault(str(thread.id), {"name": thread.name, "cpus": cpulist.render(thread.cpus)})
+        self._save()
         self.keep(str(thread.id))
         self._move(thread, cpus)
 
     def release_unclaimed(self) -> None:
-        for path in sorted(set(self._first["knobs"]) - self._claimed):
-            first = self._first["knobs"].pop(path)
+        """Restore what this pass has not claimed."""
+        for path in sorted(set(self._record["knobs"]) - self._claimed):
+            original = self._record["knobs"].pop(path)
+            if path in self._held_by_others():
+                self.changes.note(path, f"set by {self._area}\n", "set by another area\n")
+                continue
             # The interrupt or the CPU may be gone, and its setting with it.
             with contextlib.suppress(OSError):
-                self.changes.write_knob(path, selected(self.host.read(path)) or "", first)
-        for number in sorted(set(self._first["threads"]) - self._claimed):
-            first, thread = self._first["threads"].pop(number), tasks.read_thread(self.host, f"/proc/{number}")
-            if thread and thread.is_kernel and thread.name == first["name"]:
-                self._move(thread, cpulist.parse(first["cpus"]))
+                self.changes.write_knob(path, selected(self.host.read(path)) or "", original)
+        for number in sorted(set(self._record["threads"]) - self._claimed):
+            before, thread = self._record["threads"].pop(number), tasks.read_thread(self.host, f"/proc/{number}")
+            if thread and thread.is_kernel and thread.name == before["name"]:
+                self._move(thread, cpulist.parse(before["cpus"]))
+        self._save()
 
-    def save(self) -> None:
-        data = store.encode(self._first)
+    def finish(self) -> None:
+        """The pass has put all its files into effect."""
+        self._record.pop("postponed", None)
+        self.release_unclaimed()
+
+    def _held_by_others(self) -> Dict[str, str]:
+        if self._others is None:
+            self._others = originals.held_by_others(self.host, self._area)
+        return self._others
+
+    def _save(self) -> None:
+        """Past the log of changes: the record is no change to the node."""
+        data = encode(self._record)
         if data != self._saved and not self.changes.dry_run:
-            replace_file(self.host, self._path, data)
+            replace_file(self.host, self._document.path, data)
             self._saved = data
 
     def _move(self, thread: tasks.Thread, cpus: Set[int]) -> None:
