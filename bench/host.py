@@ -15,6 +15,7 @@ from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations.probes.suite import run_probes
 from plugins.module_utils.policy.variables import resolve
 from plugins.module_utils.values import cpulist
+from plugins.plugin_utils.measuring import node_settings
 from plugins.plugin_utils.probe_program import program_for
 
 from .playbook_cost import PROJECT
@@ -27,9 +28,9 @@ _KERNELS = {"stream": "", "stream_avx": "avx", "stream_avx_fma": "fma", "stream_
 def _ours() -> Json:
     values, host = resolve({}).values, Host()
     program = str(program_for(host.run_checked(["uname", "-m"]).strip(), values))
-    result = run_probes(host, program, ["bandwidth"], cpulist.render(online_cpus(host)), 1, values)["probes"][
-        "bandwidth"
-    ]
+    result = run_probes(host, program, ["bandwidth"], cpulist.render(online_cpus(host)), 1, node_settings(values))[
+        "probes"
+    ]["bandwidth"]
     if result["status"] != "ok":
         sys.exit(f"bandwidth: {result['message']}")
     return dict(result)

@@ -6,6 +6,8 @@ from typing import ClassVar
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.drivers.schedulers.registry import UNITS
 from ..module_utils.operations.plan_summary import summary
+from ..module_utils.planning.facts import Facts
+from ..module_utils.planning.plan import Plan
 from ..module_utils.planning.planner import awaits_reboot
 from ..module_utils.policy.variables import shareable
 from ..plugin_utils import measuring
@@ -34,7 +36,7 @@ class ActionModule(TuningAction):
             plan["blockers"] += [obstacle] if obstacle else []
             self._require_remote(plan, policy.values, facts)
         # Such a plan holds only the BIOS, and staging it would drop the rest.
-        awaits_topology = plan["steps"].get("bios", {}).get("boots_untuned")
+        awaits_topology = "bios" in plan["steps"] and plan["steps"]["bios"]["boots_untuned"]
         if arguments["survey"] and not plan["blockers"] and not facts["is_capture"] and not awaits_topology:
             found = planner.call("node_survey_info", {"generation": plan["generation"]})
             survey = {key: found[key] for key in survey}
@@ -61,7 +63,7 @@ class ActionModule(TuningAction):
             "scheduler_units": UNITS,
         }
 
-    def _require_remote(self, plan: Json, values: Json, facts: Json) -> None:
+    def _require_remote(self, plan: Plan, values: Json, facts: Facts) -> None:
         is_local = self._connection.transport == "local"
         if is_local and values["reboot"] and plan["reboot_reasons"] and facts["is_booted"]:
             raise TuningError(

@@ -1,12 +1,14 @@
 """What the boot and bios roles are to do with a plan."""
 
 from ..module_utils.common import Json
+from ..module_utils.planning.facts import Facts
+from ..module_utils.planning.plan import Plan
 from ..module_utils.state.store import BASE
 
 
-def boot_steps(plan: Json, facts: Json, may_reboot: bool, awaits_promotion: bool) -> Json:
+def boot_steps(plan: Plan, facts: Facts, may_reboot: bool, awaits_promotion: bool) -> Json:
     generation, is_due = plan["generation"], bool(plan["reboot_reasons"])
-    bios_has_own_reboot = bool(plan["steps"].get("bios", {}).get("has_own_reboot"))
+    bios_has_own_reboot = "bios" in plan["steps"] and plan["steps"]["bios"]["has_own_reboot"]
     holds_a_kernel = "kernel" in generation["sections"] or facts["boot"]["barred_kernel"] is not None
     has_entries = generation["id"] != BASE or holds_a_kernel
     reboots, promotes = is_due and may_reboot and not bios_has_own_reboot, not is_due and awaits_promotion

@@ -1,6 +1,11 @@
 """What a policy has measured: by the gate, by benchmark.yml and by an audit."""
 
+from typing import cast
+
 from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.operations.probes.results import ProbeSettings
+from ..module_utils.planning.facts import Facts
+from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import Policy
 from ..module_utils.state.store import BASE
 from ..module_utils.values.probe_catalog import METRICS, NEEDS_VARIABLE
@@ -8,7 +13,6 @@ from ..module_utils.values.probe_catalog import METRICS, NEEDS_VARIABLE
 _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
 # These need neither root nor numactl.
 _AUDIT_PROBES = ["bandwidth", "syscalls", "throughput"]
-_NODE_SETTINGS = ("probe_timeout", "probe_memory", "probe_path", "noise_", "benchmark_")
 _NOTHING_LIVE = {"boot", "kernel", "microcode", "bios", "scheduler", "job_software", "job_entry", "single_copy"}
 PURPOSES = ["benchmark", "gate", "audit"]
 
@@ -41,11 +45,11 @@ def chosen_probes(values: Json, purpose: str) -> list[str]:
     return [probe for probe in METRICS if probe in wanted]
 
 
-def node_settings(values: Json) -> Json:
-    return {name: value for name, value in values.items() if name.startswith(_NODE_SETTINGS)}
+def node_settings(values: Json) -> ProbeSettings:
+    return cast(ProbeSettings, {name: values[name] for name in ProbeSettings.__annotations__})
 
 
-def gate_is_due(values: Json, plan: Json, facts: Json, survey: Json) -> bool:
+def gate_is_due(values: Json, plan: Plan, facts: Facts, survey: Json) -> bool:
     """Whether this run puts a change into effect, or finds one in effect that has not been judged."""
     # After a BIOS change's own reboot there is a fresh plan.
     is_bios_first = "bios" in plan["steps"] and values["reboot"]

@@ -1,15 +1,14 @@
 """What changed with a node's microcode, between two reads."""
 
 from ..module_utils.common import Json, timestamp
+from ..module_utils.planning.facts import Facts
 
 
-def between(before: Json, after: Json) -> Json | None:
+def between(before: Json, after: Facts) -> Json | None:
     """Whether by a pin or by a BIOS update. A kernel that changed with it may be what changed a mitigation."""
     try:
-        revisions, kernels = (
-            [facts[part][key] for facts in (before, after)]
-            for part, key in (("cpu", "microcode"), ("kernel", "release"))
-        )
+        revisions = [before["cpu"]["microcode"], after["cpu"]["microcode"]]
+        kernels = [before["kernel"]["release"], after["kernel"]["release"]]
         states = {name: [before["mitigations"].get(name), state] for name, state in after["mitigations"].items()}
     except (KeyError, TypeError, AttributeError):
         return None

@@ -1,14 +1,16 @@
 """From a host's variables to its plan: read the policy, read the node, and plan on the controller."""
 
 import os
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ..module_utils.common import Json, Refusal, TuningError
 from ..module_utils.drivers.schedulers import drain
 from ..module_utils.host.tree import Host
 from ..module_utils.operations.facts import read_facts
-from ..module_utils.operations.pins import read_pins
+from ..module_utils.operations.pins import PinRequest, read_pins
 from ..module_utils.operations.plan import make_plan
+from ..module_utils.planning.facts import Facts, Pins
+from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import Policy, for_hardware, resolve
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
@@ -18,8 +20,8 @@ from .site_variables import read_policy
 
 class Planned(NamedTuple):
     policy: Policy
-    facts: Json
-    plan: Json
+    facts: Facts
+    plan: Plan
     # What node_standing_info adds to the facts.
     standing: Json
 
@@ -42,11 +44,11 @@ class NodePlanner:
 
     def disagreements_as_restored(self, settings: Json) -> list[str]:
         """Of the scheduler with the node's recorded policy. The site may have raised its offer for the new one."""
-        facts = self.call("node_facts", {"scheduler": settings})["ansible_facts"]["hpc_node"]
+        facts: Facts = self.call("node_facts", {"scheduler": settings})["ansible_facts"]["hpc_node"]
         recorded = facts["state"]["history"]["current"]
         sizes = {name: value for name, value in recorded.items() if name not in ("kernel", "microcode", "bios")}
         plan = make_plan(resolve({**sizes, **settings}), {**facts, "pins": {}})
-        return list((plan["scheduler"] or {}).get("disagreements", []))
+        return plan["scheduler"]["disagreements"] if plan["scheduler"] else []
 
     def _plan(self, module: str, areas: list[str], allows_capture: bool, awaits_drain: bool) -> Planned:
         if self._root and not allows_capture:
@@ -70,23 +72,23 @@ class NodePlanner:
             )
         return Planned(policy, facts, plan, standing)
 
-    def _read(self, module: str, policy: Policy) -> tuple[Json, Json]:
+    def _read(self, module: str, policy: Policy) -> tuple[Facts, Json]:
         if self._root:
             return _read_capture(self._root), {}
         result = self.call(module, {} if self._ignores_policy else {"scheduler": drain.settings_of(policy.values)})
         return result["ansible_facts"]["hpc_node"], result.get("standing", {})
 
-    def _read_pins(self, request: Json) -> Json:
+    def _read_pins(self, request: PinRequest) -> Pins:
         if self._root:
             return read_pins(Host(_directory(self._root)), request)
-        return dict(self.call("node_pins_info", {"request": request})["pins"])
+        return cast(Pins, self.call("node_pins_info", {"request": request})["pins"])
 
 
 def _directory(root: str) -> str:
     return os.path.realpath(os.path.expanduser(root))
 
 
-def _read_capture(root: str) -> Json:
+def _read_capture(root: str) -> Facts:
     directory = _directory(root)
     if not os.path.isdir(directory) or directory == "/":
         raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ..module_utils.common import Json, TuningError
-from ..module_utils.planning.facts import running_sections
+from ..module_utils.planning.facts import Facts, running_sections
+from ..module_utils.planning.plan import Plan
 from ..module_utils.values import digests
 from . import documents, microcode_change
 from .documents import FORMAT
@@ -17,13 +18,13 @@ def _digest(*parts: object) -> str:
     return digests.of(parts)[:16]
 
 
-def _setup(facts: Json) -> str:
+def _setup(facts: Facts) -> str:
     """Changes with whatever makes an earlier measurement worthless. A reboot alone does not."""
     kernel, sections = facts["kernel"], running_sections(facts)
     return _digest(sections, kernel["release"], facts["cpu"]["microcode"], facts["dmi"], facts["topology"]["cores"])
 
 
-def compose(facts: Json, plan: Json) -> Json:
+def compose(facts: Facts, plan: Plan) -> Json:
     """The ACPI tables and the stored generation stay on the node; they would be most of the file."""
     state = {key: value for key, value in facts["state"].items() if key != "booted_generation"}
     acpi = {**facts["acpi"], "tables": sorted(facts["acpi"]["tables"])}
@@ -50,15 +51,16 @@ def compose(facts: Json, plan: Json) -> Json:
     }
 
 
-def facts_now(planned: Json, news: Json) -> Json:
+def facts_now(planned: Json, news: Json) -> Facts:
     """Checks and comparisons come after the roles' live changes, and the facts are from before those."""
-    facts, plan = dict(planned["facts"]), planned["plan"]
+    facts: Facts = planned["facts"].copy()
+    plan: Plan = planned["plan"]
     if planned["work"] and not plan["reboot_reasons"] and {"checks", "comparison"} & set(news):
         facts["state"] = {**facts["state"], "booted_generation": plan["generation"]}
     return facts
 
 
-def update(path: Path, facts: Json, plan: Json, news: Json, has_policy: bool = True) -> Json | None:
+def update(path: Path, facts: Facts, plan: Plan, news: Json, has_policy: bool = True) -> Json | None:
     """news holds any of checks, probes and comparison. What an earlier run found stays while it is still true.
 
     Returns the change of microcode, if this is the first read since.

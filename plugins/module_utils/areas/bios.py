@@ -7,9 +7,12 @@ from ..drivers.bios import in_band, settings
 from ..host import hardware
 from ..planning.bios import has_version, may_change_topology
 from ..planning.context import Context
+from ..planning.facts import Facts, PinnedBios, for_pin
+from ..planning.plan import BiosChange
 from ..settings import checks
 from ..state.generation import pinned_kernel
 from ..state.live import LiveNode
+from ..values.pins import BiosPin
 from .area import Area
 
 _RERUN = f"Run tune-worker.yml with {PREFIX}reboot=true."
@@ -23,7 +26,7 @@ class Bios(Area):
         pin, facts = context.values["bios"], context.facts
         if not pin:
             return None
-        state = facts["pins"]["bios"]
+        state = for_pin(facts["pins"]["bios"])
         if not has_version(pin, facts):
             self._plan_version(context, pin, state)
         elif state["changes"]:
@@ -41,18 +44,19 @@ class Bios(Area):
             "is_redfish": state["is_redfish"],
         }
 
-    def _plan_version(self, context: Context, pin: Json, state: Json) -> None:
+    def _plan_version(self, context: Context, pin: BiosPin, state: PinnedBios) -> None:
         """The attributes wait, since another version has another registry."""
         mismatch = f"the BIOS is {state['version']}, not {pin['version']}"
         if pin["command"]:
             has_failed = (state["last_attempt"] or {}).get("version") == pin["version"]
-            self._add_step(context, {"version": pin["version"], "command": pin["command"]}, mismatch, has_failed)
+            change = BiosChange(version=pin["version"], command=pin["command"], attributes={}, to_send={})
+            self._add_step(context, change, mismatch, has_failed)
         else:
             context.blockers.append(
                 f"{PREFIX}bios: {mismatch}. Nothing here flashes a BIOS; do that first, or name the site's command."
             )
 
-    def _plan_attributes(self, context: Context, state: Json) -> None:
+    def _plan_attributes(self, context: Context, state: PinnedBios) -> None:
         tried = (state["last_attempt"] or {}).get("attributes", {})
         has_failed = any(
             name in tried and tried[name] == value != state["found"][name] for name, value in state["changes"].items()
@@ -66,22 +70,21 @@ class Bios(Area):
             context.warnings.append(
                 f"No registry has {', '.join(state['unchecked'])}, so only the reboot tests the value."
             )
-        self._add_step(context, {"attributes": state["changes"], "to_send": state["to_send"]}, reason, has_failed)
+        change = BiosChange(version=None, command=None, attributes=state["changes"], to_send=state["to_send"])
+        self._add_step(context, change, reason, has_failed)
 
     @staticmethod
-    def _add_step(context: Context, details: Json, reason: str, has_failed: bool) -> None:
+    def _add_step(context: Context, change: BiosChange, reason: str, has_failed: bool) -> None:
         running = context.facts["kernel"]["release"]
         would_change = context.facts["boot"]["kernel_release"] not in (None, running)
         context.steps["bios"] = {
-            "version": None,
-            "command": None,
-            "attributes": {},
-            "to_send": {},
-            **details,
-            "is_redfish": context.facts["pins"]["bios"]["is_redfish"],
+            **change,
+            "is_redfish": for_pin(context.facts["pins"]["bios"])["is_redfish"],
             "boots_untuned": may_change_topology(context.values, context.facts),
             "kernel_to_hold": running if would_change or pinned_kernel(context.booted_sections) else None,
             "has_failed": has_failed,
+            "has_own_reboot": True,
+            "precedes_trial": False,
         }
         context.reboot_reasons.append(reason)
         context.warnings.append("A BIOS change has no automatic fallback. Have a console at hand for the first node.")
@@ -92,8 +95,8 @@ class Bios(Area):
             )
 
     @staticmethod
-    def _bmc_checks(pin: Json, facts: Json) -> Iterator[checks.Check]:
-        state = facts["pins"]["bios"]
+    def _bmc_checks(pin: BiosPin, facts: Facts) -> Iterator[checks.Check]:
+        state = for_pin(facts["pins"]["bios"])
         if pin["version"] not in (None, facts["dmi"].get("bios_version")):
             # A BMC may show a version as soon as it is flashed.
             found = f"{state['version']}, not yet booted" if facts["state"]["awaits_new_topology"] else state["version"]
@@ -121,5 +124,5 @@ class Bios(Area):
             yield check
 
 
-def _found(state: Json, name: str) -> str:
+def _found(state: PinnedBios, name: str) -> str:
     return str(state["found"][name]) + (f" with {state['pending'][name]} pending" if name in state["pending"] else "")

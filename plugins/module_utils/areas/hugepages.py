@@ -42,7 +42,8 @@ class HugePages(Area):
     name = "hugepages"
 
     def plan(self, context: Context) -> Optional[Json]:
-        pools, overcommit = [], []
+        pools: List[sizes.Pool] = []
+        overcommit = []
         for pool in sorted(context.values["hugepages"], key=lambda pool: -pool["size_kib"]):
             size_kib = pool["size_kib"]
             sizing.require_page_size(context, "hugepages", size_kib)

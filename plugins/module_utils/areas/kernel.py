@@ -9,11 +9,13 @@ from ..drivers.kernels import readiness
 from ..drivers.packages.registry import find_manager
 from ..host import kernel, kernel_files
 from ..planning.context import Context
+from ..planning.facts import PinnedKernel, for_pin
 from ..policy.pins import NEWEST
 from ..settings import checks
 from ..state import trial
 from ..state.generation import pinned_kernel
 from ..state.live import LiveNode
+from ..values.pins import KernelPin
 from ..values.signatures import AMD
 from .area import Area
 
@@ -25,7 +27,8 @@ class Kernel(Area):
     follows_hardware = False
 
     def plan(self, context: Context) -> Optional[Json]:
-        pin, facts = context.values["kernel"], context.facts
+        pin: Optional[KernelPin] = context.values["kernel"]
+        facts = context.facts
         self._warn_of_erratum_298(context)
         if pin and facts["boot"]["is_diskless"]:
             return self._assertion(context, pin)
@@ -36,7 +39,7 @@ class Kernel(Area):
                     f"{facts['boot']['kernel_release']} boots in its place. Remove it, or pin it to try it again."
                 )
             return None
-        state = facts["pins"]["kernel"]
+        state = for_pin(facts["pins"]["kernel"])
         release, is_running = state["release"], state["release"] == facts["kernel"]["release"]
         if state["held_back"]:
             context.warnings.append(f"{PREFIX}kernel holds back an update: {', '.join(state['held_back'])}.")
@@ -63,7 +66,7 @@ class Kernel(Area):
         return {**section, "at_boot": at_boot} if is_bound else section
 
     @staticmethod
-    def _assertion(context: Context, pin: Json) -> Json:
+    def _assertion(context: Context, pin: KernelPin) -> Json:
         running = context.facts["kernel"]["release"]
         section = {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
         if pin["release"] in (NEWEST, running):
@@ -72,7 +75,7 @@ class Kernel(Area):
         return {**section, "release": pin["release"], "at_boot": {"release": pin["release"]}}
 
     @staticmethod
-    def _require_a_way_back(context: Context, state: Json) -> None:
+    def _require_a_way_back(context: Context, state: PinnedKernel) -> None:
         facts = context.facts
         is_default = (
             facts["state"]["running_id"] is not None and facts["state"]["running_id"] == facts["boot"]["default"]

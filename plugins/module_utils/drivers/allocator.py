@@ -1,8 +1,8 @@
 """The variables that put a program's heap on hugetlb pages. Only a job's own environment ever gets them."""
 
-from typing import Dict, Mapping, Optional
+from typing import Dict, Mapping, Optional, cast
 
-from ..common import BOOLEANS, RUN, Json, TuningError
+from ..common import BOOLEANS, RUN, Record, TuningError
 from ..host.tree import Host
 
 SETTINGS = f"{RUN}/huge-malloc.json"
@@ -16,7 +16,15 @@ _NO_PRELOAD = ":"
 _CONTAINER_MARKS = ("SLURM_CONTAINER", "SLURM_SPANK__SLURM_SPANK_OPTION_pyxis_", "_SLURM_SPANK_OPTION_pyxis_")
 
 
-def settings_for(method: str, size_kib: int, library: Optional[str]) -> Json:
+class Allocator(Record):
+    variables: Dict[str, str]
+    tunable: Optional[str]
+    library: Optional[str]
+    # Whether every job gets it, or only those that ask.
+    is_for_all: bool
+
+
+def settings_for(method: str, size_kib: int, library: Optional[str], is_for_all: bool) -> Allocator:
     variables = {
         GLIBC: {},
         LIBHUGETLBFS: {"HUGETLB_MORECORE": f"{size_kib}K", "HUGETLB_VERBOSE": "0"},
@@ -29,10 +37,10 @@ def settings_for(method: str, size_kib: int, library: Optional[str]) -> Json:
         },
     }[method]
     tunable = f"glibc.malloc.hugetlb={size_kib << 10}" if method == GLIBC else None
-    return {"variables": variables, "tunable": tunable, "library": library}
+    return {"variables": variables, "tunable": tunable, "library": library, "is_for_all": is_for_all}
 
 
-def additions(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
+def additions(settings: Allocator, environment: Mapping[str, str]) -> Dict[str, str]:
     """What the user has set goes on counting. Adding them twice changes nothing."""
     added = {name: value for name, value in settings["variables"].items() if name not in environment}
     tunables, preload = environment.get("GLIBC_TUNABLES", ""), environment.get("LD_PRELOAD", "")
@@ -44,7 +52,7 @@ def additions(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
     return added
 
 
-def modulefile(settings: Json) -> str:
+def modulefile(settings: Allocator) -> str:
     """In Tcl, which both Environment Modules and Lmod read."""
     verbs = {"GLIBC_TUNABLES": "prepend-path", "LD_PRELOAD": "append-path"}
     # Unloading has to reach setenv too.
@@ -63,7 +71,7 @@ def _users_choice(environment: Mapping[str, str]) -> Optional[bool]:
     return BOOLEANS.get(word)
 
 
-def _removals(settings: Json, environment: Mapping[str, str]) -> Dict[str, str]:
+def _removals(settings: Allocator, environment: Mapping[str, str]) -> Dict[str, str]:
     """A step inherits what its batch script was given."""
     left = {}
     for name, ours in (("GLIBC_TUNABLES", settings["tunable"]), ("LD_PRELOAD", settings["library"])):
@@ -80,7 +88,7 @@ def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
         return {}
     from ..state import store
 
-    settings = store.load(host, SETTINGS)
+    settings = cast(Optional[Allocator], store.load(host, SETTINGS))
     if not settings:
         return {}
     is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)

@@ -1,8 +1,8 @@
 """The links that can train below their best without any error: PCIe and InfiniBand."""
 
-from typing import Dict, List
+from typing import Dict, List, Optional
 
-from ..common import Json
+from ..common import Record
 from .tree import Host
 
 PCI = "/sys/bus/pci/devices"
@@ -12,9 +12,22 @@ _BRIDGE_CLASS = "0x06"
 _WIDTHS = (1, 2, 4, 8, 12, 16, 32)
 
 
-def read_pcie_links(host: Host) -> List[Json]:
+class PcieLink(Record):
+    address: str
+    id: str
+    width: int
+    max_width: Optional[int]
+
+
+class InfinibandPort(Record):
+    port: str
+    state: str
+    rate: Optional[str]
+
+
+def read_pcie_links(host: Host) -> List[PcieLink]:
     """One for each endpoint. Its further functions, real or virtual, share the link of the first."""
-    links: Dict[str, Json] = {}
+    links: Dict[str, PcieLink] = {}
     for address in host.names(PCI):
         directory, slot = f"{PCI}/{address}", address.rpartition(".")[0]
         is_bridge = (host.read(f"{directory}/class") or "").startswith(_BRIDGE_CLASS)
@@ -31,7 +44,7 @@ def read_pcie_links(host: Host) -> List[Json]:
     return list(links.values())
 
 
-def read_infiniband_ports(host: Host) -> List[Json]:
+def read_infiniband_ports(host: Host) -> List[InfinibandPort]:
     """Virtual functions come and go with guests, and have their parent's rate."""
     return [
         {

@@ -3,15 +3,43 @@
 import re
 from typing import Dict, List, Optional
 
-from ..common import Json
+from ..common import Record
 from ..values import cpulist, sizes
-from .topology import CPU, present_cpus
+from ..values.signatures import Cpu
+from .topology import CPU, Topology, present_cpus
 from .tree import Host
 
 _BOARD_FIELDS = ("sys_vendor", "product_name", "product_version", "board_vendor", "board_name")
 DMI_FIELDS = (*_BOARD_FIELDS, "bios_vendor", "bios_version", "bios_date")
 # Firmware moves its own reservations a little from boot to boot; no DIMM is this small.
 _RAM_TOLERANCE = 256 << 20
+
+
+class Fingerprint(Record):
+    present_cpus: str
+    # The start and the end of each range of addresses.
+    ram: List[List[int]]
+    dmi: Dict[str, str]
+
+
+class Hardware(Record):
+    """The facts by which a hardware rule knows a node."""
+
+    cpu: Cpu
+    dmi: Dict[str, str]
+
+
+class Physical(Record):
+    """The machine as its firmware presents it, before any tuning hides CPUs or splits nodes."""
+
+    fingerprint: Fingerprint
+    topology: Topology
+    # What a root in RAM takes of each node.
+    image_kib: Dict[str, int]
+    firmware_ids: Dict[str, int]
+    # In base64.
+    acpi_tables: Dict[str, str]
+    movable_interrupts: int
 
 
 def _cpuinfo(host: Host) -> List[Dict[str, str]]:
@@ -28,11 +56,11 @@ def read_microcode(host: Host) -> Dict[int, Optional[str]]:
     return {cpu: revision or host.read(f"{CPU}/cpu{cpu}/microcode/version") for cpu, revision in listed.items()}
 
 
-def read_cpu(host: Host) -> Json:
+def read_cpu(host: Host) -> Cpu:
     blocks = _cpuinfo(host)
     first = blocks[0] if blocks else {}
 
-    def number(*names: str) -> object:
+    def number(*names: str) -> Optional[int]:
         found = [first[name] for name in names if re.fullmatch("0|[1-9][0-9]*|0x[0-9a-f]+", first.get(name, ""))]
         return int(found[0], 0) if found else None
 
@@ -113,19 +141,19 @@ def _ram_ranges(host: Host) -> List[List[int]]:
     return sorted([int(start, 16), int(end, 16) + 1] for start, end in bounds if int(end, 16))
 
 
-def read_fingerprint(host: Host) -> Json:
+def read_fingerprint(host: Host) -> Fingerprint:
     return {"present_cpus": cpulist.render(present_cpus(host)), "ram": _ram_ranges(host), "dmi": read_dmi(host)}
 
 
-def _ram_bytes(fingerprint: Json) -> int:
-    return int(sum(end - start for start, end in fingerprint["ram"]))
+def _ram_bytes(fingerprint: Fingerprint) -> int:
+    return sum(end - start for start, end in fingerprint["ram"])
 
 
-def ram_gib(fingerprint: Json) -> int:
+def ram_gib(fingerprint: Fingerprint) -> int:
     return round(_ram_bytes(fingerprint) / 2**30)
 
 
-def resource_changes(recorded: Json, current: Json) -> List[str]:
+def resource_changes(recorded: Fingerprint, current: Fingerprint) -> List[str]:
     """How the CPUs and the memory differ between two fingerprints."""
     changes = []
     if recorded["present_cpus"] != current["present_cpus"]:
@@ -139,13 +167,13 @@ def resource_changes(recorded: Json, current: Json) -> List[str]:
     return changes
 
 
-def is_same_model(recorded: Json, current: Json) -> bool:
+def is_same_model(recorded: Fingerprint, current: Fingerprint) -> bool:
     """Whatever its BIOS."""
     is_same_board = all(recorded["dmi"].get(name) == current["dmi"].get(name) for name in _BOARD_FIELDS)
     return is_same_board and not resource_changes(recorded, current)
 
 
-def all_changes(recorded: Json, current: Json) -> List[str]:
+def all_changes(recorded: Fingerprint, current: Fingerprint) -> List[str]:
     """The same, with the board and its BIOS, which decide what the firmware's tables hold."""
     before, after = recorded["dmi"], current["dmi"]
     return resource_changes(recorded, current) + [

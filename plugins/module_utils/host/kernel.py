@@ -4,7 +4,7 @@ import gzip
 import re
 from typing import Dict, List, Optional
 
-from ..common import Json
+from ..common import Record
 from ..values import cmdline
 from . import cgroups
 from .tree import Host
@@ -24,6 +24,18 @@ _OPTIONS = (
     "HOTPLUG_SMT",
     "CROSS_MEMORY_ATTACH",
 )
+
+
+class Kernel(Record):
+    release: Optional[str]
+    # The kernel that a reboot would start, and those of its build options that a plan depends on.
+    target_release: Optional[str]
+    config: Optional[Dict[str, str]]
+    cmdline: List[str]
+    boot_id: Optional[str]
+    lockdown: Optional[str]
+    cgroup_version: Optional[int]
+    thp: Optional[str]
 
 
 def selected(text: Optional[str]) -> Optional[str]:
@@ -67,8 +79,7 @@ def running_release(host: Host) -> Optional[str]:
     return host.read("/proc/sys/kernel/osrelease") or (named.group(1) if named else only_one)
 
 
-def read_kernel(host: Host, next_release: Optional[str]) -> Json:
-    """The configuration is that of next_release, the kernel that a reboot would start."""
+def read_kernel(host: Host, next_release: Optional[str]) -> Kernel:
     release = running_release(host)
     target = next_release or release
     return {

@@ -2,10 +2,11 @@
 
 import os
 import re
-from typing import Dict, List, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
-from ..common import Json, TuningError
+from ..common import Record, TuningError
 from ..values import cpulist
+from ..values.sizes import Pool
 from .tree import Host
 
 CPU = "/sys/devices/system/cpu"
@@ -13,7 +14,39 @@ NODE = "/sys/devices/system/node"
 HUGEPAGES = "/sys/kernel/mm/hugepages"
 
 
-def read_topology(host: Host) -> Json:
+class Core(Record):
+    cpus: List[int]
+    socket: int
+
+
+class Cache(Record):
+    level: Optional[int]
+    type: Optional[str]
+    size_kib: int
+    # A CPU list for each cache of this kind.
+    shared_by: List[str]
+
+
+class Node(Record):
+    id: int
+    cpus: str
+    memory_kib: int
+    distances: List[int]
+
+
+class Topology(Record):
+    online_cpus: str
+    cores: List[Core]
+    caches: List[Cache]
+    nodes: List[Node]
+
+
+class HugePages(Record):
+    sizes_kib: List[int]
+    pools: List[Pool]
+
+
+def read_topology(host: Host) -> Topology:
     online = online_cpus(host)
     if not online:
         raise TuningError(f"{host.path(CPU)} lists no CPU; a captured tree needs a copy of /sys and /proc at its top")
@@ -37,21 +70,21 @@ def present_cpus(host: Host) -> Set[int]:
     return host.read_cpus(f"{CPU}/present") or set(host.numbered(CPU, "cpu"))
 
 
-def read_cores(host: Host, online: Set[int]) -> List[Json]:
+def read_cores(host: Host, online: Set[int]) -> List[Core]:
     cores, left = [], set(online)
     while left:
         directory = f"{CPU}/cpu{min(left)}/topology"
         siblings = host.read_mask(f"{directory}/core_cpus") or host.read_mask(f"{directory}/thread_siblings")
         threads = (siblings or host.read_cpus(f"{directory}/thread_siblings_list")) & left | {min(left)}
         # Not core_siblings: with Cluster-on-Die, some kernels show each half of a socket as a package there.
-        cores.append({"cpus": sorted(threads), "socket": host.read_int(f"{directory}/physical_package_id") or 0})
+        cores.append(Core(cpus=sorted(threads), socket=host.read_int(f"{directory}/physical_package_id") or 0))
         left -= threads
     return cores
 
 
-def _caches(host: Host, online: Set[int]) -> List[Json]:
+def _caches(host: Host, online: Set[int]) -> List[Cache]:
     """Each kind of cache, with the groups of CPUs that share one."""
-    kinds: Dict[str, Json] = {}
+    kinds: Dict[str, Cache] = {}
     covered: Dict[int, Set[int]] = {}
     for cpu in sorted(online):
         for index in host.numbered(f"{CPU}/cpu{cpu}/cache", "index"):
@@ -60,16 +93,17 @@ def _caches(host: Host, online: Set[int]) -> List[Json]:
             directory = f"{CPU}/cpu{cpu}/cache/index{index}"
             sharing = host.read_mask(f"{directory}/shared_cpu_map") & online | {cpu}
             covered[index] |= sharing
-            kind = {
+            kind: Cache = {
                 "level": host.read_int(f"{directory}/level"),
                 "type": host.read(f"{directory}/type"),
                 "size_kib": int((host.read(f"{directory}/size") or "0").rstrip("K")),
+                "shared_by": [],
             }
-            kinds.setdefault(str(kind), {**kind, "shared_by": []})["shared_by"].append(cpulist.render(sharing))
+            kinds.setdefault(str(kind), kind)["shared_by"].append(cpulist.render(sharing))
     return list(kinds.values())
 
 
-def read_nodes(host: Host, online: Set[int]) -> List[Json]:
+def read_nodes(host: Host, online: Set[int]) -> List[Node]:
     ids = host.numbered(NODE, "node")
     if not ids:
         total = read_meminfo(host).get("MemTotal", 0)
@@ -131,9 +165,9 @@ def reserved_pages(host: Host, size_kib: int, node: int) -> int:
     return (host.read_int(f"{directory}/nr_hugepages") or 0) - (host.read_int(f"{directory}/surplus_hugepages") or 0)
 
 
-def read_hugepages(host: Host) -> Json:
+def read_hugepages(host: Host) -> HugePages:
     nodes = host.numbered(NODE, "node")
     directories = [HUGEPAGES] + [f"{NODE}/node{node}/hugepages" for node in nodes]
     page_sizes = sorted({size for directory in directories for size in host.numbered(directory, "hugepages-", "kB")})
-    pools = ({"size_kib": s, "node": n, "count": reserved_pages(host, s, n)} for s in page_sizes for n in nodes)
+    pools = (Pool(size_kib=s, node=n, count=reserved_pages(host, s, n)) for s in page_sizes for n in nodes)
     return {"sizes_kib": page_sizes, "pools": [pool for pool in pools if pool["count"]]}

@@ -10,15 +10,16 @@ from ..drivers.schedulers import drain, services
 from ..drivers.tuned_profile import read_tuned
 from ..host import data_path, devices, hardware, interrupts, kernel, topology
 from ..host.job_support import read_job_support
-from ..host.topology import CPU
+from ..host.power import read_power
 from ..host.tree import Host
+from ..planning.facts import Boot, Facts
 from ..state import bios_attempt, history, known_good, lease, store, trial
 from ..state.generation import kernel_arguments
 from ..values import cmdline
 from .installed import read_installed
 
 
-def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
+def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
     """With the settings of a scheduler, that is asked about the node too."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted = store.load_generation(host, store.booted_id(host))
@@ -39,7 +40,7 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
         "acpi": read_acpi(host),
         "kernel": kernel.read_kernel(host, boot["kernel_release"]),
         "boot": boot,
-        "power": _read_power(host),
+        "power": read_power(host),
         "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
         "services": services.read_services(host),
         "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
@@ -58,43 +59,37 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Json:
     }
 
 
-def _read_boot(host: Host, booted: Optional[Json]) -> Json:
+def _read_boot(host: Host, booted: Optional[Json]) -> Boot:
     """A loader that cannot be used is a fact, not a fault: many plans need none."""
     ours = kernel_arguments(booted["sections"]) if booted and booted["id"] != store.BASE else []
     running = cmdline.without(kernel.running_arguments(host), ours)
-    boot: Json = dict.fromkeys(
-        (
-            "loader",
-            "problem",
-            "one_shot_problem",
-            "kernel_release",
-            "barred_kernel",
-            "default",
-            "armed",
-            "site_next_entry",
-        )
-    )
-    boot.update(unproven_kernels=[], hooks=[], is_diskless=is_diskless(host))
-    boot["site_args"] = [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)]
+    boot: Boot = {
+        "loader": None,
+        "hooks": [],
+        "is_diskless": is_diskless(host),
+        "problem": None,
+        "one_shot_problem": None,
+        "site_args": [word for word in running if cmdline.key_of(word) not in ("BOOT_IMAGE", store.SELECTOR)],
+        "kernel_release": None,
+        "barred_kernel": None,
+        "unproven_kernels": [],
+        "default": None,
+        "armed": None,
+        "site_next_entry": None,
+    }
     try:
         loader = find_loader(host)
-        boot.update(loader=loader.name, hooks=list(loader.hooks))
-        boot.update(loader.site_entry())
+        boot["loader"], boot["hooks"] = loader.name, list(loader.hooks)
+        entry = loader.site_entry()
+        boot["site_args"], boot["kernel_release"] = entry["site_args"], entry["kernel_release"]
         record = known_good.load(host)
         boot["unproven_kernels"] = record["unproven"] if record else []
         if record and boot["kernel_release"] in record["unproven"]:
-            boot.update(barred_kernel=boot["kernel_release"], kernel_release=record["release"])
-        boot.update(one_shot_problem=loader.one_shot_problem(), default=loader.default(), armed=loader.armed())
+            boot["barred_kernel"], boot["kernel_release"] = boot["kernel_release"], record["release"]
+        boot.update(
+            {"one_shot_problem": loader.one_shot_problem(), "default": loader.default(), "armed": loader.armed()}
+        )
         boot["site_next_entry"] = loader.site_next_entry()
     except TuningError as error:
         boot["problem"] = str(error)
     return boot
-
-
-def _read_power(host: Host) -> Json:
-    first = f"{CPU}/cpu{min(topology.online_cpus(host))}"
-    return {
-        "governors": (host.read(f"{first}/cpufreq/scaling_available_governors") or "").split(),
-        "has_idle": bool(host.numbered(f"{first}/cpuidle", "state")),
-        "smt_control": host.read(f"{CPU}/smt/control"),
-    }

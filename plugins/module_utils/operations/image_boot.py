@@ -6,6 +6,7 @@ from ..common import Json, TuningError
 from ..drivers.schedulers import drain, services
 from ..host import hardware
 from ..host.tree import Host
+from ..planning.facts import Facts
 from ..policy.variables import AUTO, Policy, for_hardware, resolve
 from ..state import store
 from ..state.changes import Changes
@@ -50,18 +51,18 @@ def _fake_nodes(arguments: List[str]) -> Optional[str]:
     return value if value.startswith("fake") else None
 
 
-def _has_virtual_nodes(facts: Json) -> bool:
+def _has_virtual_nodes(facts: Facts) -> bool:
     return bool(facts["acpi"]["is_overridden"] or _fake_nodes(facts["kernel"]["cmdline"]))
 
 
-def _has_the_nodes_of(sections: Json, facts: Json) -> bool:
+def _has_the_nodes_of(sections: Json, facts: Facts) -> bool:
     planned = sections.get("virtual_numa", {})
     srat = facts["acpi"]["tables"]["SRAT"] if facts["acpi"]["is_overridden"] else None
     fake = _fake_nodes(facts["kernel"]["cmdline"])
     return planned.get("early_files", {}).get(SRAT) == srat and _fake_nodes(planned.get("kernel_args", [])) == fake
 
 
-def _exported_for(facts: Json, generations: List[Json]) -> Optional[Json]:
+def _exported_for(facts: Facts, generations: List[Json]) -> Optional[Json]:
     """The export that knows this machine's real topology, which virtual nodes hide."""
 
     def changes_since(generation: Json) -> List[str]:
@@ -85,9 +86,9 @@ def _exported_for(facts: Json, generations: List[Json]) -> Optional[Json]:
     return found
 
 
-def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Json:
+def _plan(host: Host, policy: Policy, facts: Facts, known: Optional[Json]) -> Json:
     known_id = known["id"] if known else store.BASE
-    facts["state"].update(booted_generation=known, booted_id=known_id, running_id=known_id)
+    facts["state"].update({"booted_generation": known, "booted_id": known_id, "running_id": known_id})
     request = request_for(policy.values, facts, None)
     facts["pins"] = read_pins(host, request) if request else {}
     wanted = _unblocked(policy, facts)
@@ -107,7 +108,7 @@ def _plan(host: Host, policy: Policy, facts: Json, known: Optional[Json]) -> Jso
     return {**meanwhile, "awaited": wanted["sections"]}
 
 
-def _unblocked(policy: Policy, facts: Json) -> Json:
+def _unblocked(policy: Policy, facts: Facts) -> Json:
     plan = make_plan(policy, facts)
     if plan["blockers"] and policy.values["tuned"] == AUTO:
         # Nobody is there to choose, and a governor is no reason to close a node.

@@ -3,10 +3,10 @@
 import hashlib
 import sys
 
-from ..common import Json
 from ..drivers.boot.registry import LOADERS
 from ..host import systemd
 from ..host.tree import Host
+from ..planning.facts import Installed
 from ..state import store
 
 UNIT_DIRECTORY = "/etc/systemd/system"
@@ -14,7 +14,7 @@ UNITS = ("node-tuning-early.service", "node-tuning.service")
 HOOKS = sorted({hook for loader in LOADERS for hook in loader.hooks})
 
 
-def read_installed(host: Host) -> Json:
+def read_installed(host: Host) -> Installed:
     """With digests, so that a node which has it all costs no further call."""
     paths = [store.PROGRAM, *HOOKS, *(f"{UNIT_DIRECTORY}/{unit}" for unit in UNITS)]
     contents = {path: host.read_bytes(path) for path in paths}

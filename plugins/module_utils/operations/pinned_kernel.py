@@ -2,18 +2,20 @@
 
 from typing import List, Optional
 
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..drivers.boot.registry import find_loader
 from ..drivers.kernels import readiness
 from ..drivers.packages import locks
 from ..drivers.packages.registry import find_manager
 from ..host import kernel, kernel_files
 from ..host.tree import Host
+from ..planning.facts import PinnedKernel
 from ..policy.pins import NEWEST
 from ..values import versions
+from ..values.pins import KernelPin
 
 
-def read_pinned_kernel(host: Host, pin: Json) -> Json:
+def read_pinned_kernel(host: Host, pin: KernelPin) -> PinnedKernel:
     running = kernel.running_release(host) or ""
     is_newest = pin["release"] == NEWEST
     kin = kernel_files.of_the_same_flavour(host, running if is_newest else pin["release"])

@@ -3,11 +3,12 @@
 from typing import Optional, Sequence
 
 from ..areas.registry import AREAS, require_areas
-from ..common import Json
+from ..planning.facts import Facts
+from ..planning.plan import Plan
 from ..planning.planner import plan_areas
 from ..policy.variables import Policy
 
 
-def make_plan(policy: Policy, facts: Json, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Json:
+def make_plan(policy: Policy, facts: Facts, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Plan:
     require_areas(only or [])
     return plan_areas(AREAS, policy, facts, only, awaits_drain)

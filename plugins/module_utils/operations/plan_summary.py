@@ -3,14 +3,14 @@
 from typing import List
 
 from ..areas.registry import AREAS
-from ..common import Json
+from ..planning.plan import Plan
 from ..values import cpulist, sizes
 
 
-def summary(plan: Json) -> str:
+def summary(plan: Plan) -> str:
     topology, sections = plan["generation"]["physical"]["topology"], plan["generation"]["sections"]
     cores, online = topology["cores"], cpulist.parse(topology["online_cpus"])
-    sockets = len({core["socket"] for core in cores})
+    terms, sockets = plan["scheduler"], len({core["socket"] for core in cores})
     gains = [gain for area in AREAS if area.name in sections for gain in area.gains(sections[area.name])]
     groups = {
         "node": [f"sockets {sockets}, cores {len(cores)}, CPUs {len(online)}, NUMA nodes {len(topology['nodes'])}"],
@@ -20,7 +20,7 @@ def summary(plan: Json) -> str:
         "gives up": _costs(plan, len(online)) or ["nothing"],
         "gains": gains or ["nothing"],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
-        "scheduler": [f"{each['line']}   # {each['place']}" for each in (plan["scheduler"] or {}).get("lines", [])],
+        "scheduler": [f"{each['line']}   # {each['place']}" for each in terms["lines"]] if terms else [],
         "reboot": plan["reboot_reasons"] or ["not needed"],
         "warning": plan["warnings"],
         "blocked": plan["blockers"],
@@ -32,7 +32,7 @@ def summary(plan: Json) -> str:
     )
 
 
-def _costs(plan: Json, online: int) -> List[str]:
+def _costs(plan: Plan, online: int) -> List[str]:
     housekeeping, jobs = (len(cpulist.parse(plan[key])) for key in ("housekeeping_cpus", "job_cpus"))
     pool_kib = sizes.of_pools(plan["hugepages"])
     costs = []

@@ -2,15 +2,19 @@
 
 from ..common import Json
 from ..drivers.bios import portable
+from ..values.pins import BiosPin
+from .facts import Facts, for_pin
 
 
-def has_version(pin: Json, facts: Json) -> bool:
+def has_version(pin: BiosPin, facts: Facts) -> bool:
     """Some vendors write it one way in DMI and another in Redfish."""
-    return pin["version"] in (None, facts["dmi"].get("bios_version"), facts["pins"]["bios"]["version"])
+    return pin["version"] in (None, facts["dmi"].get("bios_version"), for_pin(facts["pins"]["bios"])["version"])
 
 
-def may_change_topology(values: Json, facts: Json) -> bool:
+def may_change_topology(values: Json, facts: Facts) -> bool:
     pin = values["bios"]
     if not pin:
         return False
-    return any(map(portable.may_change_topology, facts["pins"]["bios"]["changes"])) or not has_version(pin, facts)
+    return any(map(portable.may_change_topology, for_pin(facts["pins"]["bios"])["changes"])) or not has_version(
+        pin, facts
+    )

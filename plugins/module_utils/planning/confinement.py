@@ -8,6 +8,7 @@ from ..host import hardware
 from ..policy.variables import AUTO
 from ..values import cmdline, cpulist
 from .context import Context
+from .facts import Facts
 
 
 def plan_confinement(context: Context) -> Optional[Json]:
@@ -37,7 +38,7 @@ def plan_confinement(context: Context) -> Optional[Json]:
 def _inherited_affinity(context: Context) -> Optional[str]:
     """systemd lets the command line override its configuration files."""
     cpus = cmdline.value_of(context.given_arguments, "systemd.cpu_affinity")
-    in_a_file: Optional[str] = context.facts["services"]["cpu_affinity"]
+    in_a_file = context.facts["services"]["cpu_affinity"]
     return f"systemd.cpu_affinity={cpus} on the kernel's command line" if cpus else in_a_file
 
 
@@ -46,7 +47,7 @@ def scheduler_names(context: Context) -> List[str]:
     return sorted(context.facts["services"]["schedulers"]) if declared in (AUTO, "none") else [declared]
 
 
-def scheduler_warnings(running_sections: Json, facts: Json) -> List[str]:
+def scheduler_warnings(running_sections: Json, facts: Facts) -> List[str]:
     confinement = running_sections.get("slices", {}).get("at_boot")
     names = " and ".join(sorted(set(facts["services"]["schedulers"]) - {(confinement or {}).get("scheduler")}))
     if not names or not confinement:

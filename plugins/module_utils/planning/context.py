@@ -2,20 +2,29 @@
 
 import abc
 import re
-from typing import List, Mapping, Optional, Sequence
+from typing import Dict, List, Mapping, Optional, Sequence
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, Json, Record
+from ..host.hardware import Physical
 from ..policy.variables import Policy
 from ..settings.checks import Check
 from ..state.generation import pinned_kernel
 from ..values import cmdline
 from .cpus import split_cpus
-from .facts import booted_sections
+from .facts import Facts, booted_sections
 from .memory import split_memory
+from .plan import Steps
+
+
+class TargetKernel(Record):
+    """The kernel that the generation would start."""
+
+    release: Optional[str]
+    config: Optional[Dict[str, str]]
 
 
 class Context:
-    def __init__(self, policy: Policy, facts: Json, physical: Json) -> None:
+    def __init__(self, policy: Policy, facts: Facts, physical: Physical) -> None:
         self.policy = policy
         self.values = policy.values
         self.facts = facts
@@ -23,7 +32,7 @@ class Context:
         self.architecture = facts["cpu"]["architecture"]
         self.cpus = split_cpus(policy, physical, self.architecture)
         self.memory = split_memory(policy, physical)
-        self.site_arguments: List[str] = facts["boot"]["site_args"]
+        self.site_arguments = facts["boot"]["site_args"]
         # Those of the areas planned so far.
         self.sections: Json = {}
         self.warnings: List[str] = []
@@ -34,8 +43,8 @@ class Context:
         self.reboot_reasons: List[str] = []
         self.reboot_blockers: List[str] = []
         self.awaits_drain = False
-        # What a role must do that is no part of a generation, and checks that only the controller can make.
-        self.steps: Json = {}
+        self.steps: Steps = {}
+        # Those that only the controller can make.
         self.checks: List[Check] = []
 
     @property
@@ -53,12 +62,11 @@ class Context:
         return self.facts["kernel"]["cgroup_version"] == 1 and "kernel_args" not in self.sections.get("slices", {})
 
     @property
-    def target_kernel(self) -> Json:
-        """The release and config of the kernel that the generation would start."""
-        pinned = self.facts.get("pins", {}).get("kernel")
+    def target_kernel(self) -> TargetKernel:
+        pinned, kernel = self.facts.get("pins", {}).get("kernel"), self.facts["kernel"]
         if pinned and pinned["release"] == pinned_kernel(self.sections):
-            return dict(pinned)
-        return {"release": self.facts["kernel"]["target_release"], "config": self.facts["kernel"]["config"]}
+            return {"release": pinned["release"], "config": pinned["config"]}
+        return {"release": kernel["target_release"], "config": kernel["config"]}
 
     def kernel_option(self, option: str) -> Optional[str]:
         return (self.target_kernel["config"] or {}).get(option)

@@ -1,9 +1,11 @@
 """Divide a machine's cores between the system and the jobs."""
 
 import itertools
-from typing import Dict, List, NamedTuple, Set
+from typing import Dict, List, NamedTuple, Optional, Set
 
-from ..common import BadValue, Json
+from ..common import BadValue
+from ..host.hardware import Physical
+from ..host.topology import Core
 from ..policy.variables import AUTO, Policy
 from ..values import cpulist
 
@@ -18,10 +20,12 @@ class CpuSplit(NamedTuple):
     housekeeping_threads: Set[int]
 
 
-def split_cpus(policy: Policy, physical: Json, architecture: str) -> CpuSplit:
+def split_cpus(policy: Policy, physical: Physical, architecture: Optional[str]) -> CpuSplit:
     whole_cores = physical["topology"]["cores"]
     cores = (
-        [{**core, "cpus": core["cpus"][:1]} for core in whole_cores] if policy.values["smt"] is False else whole_cores
+        [Core(cpus=core["cpus"][:1], socket=core["socket"]) for core in whole_cores]
+        if policy.values["smt"] is False
+        else whole_cores
     )
     online = {cpu for core in cores for cpu in core["cpus"]}
     interrupts = physical["movable_interrupts"] if architecture == "x86_64" else 0
@@ -46,7 +50,7 @@ def split_cpus(policy: Policy, physical: Json, architecture: str) -> CpuSplit:
     return CpuSplit(housekeeping, online - housekeeping, threads)
 
 
-def _listed(policy: Policy, whole_cores: List[Json], cores: List[Json]) -> Set[int]:
+def _listed(policy: Policy, whole_cores: List[Core], cores: List[Core]) -> Set[int]:
     known = {cpu for core in whole_cores for cpu in core["cpus"]}
     try:
         cpus = cpulist.parse(policy.values["housekeeping_cpus"], max(known))
@@ -67,7 +71,7 @@ def _listed(policy: Policy, whole_cores: List[Json], cores: List[Json]) -> Set[i
     return cpus
 
 
-def _counted(policy: Policy, cores: List[Json], needed_cpus: int) -> Set[int]:
+def _counted(policy: Policy, cores: List[Core], needed_cpus: int) -> Set[int]:
     """Take cores from the sockets in turn, starting with the boot CPU's."""
     sockets: Dict[int, List[List[int]]] = {}
     for core in cores:

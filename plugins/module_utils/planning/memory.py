@@ -2,7 +2,9 @@
 
 from typing import Dict, List, NamedTuple
 
-from ..common import Json, TuningError
+from ..common import TuningError
+from ..host.hardware import Physical
+from ..host.topology import Node
 from ..policy.variables import Policy
 from ..values import sizes
 
@@ -21,7 +23,7 @@ class MemorySplit(NamedTuple):
         return dict(zip(self.home_kib, sizes.spread(self.system_kib, list(self.home_kib.values()))))
 
 
-def home_nodes(nodes: List[Json]) -> Dict[int, int]:
+def home_nodes(nodes: List[Node]) -> Dict[int, int]:
     """Each node with CPUs, or for one that has no memory, the nearest that does."""
     with_memory = [place for place, node in enumerate(nodes) if node["memory_kib"]]
     if not with_memory:
@@ -34,7 +36,7 @@ def home_nodes(nodes: List[Json]) -> Dict[int, int]:
     return {nodes[place]["id"]: nodes[place]["memory_kib"] for place in sorted(homes)}
 
 
-def split_memory(policy: Policy, physical: Json) -> MemorySplit:
+def split_memory(policy: Policy, physical: Physical) -> MemorySplit:
     home_kib = home_nodes(physical["topology"]["nodes"])
     total, given = sum(home_kib.values()), policy.values["system_memory"]
     image_kib = sizes.round_up(sum(physical.get("image_kib", {}).values()), _IMAGE_STEP_KIB)

@@ -1,18 +1,20 @@
 """The machine as its firmware presents it. Plans start here, so planning on a tuned node gives the same plan."""
 
-from typing import List, Optional, Tuple
+from typing import List, Tuple
 
-from ..common import Json
 from ..host import hardware
+from ..host.hardware import Physical
+from ..host.topology import Topology
 from ..state.generation import kernel_arguments
 from ..state.store import BASE
 from ..values import cmdline, sizes
+from .facts import Facts
 
 # Reservations such as crashkernel move a node's size by less, and one DIMM in twelve by more.
 _NODE_SIZE_TOLERANCE = 0.06
 
 
-def _as_seen(facts: Json) -> Json:
+def _as_seen(facts: Facts) -> Physical:
     return {
         "fingerprint": facts["fingerprint"],
         "topology": facts["topology"],
@@ -23,12 +25,12 @@ def _as_seen(facts: Json) -> Json:
     }
 
 
-def _shape(topology: Json) -> object:
+def _shape(topology: Topology) -> object:
     """Without sizes: MemTotal moves by a few pages with every kernel and boot."""
     return topology["cores"], [(node["id"], node["cpus"], bool(node["memory_kib"])) for node in topology["nodes"]]
 
 
-def _moved_memory(recorded: Json, seen: Json) -> List[str]:
+def _moved_memory(recorded: Topology, seen: Topology) -> List[str]:
     """DIMMs can change sockets with no change in the total."""
     before = {node["id"]: node["memory_kib"] for node in recorded["nodes"]}
     return [
@@ -38,10 +40,10 @@ def _moved_memory(recorded: Json, seen: Json) -> List[str]:
     ]
 
 
-def physical_machine(facts: Json) -> Tuple[Json, List[str]]:
+def physical_machine(facts: Facts) -> Tuple[Physical, List[str]]:
     """Return the record to plan from, and what stops it from being trusted."""
     seen, is_overridden = _as_seen(facts), facts["acpi"]["is_overridden"]
-    booted: Optional[Json] = facts["state"]["booted_generation"]
+    booted = facts["state"]["booted_generation"]
     if booted is None:
         if is_overridden and facts["boot"]["is_diskless"]:
             return seen, [

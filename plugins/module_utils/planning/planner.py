@@ -4,21 +4,23 @@ from typing import List, Optional, Sequence
 
 from ..common import Json
 from ..host import hardware
+from ..host.hardware import Physical
 from ..policy.variables import Policy, resolve
 from ..state import generation as generations
 from ..state import store
 from ..values import cmdline, cpulist, sizes
 from . import bios, confinement, pending, reboot
 from .context import AreaPlanner, Context
-from .facts import has_failed_its_trial, running_sections
+from .facts import Facts, has_failed_its_trial, running_sections
 from .physical import physical_machine
+from .plan import Plan
 from .pools import job_memory
 from .scheduler_terms import plan_terms
 
 
 def plan_areas(
-    areas: Sequence[AreaPlanner], policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool
-) -> Json:
+    areas: Sequence[AreaPlanner], policy: Policy, facts: Facts, only: Optional[Sequence[str]], awaits_drain: bool
+) -> Plan:
     """Plan the areas named in only, or all. The others stay as the running generation has them.
 
     With awaits_drain, the jobs that run now do not stand in the way of a reboot.
@@ -33,15 +35,15 @@ def plan_areas(
     return _plan(areas, policy, facts, only, awaits_drain)
 
 
-def _with_site_arguments(facts: Json, arguments: List[str]) -> Json:
+def _with_site_arguments(facts: Facts, arguments: List[str]) -> Facts:
     return {**facts, "boot": {**facts["boot"], "site_args": arguments}}
 
 
 def _plan(
-    areas: Sequence[AreaPlanner], policy: Policy, facts: Json, only: Optional[Sequence[str]], awaits_drain: bool
-) -> Json:
+    areas: Sequence[AreaPlanner], policy: Policy, facts: Facts, only: Optional[Sequence[str]], awaits_drain: bool
+) -> Plan:
     physical, doubts = physical_machine(facts)
-    state = facts["state"]
+    state, booted = facts["state"], facts["state"]["booted_generation"]
     current = running_sections(facts)
     awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
     if awaits_topology:
@@ -56,7 +58,7 @@ def _plan(
         doubts.append(
             "A BIOS change that may alter the topology awaits the next boot. Reboot the node, and run this again."
         )
-    elif only is not None and current and _is_other_hardware(state["booted_generation"]["physical"], physical):
+    elif only is not None and booted and current and _is_other_hardware(booted["physical"], physical):
         doubts.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
@@ -143,11 +145,11 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
     return reasons
 
 
-def _is_other_hardware(recorded: Json, physical: Json) -> bool:
+def _is_other_hardware(recorded: Physical, physical: Physical) -> bool:
     return bool(hardware.resource_changes(recorded["fingerprint"], physical["fingerprint"]))
 
 
-def awaits_reboot(plan: Json, facts: Json) -> bool:
+def awaits_reboot(plan: Plan, facts: Facts) -> bool:
     """A plan that is still wrong after its reboot is not pending: it has failed."""
     state, generation_id = facts["state"], plan["generation"]["id"]
     has_failed = has_failed_its_trial(facts, generation_id)

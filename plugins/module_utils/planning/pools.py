@@ -4,6 +4,7 @@ from typing import Dict, List
 
 from ..common import PREFIX, Json
 from ..values import cpulist, sizes
+from ..values.sizes import Pool
 from .context import Context
 from .memory import SYSTEM_FLOOR_KIB
 
@@ -60,7 +61,7 @@ def counts_by_node(context: Context, pool: Json) -> Dict[int, int]:
     return {node: counts.get(node, 0) for node in homes}
 
 
-def require_room(context: Context, pools: List[Json]) -> None:
+def require_room(context: Context, pools: List[Pool]) -> None:
     """Judged from MemTotal, not from the DIMMs: firmware and drivers have had their part."""
     is_split = "virtual_numa" in context.sections
     for node, job_kib in job_memory(context).items():
@@ -81,7 +82,7 @@ def require_room(context: Context, pools: List[Json]) -> None:
             )
 
 
-def boot_arguments(context: Context, pools: List[Json]) -> List[str]:
+def boot_arguments(context: Context, pools: List[Pool]) -> List[str]:
     """Gigantic pages are sure only at boot. Each count directly follows its size, or the kernel misreads it."""
     wanted = [pool for pool in pools if pool["count"]]
     if not any(is_gigantic(pool["size_kib"]) for pool in wanted):

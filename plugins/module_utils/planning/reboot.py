@@ -10,13 +10,13 @@ from ..state.store import BASE, SELECTOR
 from ..state.trial import TRIAL_ARGUMENTS
 from ..values import cmdline
 from .context import Context
-from .facts import booted_sections
+from .facts import Facts, booted_sections
 
 # GRUB puts BOOT_IMAGE= and the kernel's path before the entry's arguments.
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
 
 
-def reboot_reasons(generation: Json, facts: Json) -> List[str]:
+def reboot_reasons(generation: Json, facts: Facts) -> List[str]:
     """From the running kernel alone: no marker remembers that a reboot is due."""
     state, running_arguments = facts["state"], facts["kernel"]["cmdline"]
     sections, booted = generation["sections"], booted_sections(facts)

@@ -2,20 +2,21 @@
 
 from typing import Optional
 
-from ..common import Json
 from ..drivers.schedulers import drain
 from ..drivers.schedulers.registry import SCHEDULERS
 from ..drivers.schedulers.scheduler import Share
+from ..host.topology import Topology
 from ..values import cpulist, sizes
 from .confinement import scheduler_names
 from .context import Context
+from .plan import SchedulerTerms
 
 # What the kernel takes for the bookkeeping of further NUMA nodes; about 3 MiB in the lab.
 _COST_OF_VIRTUAL_NUMA_MIB = 32
 
 
-def _mib(topology: Json) -> int:
-    return int(sum(node["memory_kib"] for node in topology["nodes"]) // sizes.MIB)
+def _mib(topology: Topology) -> int:
+    return sum(node["memory_kib"] for node in topology["nodes"]) // sizes.MIB
 
 
 def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
@@ -37,12 +38,12 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
     )
 
 
-def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optional[Json]:
+def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optional[SchedulerTerms]:
     """A disagreement blocks where jobs would not get what they were promised. A reserve that is soft only warns."""
     names, answer = scheduler_names(context), context.facts["scheduler"]
     if len(names) != 1:
         return None
-    share, offer = _share(context, job_memory_kib, is_running), answer and answer["offer"]
+    share, offer = _share(context, job_memory_kib, is_running), answer["offer"] if answer else None
     loses_threads = context.sections.get("power", {}).get("smt") is False
     has_pools = any(pool["count"] for pool in context.sections.get("hugepages", {}).get("pools", []))
     is_binding = share.is_confined or has_pools or loses_threads

@@ -5,7 +5,7 @@ import re
 from typing import Any, Dict, List, Optional
 
 from ..common import PREFIX, BadValue, Json
-from ..host.hardware import DMI_FIELDS
+from ..host.hardware import DMI_FIELDS, Hardware
 from ..values import signatures
 from . import scalars
 
@@ -58,15 +58,15 @@ def _rule(item: Any, number: int) -> Json:
     return {"name": name, "match": match, "set": settings}
 
 
-def _holds(field: str, choice: Any, facts: Json) -> bool:
+def _holds(field: str, choice: Any, facts: Hardware) -> bool:
     if field in DMI_FIELDS:
         found = " ".join(facts["dmi"].get(field, "").lower().split())
         # Lenovo's versions have brackets, so only * and ? are special.
         return bool(found) and fnmatch.fnmatchcase(found, choice.replace("[", "[[]"))
-    return bool(choice == ((facts["cpu"]["vendor"] or "").lower() if field == "vendor" else facts["cpu"][field]))
+    return bool(choice == ((facts["cpu"]["vendor"] or "").lower() if field == "vendor" else facts["cpu"].get(field)))
 
 
-def first_match(listed: List[Json], facts: Json) -> Optional[Json]:
+def first_match(listed: List[Json], facts: Hardware) -> Optional[Json]:
     for rule in listed:
         if all(any(_holds(field, choice, facts) for choice in choices) for field, choices in rule["match"].items()):
             return rule

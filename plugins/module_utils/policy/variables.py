@@ -5,6 +5,7 @@ from typing import Any, Dict, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
 from ..drivers.schedulers.registry import SCHEDULERS
+from ..host.hardware import Hardware
 from ..host.job_support import ALLOCATORS
 from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
 from . import hardware_rules, job_software, measuring, pins, pools, rollouts, scalars
@@ -241,7 +242,7 @@ def _require_no_password_in_commands(values: Json) -> None:
         raise TuningError(f"{PREFIX}bios: the command holds the BMC's password; have it read a file on the node")
 
 
-def for_hardware(policy: Policy, facts: Json) -> Policy:
+def for_hardware(policy: Policy, facts: Hardware) -> Policy:
     """The first matching rule has the last word. Where it unsets a variable, the profile decides."""
     rule = hardware_rules.first_match(policy.values["hardware"], facts)
     if rule is None:

@@ -1,11 +1,23 @@
 """An x86 CPU's family, model and stepping, in the forms that people and microcode files use."""
 
 import re
-from typing import NamedTuple, Optional
+from typing import List, NamedTuple, Optional
 
-from ..common import BadValue, Json
+from ..common import BadValue, Record
 
 INTEL, AMD = "GenuineIntel", "AuthenticAMD"
+
+
+class Cpu(Record):
+    architecture: Optional[str]
+    vendor: Optional[str]
+    name: Optional[str]
+    family: Optional[int]
+    model: Optional[int]
+    stepping: Optional[int]
+    # Every revision that some CPU runs.
+    microcode: List[str]
+    ghz: Optional[float]
 
 
 class Signature(NamedTuple):
@@ -36,7 +48,7 @@ def parse(text: str) -> Signature:
     return from_cpuid(cpuid)
 
 
-def of(cpu: Json) -> Optional[Signature]:
-    """From the facts. Only x86 has one."""
-    parts = [cpu[name] for name in Signature._fields]
-    return Signature(*parts) if cpu["architecture"] == "x86_64" and None not in parts else None
+def of(cpu: Cpu) -> Optional[Signature]:
+    """Only x86 has one."""
+    parts = [part for part in (cpu["family"], cpu["model"], cpu["stepping"]) if part is not None]
+    return Signature(*parts) if cpu["architecture"] == "x86_64" and len(parts) == 3 else None

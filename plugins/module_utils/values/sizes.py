@@ -4,12 +4,20 @@ import re
 from fractions import Fraction
 from typing import Iterable, List, Sequence
 
-from ..common import BadValue, Json
+from ..common import BadValue, Record
 
 MIB = 1024
 GIB = 1024 * MIB
 _UNITS = {"k": 1, "m": MIB, "g": GIB, "t": 1024 * GIB}
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]{1,6})?)\s*"
+
+
+class Pool(Record):
+    """The huge pages of one size on one NUMA node."""
+
+    size_kib: int
+    node: int
+    count: int
 
 
 def parse(text: str) -> int:
@@ -58,5 +66,5 @@ def spread(total: int, weights: Sequence[int]) -> List[int]:
     return shares
 
 
-def of_pools(pools: Iterable[Json]) -> int:
-    return int(sum(pool["size_kib"] * pool["count"] for pool in pools))
+def of_pools(pools: Iterable[Pool]) -> int:
+    return sum(pool["size_kib"] * pool["count"] for pool in pools)

@@ -7,11 +7,16 @@ from collections.abc import Iterator
 
 from ...module_utils.common import PREFIX, Json, TuningError
 from ...module_utils.drivers.bios import portable, settings
+from ...module_utils.values.pins import BiosValues
 from . import registry
 from .client import Client, Refused, messages_in
 
 _ENDED_JOBS = ("Completed", "CompletedWithErrors", "Failed")
 _JOB_POLL_S = 2
+
+
+class BmcComparison(settings.Comparison):
+    messages: list[str]
 
 
 class RedfishBios:
@@ -74,7 +79,7 @@ class RedfishBios:
         path: str | None = self._pending.body.get("Oem", {}).get("Dell", {}).get("Jobs", {}).get("@odata.id")
         return path
 
-    def compare(self, attributes: Json) -> Json:
+    def compare(self, attributes: BiosValues) -> BmcComparison:
         with self._expecting_redfish():
             entries = (
                 registry.fetch(self._client, self._root, self._bios.body.get("AttributeRegistry", ""))

@@ -1,7 +1,9 @@
 """A BIOS's attribute registry: where it is, and what it allows."""
 
 from ...module_utils.common import Json
+from ...module_utils.drivers.bios.portable import Rule
 from ...module_utils.drivers.bios.settings import Definition
+from ...module_utils.values.pins import BiosValue
 from .client import Client
 
 
@@ -38,10 +40,10 @@ def _definition(entry: Json, current: object) -> Definition:
     return Definition(choices, (entry.get("LowerBound"), entry.get("UpperBound")), bool(entry.get("ReadOnly")))
 
 
-def rules(entries: Json) -> list[Json]:
-    found = []
+def rules(entries: Json) -> list[Rule]:
+    found: list[Rule] = []
     for dependency in (each["Dependency"] for each in entries.get("Dependencies") or []):
-        rule = {"attribute": dependency["MapToAttribute"], "when": _groups(dependency["MapFrom"])}
+        rule: Rule = {"attribute": dependency["MapToAttribute"], "when": _groups(dependency["MapFrom"])}
         if dependency["MapToProperty"] == "CurrentValue":
             found.append({**rule, "value": dependency["MapToValue"]})
         elif dependency["MapToProperty"] in ("ReadOnly", "GrayOut") and dependency["MapToValue"]:
@@ -49,7 +51,7 @@ def rules(entries: Json) -> list[Json]:
     return found
 
 
-def _groups(conditions: list[Json]) -> list[list[list[object]]]:
+def _groups(conditions: list[Json]) -> list[list[tuple[str, str, BiosValue]]]:
     """Dell lists alternatives with no term between them. A group with a test that we cannot make never holds."""
     groups: list[list[Json]] = []
     for condition in conditions:
@@ -58,7 +60,7 @@ def _groups(conditions: list[Json]) -> list[list[list[object]]]:
         else:
             groups.append([condition])
     return [
-        [[each["MapFromAttribute"], each["MapFromCondition"], each["MapFromValue"]] for each in group]
+        [(each["MapFromAttribute"], each["MapFromCondition"], each["MapFromValue"]) for each in group]
         for group in groups
         if all(
             each["MapFromProperty"] == "CurrentValue" and each["MapFromCondition"] in ("EQU", "NEQ") for each in group

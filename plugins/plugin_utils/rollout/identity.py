@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 
 from ...module_utils.common import PREFIX, Json
+from ...module_utils.planning.facts import Facts
 from ...module_utils.state import lease
 
 
@@ -47,7 +48,7 @@ def has_ended(owner: Json) -> bool:
     return is_here and here["id"] != owner["id"]
 
 
-def obstacle(facts: Json, takes_over: bool) -> str | None:
+def obstacle(facts: Facts, takes_over: bool) -> str | None:
     holder = facts["state"]["holder"]
     if not holder or takes_over or holder["id"] == own()["id"] or has_ended(holder):
         return None

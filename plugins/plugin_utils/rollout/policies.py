@@ -1,13 +1,15 @@
 """The policy as a rollout or a rollback takes it, and as a node's history keeps it."""
 
 from ...module_utils.common import Json
+from ...module_utils.planning.facts import Facts
+from ...module_utils.planning.plan import Plan
 from ...module_utils.policy.pins import NEWEST
 from ...module_utils.policy.variables import NODE_VARIABLES, Policy, resolve
 from ...module_utils.state import history
 from ...module_utils.state.generation import pinned_kernel
 
 
-def for_rollout(policy: Policy, facts: Json, is_rollback: bool) -> Policy:
+def for_rollout(policy: Policy, facts: Facts, is_rollback: bool) -> Policy:
     if is_rollback:
         is_to_untuned = policy.values["rollback_to"] == "untuned"
         kept = {name: value for name, value in policy.written.items() if name not in (*NODE_VARIABLES, "hardware")}
@@ -20,7 +22,7 @@ def for_rollout(policy: Policy, facts: Json, is_rollback: bool) -> Policy:
     return policy._replace(values=values)
 
 
-def to_record(policy: Policy, plan: Json) -> Json:
+def to_record(policy: Policy, plan: Plan) -> Json:
     """With the hardware rule's values in place, and the newest kernel by its name."""
     variables = {name: value for name, value in policy.written.items() if name in NODE_VARIABLES}
     pin, release = policy.values["kernel"], pinned_kernel(plan["generation"]["sections"])
@@ -29,7 +31,7 @@ def to_record(policy: Policy, plan: Json) -> Json:
     return {**variables, "profile": policy.values["profile"]}
 
 
-def unrecorded(policy: Policy, facts: Json, plan: Json) -> Json | None:
+def unrecorded(policy: Policy, facts: Facts, plan: Plan) -> Json | None:
     """What the node's history lacks, once this plan is in effect."""
     recorded, variables = facts["state"]["history"], to_record(policy, plan)
     is_same = recorded["digest"] == history.digest(plan["generation"]) and not recorded["is_changing"]

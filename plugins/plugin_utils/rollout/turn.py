@@ -225,7 +225,8 @@ class Turn:
     def confirm(self) -> bool:
         """The last look before the node is opened. A failure here is rolled back like any other."""
         planned = self._planner.plan_with_standing(awaits_drain=True)
-        faults = verdicts.shortfalls(planned) + (planned.plan["scheduler"] or {}).get("disagreements", [])
+        terms = planned.plan["scheduler"]
+        faults = verdicts.shortfalls(planned) + (terms["disagreements"] if terms else [])
         if faults:
             raise TuningError("; ".join(faults))
         found = self._await_daemon(planned.facts["scheduler"])

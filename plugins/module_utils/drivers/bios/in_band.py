@@ -2,10 +2,11 @@
 
 from typing import Optional
 
-from ...common import PREFIX, Json, TuningError
+from ...common import PREFIX, TuningError
 from ...host.tree import Host
 from ...state import bios_attempt
 from ...state.changes import Changes
+from ...values.pins import BiosValues
 from . import portable, settings
 
 _CLASS = "/sys/class/firmware-attributes"
@@ -27,11 +28,11 @@ def awaits_reboot(host: Host) -> bool:
     return host.read(f"{_directory(host)}/pending_reboot") == "1"
 
 
-def read(host: Host, attributes: Json) -> Json:
+def read(host: Host, attributes: BiosValues) -> settings.Comparison:
     """Each value is a slow call into the firmware, so only those in question are read."""
     directory = _directory(host)
     names = [name for name in host.names(directory) if host.exists(f"{directory}/{name}/current_value")]
-    bios = settings.Bios(dict.fromkeys(names), {}, {}, [])
+    bios = settings.Bios(dict.fromkeys(names, ""), {}, {}, [])
     meant = {each for name in attributes if name in portable.NAMES for each in portable.attributes_for(name, names)}
     for name in meant | set(attributes) & set(names):
         value, path = value_of(host, name), f"{directory}/{name}"
@@ -52,7 +53,7 @@ def read(host: Host, attributes: Json) -> Json:
     return state
 
 
-def write(changes: Changes, values: Json) -> None:
+def write(changes: Changes, values: BiosValues) -> None:
     """Lenovo's firmware takes only 48 saves between boots, unless they are made as one."""
     host, directory = changes.host, _directory(changes.host)
     saving = f"{directory}/save_settings"

@@ -3,7 +3,21 @@
 import re
 from typing import Dict, List, NamedTuple, Sequence, Tuple
 
-from ...common import Json
+from ...common import Record
+from ...values.pins import BiosValue
+
+
+class _Rule(Record):
+    attribute: str
+    # Groups of conditions, each an attribute, EQU or NEQ, and a value.
+    when: List[List[Tuple[str, str, BiosValue]]]
+
+
+class Rule(_Rule, total=False):
+    """Locks an attribute, or sets its value, when all the conditions of any one group hold."""
+
+    locks: bool
+    value: BiosValue
 
 
 class Meaning(NamedTuple):
@@ -84,8 +98,8 @@ NAMES: Dict[str, List[List[Meaning]]] = {
     ],
 }
 # Lenovo takes these under a preset mode, and discards them at the boot. Its registry does not say so.
-UNLISTED_RULES: List[Json] = [
-    {"attribute": name, "locks": True, "when": [[["OperatingModes_ChooseOperatingMode", "NEQ", "CustomMode"]]]}
+UNLISTED_RULES: List[Rule] = [
+    {"attribute": name, "locks": True, "when": [[("OperatingModes_ChooseOperatingMode", "NEQ", "CustomMode")]]}
     for name in ("Processors_CStates", "Processors_C1EnhancedMode")
 ]
 # Any other attribute might move CPUs or memory. A profile can switch sub-NUMA.

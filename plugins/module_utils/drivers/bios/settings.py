@@ -2,9 +2,10 @@
 
 import difflib
 import re
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ...common import PREFIX, Json, TuningError
+from ...common import PREFIX, Record, TuningError
+from ...values.pins import BiosValue, BiosValues
 from . import portable
 
 
@@ -12,29 +13,40 @@ class Definition(NamedTuple):
     """An attribute in the registry."""
 
     # Each spelling that may be written, and the value that the BIOS has for it.
-    choices: Dict[str, Any]
+    choices: Mapping[str, BiosValue]
     bounds: Tuple[Optional[int], Optional[int]] = (None, None)
     is_read_only: bool = False
 
 
 class Bios(NamedTuple):
-    current: Json
+    current: BiosValues
     # Only what differs from current.
-    pending: Json
+    pending: BiosValues
     registry: Dict[str, Definition]
-    # Each locks an attribute, or sets its value, when all the conditions of any one group hold.
-    rules: List[Json]
+    rules: List[portable.Rule]
+
+
+class Comparison(Record):
+    wanted: BiosValues
+    found: BiosValues
+    pending: BiosValues
+    # All that the next boot must alter or keep from altering, and the part of it that we set.
+    changes: BiosValues
+    to_send: BiosValues
+    # The attributes with someone else's change pending, and those that no registry describes.
+    foreign: List[str]
+    unchecked: List[str]
 
 
 def _refusal(reason: str) -> TuningError:
     return TuningError(f"{PREFIX}bios: {reason}")
 
 
-def _plain(value: Any) -> str:
+def _plain(value: BiosValue) -> str:
     return re.sub(r"[\s_-]", "", str(value)).lower()
 
 
-def _choose(name: str, spellings: Sequence[Any], shown: Any, choices: Json) -> Any:
+def _choose(name: str, spellings: Sequence[BiosValue], shown: str, choices: Mapping[str, BiosValue]) -> BiosValue:
     for spelling in spellings:
         matches = [value for each, value in choices.items() if _plain(each) == _plain(spelling)]
         if matches:
@@ -43,7 +55,7 @@ def _choose(name: str, spellings: Sequence[Any], shown: Any, choices: Json) -> A
     raise _refusal(f"{name} cannot be {shown}; its values are {listed}")
 
 
-def _switch_value(name: str, value: bool, bios: Bios) -> Any:
+def _switch_value(name: str, value: bool, bios: Bios) -> BiosValue:
     """YAML reads On, Off, Yes and No as booleans."""
     words, definition, current = portable.ON if value else portable.OFF, bios.registry.get(name), bios.current[name]
     if isinstance(current, bool):
@@ -52,7 +64,7 @@ def _switch_value(name: str, value: bool, bios: Bios) -> Any:
         fitting = {each for spelling, each in definition.choices.items() if spelling.capitalize() in words}
         if len(fitting) > 1:
             raise _refusal(
-                f"{name}: {str(value).lower()} could be {' or '.join(sorted(fitting))}; quote the one you mean"
+                f"{name}: {str(value).lower()} could be {' or '.join(sorted(map(str, fitting)))}; quote the one you mean"
             )
         return _choose(name, words, str(value).lower(), definition.choices)
     for pair in zip(portable.OFF, portable.ON):
@@ -61,7 +73,7 @@ def _switch_value(name: str, value: bool, bios: Bios) -> Any:
     raise _refusal(f"YAML has read the value of {name} as {str(value).lower()}, and it is {current!r} now; quote it")
 
 
-def _raw_value(name: str, value: Any, bios: Bios) -> Any:
+def _raw_value(name: str, value: BiosValue, bios: Bios) -> BiosValue:
     definition, current = bios.registry.get(name, Definition({})), bios.current[name]
     if isinstance(value, bool):
         return _switch_value(name, value, bios)
@@ -82,7 +94,7 @@ def _raw_value(name: str, value: Any, bios: Bios) -> Any:
     return int(value)
 
 
-def _portable_values(name: str, value: Any, bios: Bios) -> Json:
+def _portable_values(name: str, value: BiosValue, bios: Bios) -> BiosValues:
     meanings = portable.attributes_for(name, list(bios.current))
     if not meanings:
         raise _refusal(f"this BIOS has no attribute that is known to mean {name}; use the vendor's own name")
@@ -91,7 +103,7 @@ def _portable_values(name: str, value: Any, bios: Bios) -> Json:
     known = portable.NAMES[name][0][0].spellings
     if choice not in known:
         raise _refusal(f"{name} cannot be {value!r}; write {', '.join(known)}")
-    values = {}
+    values: BiosValues = {}
     for attribute, meaning in meanings.items():
         spellings, definition = meaning.spellings.get(choice), bios.registry.get(attribute)
         if spellings and definition and definition.choices:
@@ -101,8 +113,8 @@ def _portable_values(name: str, value: Any, bios: Bios) -> Json:
     return values
 
 
-def _wanted(attributes: Json, bios: Bios) -> Json:
-    wanted: Json = {}
+def _wanted(attributes: BiosValues, bios: Bios) -> BiosValues:
+    wanted: BiosValues = {}
     for name, value in attributes.items():
         if name in portable.NAMES:
             values = _portable_values(name, value, bios)
@@ -120,7 +132,7 @@ def _wanted(attributes: Json, bios: Bios) -> Json:
     return wanted
 
 
-def _cause(rule: Json, values: Json) -> Optional[str]:
+def _cause(rule: portable.Rule, values: BiosValues) -> Optional[str]:
     """The settings by which a rule holds."""
     for group in rule["when"]:
         if all(name in values and (values[name] == value) == (test == "EQU") for name, test, value in group):
@@ -128,7 +140,7 @@ def _cause(rule: Json, values: Json) -> Optional[str]:
     return None
 
 
-def _is_settable(name: str, value: Any, bios: Bios, forced: Json, after: Json) -> bool:
+def _is_settable(name: str, value: BiosValue, bios: Bios, forced: BiosValues, after: BiosValues) -> bool:
     """False where another setting gives it that very value."""
     locks = [_cause(rule, after) for rule in bios.rules if rule["attribute"] == name and rule.get("locks")]
     cause = next(filter(None, locks), None)
@@ -139,8 +151,7 @@ def _is_settable(name: str, value: Any, bios: Bios, forced: Json, after: Json) -
     return not cause
 
 
-def compare(attributes: Json, bios: Bios) -> Json:
-    """changes is all that the next boot must alter or keep from altering, and to_send the part that we set."""
+def compare(attributes: BiosValues, bios: Bios) -> Comparison:
     wanted = _wanted(attributes, bios)
     after = {**bios.current, **wanted}
     forced = {rule["attribute"]: rule["value"] for rule in bios.rules if "value" in rule and _cause(rule, after)}
@@ -159,7 +170,7 @@ def compare(attributes: Json, bios: Bios) -> Json:
     }
 
 
-def foreign_change(state: Json) -> str:
+def foreign_change(state: Comparison) -> str:
     return (
         f"Someone else's BIOS change is pending ({', '.join(state['foreign'])}), and a reboot would apply it. "
         "Have it applied or withdrawn first."

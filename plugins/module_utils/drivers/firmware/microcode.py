@@ -6,11 +6,13 @@ import os
 import re
 from typing import Dict, List, Optional, Sequence
 
-from ...common import BadValue, Json, TuningError
+from ...common import BadValue, Record, TuningError
 from ...host import hardware, systemd
 from ...host.topology import CPU
 from ...host.tree import Host
 from ...values import signatures
+from ...values.pins import MicrocodePin
+from ...values.signatures import Cpu
 from ..packages import locks
 from ..packages.registry import find_manager
 from . import microcode_files
@@ -29,7 +31,26 @@ _LARGEST_FILE = 128 << 20
 _BIOS_REVISION = r"microcode: (?:Updated early from: |updated early: |microcode updated early: )(0x[0-9a-f]+)"
 
 
-def pin_for(pins: Sequence[Json], cpu: Json) -> Optional[Json]:
+class Update(Record):
+    revision: int
+    # In base64.
+    data: str
+
+
+class Choice(Record):
+    offered: List[int]
+    update: Optional[Update]
+
+
+class PinnedMicrocode(Choice):
+    newest_installed: Optional[int]
+    platform: Optional[int]
+    has_late_loader: bool
+    bios_revision: Optional[int]
+    held_back: List[str]
+
+
+def pin_for(pins: Sequence[MicrocodePin], cpu: Cpu) -> Optional[MicrocodePin]:
     return next((pin for pin in pins if pin["signature"] == str(signatures.of(cpu))), None)
 
 
@@ -57,10 +78,10 @@ def read_updates(host: Host, paths: Sequence[str], signature: str, platform: Opt
     return found
 
 
-def choose(updates: Dict[int, bytes], pin: Json) -> Json:
+def choose(updates: Dict[int, bytes], pin: MicrocodePin) -> Choice:
     """A minimum takes the newest."""
     fitting = [each for each in updates if each == pin["revision"] or (pin["is_minimum"] and each > pin["revision"])]
-    update = {"revision": max(fitting), "data": base64.b64encode(updates[max(fitting)]).decode()} if fitting else None
+    update = Update(revision=max(fitting), data=base64.b64encode(updates[max(fitting)]).decode()) if fitting else None
     return {"offered": sorted(updates), "update": update}
 
 
@@ -76,13 +97,13 @@ def _bios_revision(host: Host, running: List[str]) -> Optional[int]:
     return int(running[0], 16) if is_untouched else None
 
 
-def read_pinned_microcode(host: Host, pin: Json) -> Json:
+def read_pinned_microcode(host: Host, pin: MicrocodePin) -> PinnedMicrocode:
     cpu, manager = hardware.read_cpu(host), find_manager(host)
-    flags = host.read(f"{CPU}/cpu0/microcode/processor_flags")
+    vendor, flags = cpu["vendor"] or "", host.read(f"{CPU}/cpu0/microcode/processor_flags")
     platform = int(flags, 16) if flags else None
-    directories = [path for path in _DIRECTORIES.get(cpu["vendor"], ()) if host.exists(path)]
+    directories = [path for path in _DIRECTORIES.get(vendor, ()) if host.exists(path)]
     installed = read_updates(host, directories, pin["signature"], platform)
-    packages = locks.microcode_packages(manager, cpu["vendor"]) if manager and not pin["is_minimum"] else []
+    packages = locks.microcode_packages(manager, vendor) if manager and not pin["is_minimum"] else []
     return {
         **choose(installed, pin),
         "newest_installed": max(installed, default=None),

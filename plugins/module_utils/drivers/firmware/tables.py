@@ -2,9 +2,9 @@
 
 import base64
 import struct
-from typing import NamedTuple
+from typing import Dict, NamedTuple
 
-from ...common import Json, TuningError
+from ...common import Record, TuningError
 from ...host.tree import Host
 
 DIRECTORY = "/sys/firmware/acpi/tables"
@@ -12,6 +12,13 @@ _HEADER = struct.Struct("<4sIBB6s8sI4sI")
 _CHECKSUM_OFFSET = 9
 # Marks a table as rewritten here, so that it is never taken for the firmware's.
 _CREATOR = b"NTUN"
+
+
+class Acpi(Record):
+    # In base64.
+    tables: Dict[str, str]
+    is_overridden: bool
+    needs_root: bool
 
 
 class Table(NamedTuple):
@@ -42,7 +49,7 @@ def pack_override(table: Table) -> bytes:
     return bytes(data)
 
 
-def read_acpi(host: Host) -> Json:
+def read_acpi(host: Host) -> Acpi:
     found = {name: host.read_bytes(f"{DIRECTORY}/{name}") for name in ("SRAT", "SLIT")}
     return {
         "tables": {name: base64.b64encode(data).decode() for name, data in found.items() if data},

@@ -9,11 +9,12 @@ import tempfile
 from pathlib import Path
 from typing import Dict, List, Optional, Sequence
 
-from ...common import Json, TuningError
+from ...common import Record, TuningError
 from ...host.tree import Host
 from ...state import store
 from ...state.changes import replace_file
 from ...values import digests
+from ...values.pins import Source
 from . import configuration, repository
 
 # Older kernels would build in ~/rpmbuild. Each packager's own check of dependencies fails on the other's distribution.
@@ -29,6 +30,25 @@ _TOOLS = {
 _SHOWN_LINES = 15
 
 
+class Inputs(Record):
+    source: str
+    sha256: Optional[str]
+    patches: List[str]
+    config: str
+    fragments: List[str]
+    suffix: str
+    format: str
+    output: str
+    signing_key: Optional[str]
+
+
+class BuiltKernel(Record):
+    """The value of node_tuning_kernel that installs it."""
+
+    release: str
+    packages: List[Source]
+
+
 def _sha256(path: str) -> str:
     digest = hashlib.sha256()
     with open(path, "rb") as stream:
@@ -42,7 +62,7 @@ def _text(path: str) -> str:
 
 
 class Build:
-    def __init__(self, inputs: Json) -> None:
+    def __init__(self, inputs: Inputs) -> None:
         if not re.fullmatch("-?[a-z][a-z0-9.]{0,20}", inputs["suffix"]):
             raise TuningError(
                 "the suffix starts with a letter, and has lower-case letters, digits and dots, as in site1"
@@ -70,14 +90,13 @@ class Build:
         parts = [source, config, [_sha256(patch) for patch in inputs["patches"]], self._wanted, inputs["signing_key"]]
         return digests.of(parts)
 
-    def earlier_result(self) -> Optional[Json]:
+    def earlier_result(self) -> Optional[BuiltKernel]:
         record = store.load(Host(), str(self._record), "inputs", "pin")
         files = record["pin"]["packages"] if record else []
         is_whole = all(os.path.isfile(each["file"]) and _sha256(each["file"]) == each["sha256"] for each in files)
         return record["pin"] if record and record["inputs"] == self._digest and is_whole else None
 
-    def run(self) -> Json:
-        """Return the pin that installs the result."""
+    def run(self) -> BuiltKernel:
         kind = self.inputs["format"]
         signing = ("gpg", "rpmsign") if self.inputs["signing_key"] else ()
         absent = [tool for tool in (*_TOOLS["any"], *_TOOLS[kind], *signing) if not shutil.which(tool)]
@@ -94,7 +113,7 @@ class Build:
             self._step("the build failed", ["make", f"--jobs={len(os.sched_getaffinity(0))}", *_TARGETS[kind]], tree)
             built = repository.kernel_package(Path(work), kind, release)
             package = repository.publish(built, self.output / kind, self.inputs["signing_key"], self._step)
-        pin = {"release": release, "packages": [{"file": str(package), "sha256": _sha256(str(package))}]}
+        pin: BuiltKernel = {"release": release, "packages": [{"file": str(package), "sha256": _sha256(str(package))}]}
         replace_file(Host(), str(self._record), store.encode({"inputs": self._digest, "pin": pin}))
         return pin
 

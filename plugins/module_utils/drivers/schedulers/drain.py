@@ -184,8 +184,8 @@ def require_answer(found: Json) -> Json:
     return found
 
 
-def busy_reasons(present: Json, found: Optional[Json]) -> List[str]:
-    """Why the node must not be rebooted now. present is what services.read_services gives."""
+def busy_reasons(present: services.Services, found: Optional[Json]) -> List[str]:
+    """Why the node must not be rebooted now."""
     is_drained = found is not None and found["state"] == DRAINED and found["is_durable"]
     running = [name for name, state in sorted(present["schedulers"].items()) if state == "running"]
     if found and not found["name"] and found["is_durable"]:

@@ -6,9 +6,8 @@ So the startd is shut down peacefully: it takes no new job, and waits for the ot
 import re
 from typing import Dict, Optional
 
-from ...common import Json
 from ...values import versions
-from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
 
 # Before this release, jobs' cgroups are made at the top of the tree and not beside the daemon's.
 _FOLLOWS_ITS_UNIT = "23.8.1"
@@ -73,7 +72,7 @@ class HTCondor(Scheduler):
     def _expanded(self, text: str) -> str:
         return self.ask(["condor_config_val", "-subsystem", "STARTD", "-macro", text]).strip()
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         """From the configuration, which is what the startd reads when it comes back."""
         found = dict(zip(_SETTINGS, self._expanded("|".join(_SETTINGS.values())).split("|")))
         try:
@@ -90,7 +89,7 @@ class HTCondor(Scheduler):
             raise NoAnswer("condor_config_val does not give the node's CPUs and memory") from None
 
     @staticmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         reserved = (offer["total_mib"] if offer else share.total_mib) - with_margin(share.jobs_mib)
         lines = [f"NUM_CPUS = {len(share.jobs)}", f"RESERVED_MEMORY = {max(reserved, 0)}"]
         faults = excesses("HTCondor", share, offer["cpus"], offer["mib"]) if offer else []

@@ -1,10 +1,9 @@
 """IBM Spectrum LSF."""
 
 import re
-from typing import Optional, Tuple
+from typing import Dict, Optional, Tuple
 
-from ...common import Json
-from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
 
 # LSF also calls a host closed that is merely full or outside its window.
 _OPEN = ("ok", "closed_Full", "closed_Busy", "closed_Excl", "closed_cu_excl", "closed_Cu_excl", "closed_Wind")
@@ -18,7 +17,7 @@ class Lsf(Scheduler):
     daemon = "sbatchd"
     shepherd = "sbatchd"
 
-    def _show_host(self) -> Tuple[Json, str]:
+    def _show_host(self) -> Tuple[Dict[str, str], str]:
         """Only the long form tells closed_Adm from closed_Full."""
         text = self.ask(["bhosts", "-l", self.node])
         tables = re.findall(r"(?m)^(STATUS .*)\n(.*)$", text)
@@ -41,12 +40,12 @@ class Lsf(Scheduler):
     def reopen(self, earlier_reason: str) -> None:
         self.ask(["badmin", "hopen", self.node])
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         slots = self._show_host()[0]["MAX"]
         return {"slots": int(slots) if slots.isdigit() else None}
 
     @staticmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         """LSF goes by the memory that is free, and has no figure for it that could be checked."""
         lines = [("lsb.hosts, as HOST_NAME and MXJ", f"{share.node} {len(share.jobs)}")]
         if share.jobs_mib < share.total_mib:

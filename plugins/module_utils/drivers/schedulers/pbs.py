@@ -6,7 +6,7 @@ from typing import Optional
 
 from ...common import Json
 from ...values import cpulist
-from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
 
 _BUSY = {"job-busy", "job-exclusive", "job-sharing"}
 _AWAY = {
@@ -52,12 +52,12 @@ class Pbs(Scheduler):
     def reopen(self, earlier_reason: str) -> None:
         self.ask(["pbsnodes", "-r", "-C", earlier_reason, self.node])
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         available = self._show_host().get("resources_available", {})
         return {"cpus": int(available.get("ncpus", 0)), "mib": _mib(available.get("mem"))}
 
     @staticmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         wanted = {"ncpus": len(share.jobs), "mem": f"{with_margin(share.jobs_mib)}mb"}
         lines = [
             ("qmgr", f"set node {share.node} resources_available.{name}={value}") for name, value in wanted.items()

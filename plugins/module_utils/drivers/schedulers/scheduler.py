@@ -3,7 +3,8 @@
 import abc
 from typing import List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from ...common import Json, TuningError
+from ...common import Record, TuningError
+from ...host.topology import Topology
 from ...host.tree import Host
 
 # A printed figure leaves this much spare, so that like nodes get one line, and it outlives a kernel update.
@@ -12,6 +13,29 @@ _SPARE, _STEP_MIB = 0.005, 64
 
 class NoAnswer(TuningError):
     """The node's state is not known."""
+
+
+class Offer(Record, total=False):
+    """What a scheduler is configured to give to jobs on the node. Each scheduler has its own keys."""
+
+    # Slurm's.
+    CPUTot: int
+    ThreadsPerCore: int
+    RealMemory: int
+    MemSpecLimit: int
+    CpuSpecList: str
+    confines_cores: bool
+    counts_numa_as_sockets: bool
+    ignores_systemd: bool
+    # PBS's and HTCondor's.
+    cpus: int
+    mib: Optional[int]
+    # HTCondor's.
+    total_mib: int
+    assigns_cpus: bool
+    leaves_its_unit: bool
+    # LSF's. None where it sets no limit.
+    slots: Optional[int]
 
 
 class Status(NamedTuple):
@@ -30,7 +54,7 @@ class Share(NamedTuple):
     """What the tuned node has for jobs."""
 
     node: str
-    topology: Json
+    topology: Topology
     # The CPUs of each NUMA node, virtual ones included.
     numa_cpus: List[Set[int]]
     housekeeping: Set[int]
@@ -97,10 +121,10 @@ class Scheduler(abc.ABC):
         """earlier_reason is the comment that the node had before it was closed."""
 
     @abc.abstractmethod
-    def read_offer(self) -> Json:
-        """What it is configured to give to jobs on this node."""
+    def read_offer(self) -> Offer:
+        """Raises NoAnswer."""
 
     @staticmethod
     @abc.abstractmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         """The configuration that fits the share, and where the offer, if it is known, does not."""

@@ -1,12 +1,20 @@
 """The batch schedulers that the node has, and whether jobs run."""
 
-from typing import Dict, List, Sequence
+from typing import Dict, List, Optional, Sequence
 
-from ...common import JOBS_SLICE, Json
+from ...common import JOBS_SLICE, Record
 from ...host import systemd, tasks
 from ...host.tree import Host
 from .registry import SCHEDULERS, UNITS
 from .slurm import SCOPE_SUFFIX
+
+
+class Services(Record):
+    schedulers: Dict[str, str]
+    stray_daemons: List[str]
+    has_jobs: bool
+    # Where systemd's CPUAffinity is set, if anywhere.
+    cpu_affinity: Optional[str]
 
 
 def daemon_pids(host: Host, *names: str) -> List[int]:
@@ -68,7 +76,7 @@ def has_any_jobs(host: Host) -> bool:
     return has_jobs(host) or has_scheduler_jobs(host)
 
 
-def read_services(host: Host) -> Json:
+def read_services(host: Host) -> Services:
     schedulers = read_schedulers(host)
     return {
         "schedulers": schedulers,

@@ -4,7 +4,7 @@ from typing import Optional
 
 from ...common import PREFIX, Json
 from ...host.tree import Host
-from .scheduler import NoAnswer, Scheduler, Share, Status, Terms
+from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms
 
 COMMANDS = ("state_command", "drain_command", "resume_command")
 # Closed, empty and up.
@@ -30,11 +30,11 @@ class Unscheduled(Scheduler):
     def reopen(self, earlier_reason: str) -> None:
         pass
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         return {}
 
     @staticmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         return Terms([], [])
 
 
@@ -69,5 +69,5 @@ class SiteCommands(Unscheduled):
         else:
             self._known.reopen(earlier_reason)
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         return self._known.read_offer()

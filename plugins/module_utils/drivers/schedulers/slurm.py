@@ -1,11 +1,11 @@
 """Slurm. Its jobs live in a scope of their own, whatever slice that is in."""
 
 import re
-from typing import List, Optional, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
-from ...common import PREFIX, Json
+from ...common import PREFIX
 from ...values import cpulist
-from .scheduler import NoAnswer, Scheduler, Share, Status, Terms, excesses, with_margin
+from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
 from .slurm_ids import abstract_ids
 
 SCOPE_SUFFIX = "slurmstepd.scope"
@@ -37,7 +37,7 @@ class Slurm(Scheduler):
     runs_jobs_in_its_unit = False
     resets_oom_score = True
 
-    def _show_node(self) -> Tuple[Json, str]:
+    def _show_node(self) -> Tuple[Dict[str, str], str]:
         """The first of each field counts, since a reason or a comment comes later and can hold anything."""
         text = self.ask(["scontrol", "show", "node", self.node])
         fields = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", text)))
@@ -65,11 +65,13 @@ class Slurm(Scheduler):
     def reopen(self, earlier_reason: str) -> None:
         self.ask(["scontrol", "update", f"NodeName={self.node}", "State=RESUME"])
 
-    def read_offer(self) -> Json:
+    def read_offer(self) -> Offer:
         fields, config = self._show_node()[0], self.ask(["scontrol", "show", "config"])
-        numbers = ("CPUTot", "ThreadsPerCore", "RealMemory", "MemSpecLimit")
         return {
-            **{name: int(fields.get(name, 0)) for name in numbers},
+            "CPUTot": int(fields.get("CPUTot", 0)),
+            "ThreadsPerCore": int(fields.get("ThreadsPerCore", 0)),
+            "RealMemory": int(fields.get("RealMemory", 0)),
+            "MemSpecLimit": int(fields.get("MemSpecLimit", 0)),
             "CpuSpecList": fields.get("CPUSpecList", ""),
             "confines_cores": "cgroup" in _setting(config, "TaskPlugin")
             and _setting(config, "ConstrainCores") == "yes",
@@ -78,7 +80,7 @@ class Slurm(Scheduler):
         }
 
     @staticmethod
-    def terms(share: Share, offer: Optional[Json]) -> Terms:
+    def terms(share: Share, offer: Optional[Offer]) -> Terms:
         cores = share.topology["cores"]
         threads = len(share.jobs | share.housekeeping) // len(cores)
         # A site that schedules by core counts cores as its CPUs.
@@ -100,7 +102,7 @@ class Slurm(Scheduler):
         return Terms(lines, _disagreements(share, offer, threads, reserved) if offer else [])
 
 
-def _disagreements(share: Share, offer: Json, threads: int, reserved: Set[int]) -> List[str]:
+def _disagreements(share: Share, offer: Offer, threads: int, reserved: Set[int]) -> List[str]:
     cpus = len(share.jobs | share.housekeeping)
     faults = [
         (

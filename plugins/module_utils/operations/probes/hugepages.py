@@ -1,8 +1,7 @@
 """Random writes on base pages, THP and hugetlb. A kind counts only if the kernel says that it backed the memory."""
 
-from typing import List
+from typing import Dict, List, Mapping
 
-from ...common import Json
 from ...host import topology
 from ...values import sizes
 from ...values.probe_catalog import UNSUPPORTED
@@ -23,12 +22,12 @@ def _hugetlb_sizes(session: Session) -> List[int]:
     ]
 
 
-def backed_share(kind: str, found: Json, kib: int) -> float:
+def backed_share(kind: str, found: Mapping[str, float], kib: int) -> float:
     backed = {"base": found["rss_kib"] - found["thp_kib"], "thp": found["thp_kib"], "hugetlb": found["hugetlb_kib"]}
-    return float(backed[kind] / kib)
+    return backed[kind] / kib
 
 
-def _run(session: Session, kind: str, kib: int, page_kib: int = 0) -> Json:
+def _run(session: Session, kind: str, kib: int, page_kib: int = 0) -> Dict[str, float]:
     found = session.run("hugepages", kind=kind, mib=kib // sizes.MIB, cpu=session.cpus[-1], ms=100, page_kib=page_kib)
     return {**found, "kib": kib, "backed_share": backed_share(kind, found, kib)}
 
@@ -39,7 +38,7 @@ def measure(session: Session) -> Measurement:
     kib = sizes.round_up(max(_LEAST_KIB, 4 * session.cache_kib({session.cpus[-1]})), thp_kib)
     session.require_memory(kib)
     runs = {kind: _run(session, kind, kib) for kind in ("base", "thp")}
-    runs["hugetlb"] = {"backed_share": 0, "reason": "the node has no free hugetlb page, and none on demand"}
+    reason = "the node has no free hugetlb page, and none on demand"
     for page_kib in _hugetlb_sizes(session):
         try:
             runs["hugetlb"] = _run(session, "hugetlb", sizes.round_up(kib, page_kib), page_kib=page_kib)
@@ -47,6 +46,6 @@ def measure(session: Session) -> Measurement:
         except Stopped as stop:
             if stop.status != UNSUPPORTED:
                 raise
-            runs["hugetlb"]["reason"] = str(stop)
+            reason = str(stop)
     metrics = {f"{kind}_per_us": run["per_us"] for kind, run in runs.items() if run["backed_share"] >= _ENOUGH_BACKED}
-    return Measurement(metrics, runs)
+    return Measurement(metrics, {"hugetlb": {"backed_share": 0, "reason": reason}, **runs})

@@ -15,7 +15,7 @@ def measure_calls(session: Session) -> Measurement:
 
 
 def measure_io(session: Session) -> Measurement:
-    path = session.settings["probe_path"]
+    path = session.settings["probe_path"] or ""
     if not os.path.isdir(path):
         raise Stopped(FAILED, f"{path} is not a directory on this node")
     # The file passes through the page cache.

@@ -2,7 +2,7 @@
 
 from typing import List, Optional
 
-from ...common import Json
+from ...common import Record
 from ...values import sizes
 from ...values.probe_catalog import UNSUPPORTED
 from .results import Measurement, Stopped
@@ -11,7 +11,13 @@ from .session import Session
 _SIZES_KIB = [1, 4, 16, 64, 256, 1024, 4096]
 
 
-def crossover_kib(rows: List[Json]) -> Optional[int]:
+class Row(Record):
+    kib: int
+    two_copy_mb_s: float
+    single_copy_mb_s: float
+
+
+def crossover_kib(rows: List[Row]) -> Optional[int]:
     """The size from which one copy wins at every size."""
     losses = [row["kib"] for row in rows if row["single_copy_mb_s"] <= row["two_copy_mb_s"]]
     return min((row["kib"] for row in rows if row["kib"] > max(losses, default=0)), default=None)

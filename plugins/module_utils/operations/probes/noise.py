@@ -2,17 +2,36 @@
 
 import collections
 import math
-from typing import Counter, Dict, List
+from typing import Counter, Dict, List, cast
 
-from ...common import Json
+from ...common import Record
 from .results import Measurement
 from .session import Session
 from .slowdown import noise_slowdown
 
 _QUANTUM_US = 50
-_PERCENTILES = ("p50", "p99", "p999")
 # The local timer on x86, POWER and Arm.
 _TICKS = ("LOC", "arch_timer")
+
+
+class Worker(Record):
+    """What the timing program saw on one CPU."""
+
+    fastest_ns: int
+    slowest_ns: int
+    p50_ns: int
+    p99_ns: int
+    p999_ns: int
+    preemptions: int
+    # For each power of two of nanoseconds: how many quanta were that late, and their total delay.
+    bins: List[List[int]]
+
+
+class Noise(Record):
+    workers: List[Worker]
+    # The text of /proc/interrupts.
+    interrupts_before: str
+    interrupts_after: str
 
 
 def interrupt_counts(text: str) -> Dict[int, Counter[str]]:
@@ -31,7 +50,7 @@ def interrupt_counts(text: str) -> Dict[int, Counter[str]]:
     return counts
 
 
-def _histogram(workers: List[Json]) -> List[Json]:
+def _histogram(workers: List[Worker]) -> List[Dict[str, float]]:
     bins = []
     for exponent, parts in enumerate(zip(*(worker["bins"] for worker in workers))):
         count, total_ns = map(sum, zip(*parts))
@@ -40,7 +59,7 @@ def _histogram(workers: List[Json]) -> List[Json]:
     return bins
 
 
-def _one_cpu(cpu: int, worker: Json, causes: Counter[str]) -> Json:
+def _one_cpu(cpu: int, worker: Worker, causes: Counter[str]) -> Dict[str, float]:
     fastest = max(worker["fastest_ns"], 1)
     count, excess_ns = map(sum, zip(*worker["bins"]))
     ticks = sum(causes[source] for source in _TICKS)
@@ -48,15 +67,17 @@ def _one_cpu(cpu: int, worker: Json, causes: Counter[str]) -> Json:
         "cpu": cpu,
         "longest_us": (worker["slowest_ns"] - fastest) / 1e3,
         "rate": excess_ns / count / fastest,
-        **{f"{name}_us": (worker[f"{name}_ns"] - fastest) / 1e3 for name in _PERCENTILES},
+        "p50_us": (worker["p50_ns"] - fastest) / 1e3,
+        "p99_us": (worker["p99_ns"] - fastest) / 1e3,
+        "p999_us": (worker["p999_ns"] - fastest) / 1e3,
         "ticks": ticks,
         "interrupts": sum(causes.values()) - ticks,
         "preemptions": worker["preemptions"],
     }
 
 
-def summarise(raw: Json, cpus: List[int], seconds: float, sync_s: float, nodes: int) -> Measurement:
-    before, after = (interrupt_counts(raw[f"interrupts_{moment}"]) for moment in ("before", "after"))
+def summarise(raw: Noise, cpus: List[int], seconds: float, sync_s: float, nodes: int) -> Measurement:
+    before, after = interrupt_counts(raw["interrupts_before"]), interrupt_counts(raw["interrupts_after"])
     causes = {cpu: after.get(cpu, collections.Counter()) - before.get(cpu, collections.Counter()) for cpu in cpus}
     per_cpu = [_one_cpu(cpu, worker, causes[cpu]) for cpu, worker in zip(cpus, raw["workers"])]
     histogram = _histogram(raw["workers"])
@@ -84,4 +105,4 @@ def measure(session: Session) -> Measurement:
     samples = math.ceil(2e6 * seconds / _QUANTUM_US)
     session.require_memory(4 * samples * (len(session.cpus) + 1) >> 10)
     raw = session.run("noise", cpus=session.cpus, ms=1000 * seconds, quantum_ns=1000 * _QUANTUM_US, samples=samples)
-    return summarise(raw, session.cpus, seconds, settings["noise_sync_us"] / 1e6, settings["noise_nodes"])
+    return summarise(cast(Noise, raw), session.cpus, seconds, settings["noise_sync_us"] / 1e6, settings["noise_nodes"])

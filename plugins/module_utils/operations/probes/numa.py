@@ -4,7 +4,6 @@ import re
 import statistics
 from typing import Dict, List, Optional, Tuple
 
-from ...common import Json
 from ...host import kernel
 from ...host.topology import NODE
 from ...values import cpulist, sizes
@@ -16,10 +15,10 @@ _CELL_MS = 20
 # Another socket's memory is never this close by itself.
 _FLAT_RATIO = 1.08
 Ends = Tuple[Optional[int], Optional[int]]
-Matrix = Dict[Tuple[int, int], Json]
+Matrix = Dict[Tuple[int, int], Dict[str, float]]
 
 
-def interleaving(sockets: int, nodes_with_cpus: int, arguments: List[str], ratio: Optional[float]) -> Json:
+def interleaving(sockets: int, nodes_with_cpus: int, arguments: List[str], ratio: Optional[float]) -> Dict[str, str]:
     """ratio is the latency of the farthest socket's memory over that of the nearest."""
     if "numa=off" in arguments:
         return {"verdict": "unknown", "reason": "numa=off hides the nodes, so this cannot be told"}
@@ -65,7 +64,7 @@ def _numastat(session: Session) -> Dict[str, int]:
     return {name: sum(map(int, re.findall(rf"{name} ([0-9]+)", text))) for name in ("local_node", "other_node")}
 
 
-def _bindings(session: Session, numactl: str, cpus: List[int], ends: Ends, mib: int) -> Json:
+def _bindings(session: Session, numactl: str, cpus: List[int], ends: Ends, mib: int) -> Dict[str, Dict[str, float]]:
     local, remote = ends
     choices = {
         "unbound": [f"--physcpubind={cpulist.render(session.cpus)}"],
@@ -74,7 +73,7 @@ def _bindings(session: Session, numactl: str, cpus: List[int], ends: Ends, mib: 
     }
     if remote is not None:
         choices["remote"] = [f"--physcpubind={cpus[0]}", f"--membind={remote}"]
-    runs: Json = {}
+    runs: Dict[str, Dict[str, float]] = {}
     for name, options in choices.items():
         before = _numastat(session)
         mb_s = session.run("triad", [numactl, "--all", *options], cpus="inherited", kib=mib * sizes.MIB // 3, passes=3)
@@ -109,7 +108,7 @@ def measure(session: Session) -> Measurement:
 
     ratio = metrics["remote_ns"] / metrics["local_ns"] if "remote_ns" in metrics else None
     sockets = len({core["socket"] for core in session.topology["cores"]})
-    details: Json = {
+    details: Dict[str, object] = {
         "cpu_nodes": list(layout.rows),
         "memory_nodes": session.memory_nodes,
         "bindings": _bindings(session, numactl, layout.rows[first], ends[first], mib),

@@ -13,7 +13,7 @@ from ...host.tree import Host
 from ...values import cpulist, sizes
 from ...values.probe_catalog import FAILED, NO_MEMORY, UNSUPPORTED
 from .launcher import Launcher, Limit, Watcher
-from .results import Stopped
+from .results import Capacity, ProbeSettings, Stopped
 
 # As in probe.h.
 _EXIT_STATUSES = {3: NO_MEMORY, 4: UNSUPPORTED}
@@ -22,7 +22,7 @@ _ASSUMED_CACHE_KIB = 32 * sizes.MIB
 
 
 class Session:
-    def __init__(self, host: Host, program: str, cpus: str, settings: Json) -> None:
+    def __init__(self, host: Host, program: str, cpus: str, settings: ProbeSettings) -> None:
         self.host, self.settings, self._program = host, settings, program
         self.launcher = Launcher(host)
         self.topology = topology.read_topology(host)
@@ -39,9 +39,9 @@ class Session:
             raise Stopped(UNSUPPORTED, f"jobs have CPUs {allowed['cpus']} now, and none of {cpus}")
         job_nodes = cpulist.parse(allowed["nodes"])
         self.memory_nodes = [n["id"] for n in self.topology["nodes"] if n["memory_kib"] and n["id"] in job_nodes]
-        self.cores = self._cores_by_turns()
+        self.cores = self._cores_across_sockets()
 
-    def _cores_by_turns(self) -> List[List[int]]:
+    def _cores_across_sockets(self) -> List[List[int]]:
         """The chosen CPUs of each core, taking the sockets in turn."""
         sockets: Dict[int, List[List[int]]] = {}
         chosen = set(self.cpus)
@@ -98,7 +98,7 @@ class Session:
                 f"{sizes.describe(budget)} of the {sizes.describe(spare)} that jobs could have now",
             )
 
-    def capacity(self) -> Json:
+    def capacity(self) -> Capacity:
         """All that jobs have, whichever CPUs are measured. Pools are not ordinary memory."""
         pools = [pool for pool in topology.read_hugepages(self.host)["pools"] if pool["node"] in self.memory_nodes]
         total = sum(node["memory_kib"] for node in self.topology["nodes"] if node["id"] in self.memory_nodes)

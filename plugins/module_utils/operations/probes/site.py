@@ -3,23 +3,26 @@
 import json
 import math
 import re
+from typing import Optional
 
-from ...common import PREFIX, Json
+from ...common import PREFIX
 from ...values import cpulist
 from ...values.probe_catalog import FAILED
 from .launcher import Limit
-from .results import Measurement, Stopped
+from .results import Measurement, ProbeSettings, Stopped
 from .session import Session
 
 _A_NUMBER_ALONE = r"(?m)^\s*([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)\s*$"
 
 
-def identity(settings: Json) -> bytes:
+def identity(settings: ProbeSettings) -> bytes:
     """Scores are comparable only where this is equal."""
-    return json.dumps([settings[f"benchmark_{name}"] for name in ("command", "score", "better")]).encode()
+    return json.dumps(
+        [settings["benchmark_command"], settings["benchmark_score"], settings["benchmark_better"]]
+    ).encode()
 
 
-def read_score(output: str, pattern: str) -> float:
+def read_score(output: str, pattern: Optional[str]) -> float:
     """The last match counts, since a benchmark prints its total after its parts."""
     matches = list(re.finditer(pattern or _A_NUMBER_ALONE, output, re.MULTILINE))
     if not matches:
@@ -41,7 +44,7 @@ def measure(session: Session) -> Measurement:
     # timeout ends the command even if the connection, and this process with it, is lost.
     wrappers = ["timeout", "--signal=KILL", str(seconds + 10), "taskset", "--cpu-list", cpus]
     # Not as an argument, in which a recent systemd-run would expand the variables.
-    variables = {"CPUS": cpus, "CPU_COUNT": str(len(session.cpus)), "COMMAND": settings["benchmark_command"]}
+    variables = {"CPUS": cpus, "CPU_COUNT": str(len(session.cpus)), "COMMAND": settings["benchmark_command"] or ""}
     output = session.launcher.run(
         [*wrappers, "sh", "-c", 'eval "$NODE_TUNING_COMMAND"'],
         Limit(seconds, f"{PREFIX}benchmark_timeout, {seconds} s"),

@@ -1,9 +1,9 @@
-"""Run probes by turns, and gather their repeats."""
+"""Run probes in rotation, and gather their repeats."""
 
 import hashlib
 from typing import Callable, Dict, List, Sequence
 
-from ...common import Json, timestamp
+from ...common import timestamp
 from ...host.tree import Host
 from ...values import cpulist
 from ...values.probe_catalog import BUSY, METRICS, OK
@@ -20,7 +20,7 @@ from . import (
     site,
     throughput,
 )
-from .results import Measurement, Stopped
+from .results import Measured, Measurement, Metric, Probe, ProbeSettings, Stopped
 from .session import Session
 
 PROBES: Dict[str, Callable[[Session], Measurement]] = {
@@ -38,30 +38,36 @@ PROBES: Dict[str, Callable[[Session], Measurement]] = {
 }
 
 
-def run_probes(host: Host, program: str, names: Sequence[str], cpus: str, repeats: int, settings: Json) -> Json:
+def run_probes(
+    host: Host, program: str, names: Sequence[str], cpus: str, repeats: int, settings: ProbeSettings
+) -> Measured:
     runs: Dict[str, List[Measurement]] = {name: [] for name in PROBES if name in names}
     stops: Dict[str, Stopped] = {}
-    found: Json = {"cpus": cpus, "capacity": None}
-    cores = 0
+    capacity, cores = None, 0
     try:
         idleness.require_no_jobs(host)
         session = Session(host, program, cpus, settings)
-        found, cores = {"cpus": cpulist.render(session.cpus), "capacity": session.capacity()}, len(session.cores)
+        cpus, capacity, cores = cpulist.render(session.cpus), session.capacity(), len(session.cores)
         idleness.require_calm(host, session.cpus)
         _repeat(session, repeats, runs, stops)
     except Stopped as stop:
         stops = dict.fromkeys(runs, stop)
 
-    shared = {"cpus": found["cpus"], "cores": cores, "measured_at": timestamp()}
-    probes, program_digest = {}, _digest(host.read_bytes(program) or b"")
+    probes: Dict[str, Probe] = {}
+    now, program_digest = timestamp(), _digest(host.read_bytes(program) or b"")
     for name, measurements in runs.items():
-        probes[name] = {**shared, "program": _digest(site.identity(settings)) if name == "site" else program_digest}
-        if name in stops:
-            probes[name].update(status=stops[name].status, message=str(stops[name]), metrics={}, details={})
-        else:
-            metrics = _samples(name, measurements, settings)
-            probes[name].update(status=OK, message="", metrics=metrics, details=measurements[-1].details)
-    return {**found, "probes": probes}
+        stopped = stops.get(name)
+        probes[name] = {
+            "status": stopped.status if stopped else OK,
+            "message": str(stopped or ""),
+            "measured_at": now,
+            "cpus": cpus,
+            "cores": cores,
+            "program": _digest(site.identity(settings)) if name == "site" else program_digest,
+            "metrics": {} if stopped else _samples(name, measurements, settings),
+            "details": {} if stopped else measurements[-1].details,
+        }
+    return {"cpus": cpus, "capacity": capacity, "probes": probes}
 
 
 def _digest(data: bytes) -> str:
@@ -69,7 +75,7 @@ def _digest(data: bytes) -> str:
 
 
 def _repeat(session: Session, repeats: int, runs: Dict[str, List[Measurement]], stops: Dict[str, Stopped]) -> None:
-    """By turns, so that a passing disturbance widens every interval and does not shift one mean."""
+    """In rotation, so that a passing disturbance widens every interval and does not shift one mean."""
     for name in list(runs) * repeats:
         if name not in stops:
             session.start_clock()
@@ -83,7 +89,7 @@ def _repeat(session: Session, repeats: int, runs: Dict[str, List[Measurement]], 
                 raise Stopped(BUSY, "a job started while the probes ran; drain the node first") from None
 
 
-def _samples(name: str, measurements: List[Measurement], settings: Json) -> Json:
+def _samples(name: str, measurements: List[Measurement], settings: ProbeSettings) -> Dict[str, Metric]:
     return {
         metric: {
             "unit": unit,

@@ -2,9 +2,8 @@
 
 import itertools
 import os
-from typing import List, Optional
+from typing import Dict, List, Optional
 
-from ...common import Json
 from ...host.hardware import read_cpu
 from ...values import sizes
 from .results import Measurement
@@ -23,7 +22,7 @@ def copy_counts(cores: int, cpus: int) -> List[int]:
     return sorted({*doubling, *(cores + (cpus - cores) * quarter // 4 for quarter in range(5))})
 
 
-def smt_gain(steps: List[Json], cores: int, load: str) -> Optional[Json]:
+def smt_gain(steps: List[Dict[str, float]], cores: int, load: str) -> Optional[Dict[str, float]]:
     """The gain of all threads over one on each core, and the copies past which little more is gained."""
     shared = [step for step in steps if step["copies"] >= cores]
     if len(shared) < 2:
@@ -40,8 +39,12 @@ def measure(session: Session) -> Measurement:
     session.require_memory(len(order) * mib * sizes.MIB)
     steps = []
     for copies in copy_counts(cores, len(order)):
-        step = {"copies": copies, "cores": min(copies, cores)}
+        step: Dict[str, float] = {"copies": copies, "cores": min(copies, cores)}
         step.update(session.run("throughput", cpus=order[:copies], mib=mib, ms=100))
-        steps.append({**step, **{f"{load}_per_core_ghz": ghz and step[load] / step["cores"] / ghz for load in _LOADS}})
-    details = {"ghz": ghz, "steps": steps, "smt": {load: smt_gain(steps, cores, load) for load in _LOADS}}
+        steps.append(step)
+    rated = [
+        {**step, **{f"{load}_per_core_ghz": ghz and step[load] / step["cores"] / ghz for load in _LOADS}}
+        for step in steps
+    ]
+    details = {"ghz": ghz, "steps": rated, "smt": {load: smt_gain(steps, cores, load) for load in _LOADS}}
     return Measurement({load: steps[-1][load] for load in _LOADS}, details)
