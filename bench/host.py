@@ -28,9 +28,8 @@ _KERNELS = {"stream": "", "stream_avx": "avx", "stream_avx_fma": "fma", "stream_
 def _ours() -> Json:
     values, host = resolve({}).values, Host()
     program = str(program_for(host.run_checked(["uname", "-m"]).strip(), values))
-    result = run_probes(host, program, ["bandwidth"], cpulist.render(online_cpus(host)), 1, node_settings(values))[
-        "probes"
-    ]["bandwidth"]
+    measured = run_probes(host, program, ["bandwidth"], cpulist.render(online_cpus(host)), 1, node_settings(values))
+    result = measured["probes"]["bandwidth"]
     if result["status"] != "ok":
         sys.exit(f"bandwidth: {result['message']}")
     return dict(result)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional, cast
 
 from ..common import PREFIX, Json
 from ..drivers import allocator
@@ -38,7 +38,7 @@ def _page_sizes(context: Context, with_pools: bool) -> List[int]:
     return sorted(each["size_kib"] for each in supplies if each["count"] and not is_gigantic(each["size_kib"]))
 
 
-def _settings(section: Json, live: LiveNode) -> Optional[Json]:
+def _settings(section: Json, live: LiveNode) -> Optional[allocator.HeapSettings]:
     library = None if section["method"] == GLIBC else library_of(live.host, section["method"])
     if section["method"] != GLIBC and library is None:
         return None
@@ -103,13 +103,13 @@ class HugeMalloc(Area):
         if settings is None or _awaits_limits(live):
             return {}
         return {
-            allocator.SETTINGS: store.encode(settings).decode(),
+            allocator.SETTINGS: store.encode(dict(settings)).decode(),
             allocator.MODULEFILE: allocator.modulefile(settings),
         }
 
     def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
         host, wanted = live.host, "a heap on hugetlb pages"
-        settings = store.load(host, allocator.SETTINGS)
+        settings = cast(Optional[allocator.Allocator], store.load(host, allocator.SETTINGS))
         if _awaits_limits(live):
             yield deferred("huge_malloc.heap", wanted)
         elif settings is None:
@@ -120,7 +120,7 @@ class HugeMalloc(Area):
                 yield self._daemons(settings["library"], live)
 
     @staticmethod
-    def _heap(settings: Json, size_kib: int, live: LiveNode) -> Iterator[checks.Check]:
+    def _heap(settings: allocator.Allocator, size_kib: int, live: LiveNode) -> Iterator[checks.Check]:
         """dd allocates a buffer, and reads its own status into it."""
         host, wanted = live.host, "a heap on hugetlb pages"
         variables = [f"{name}={value}" for name, value in allocator.additions(settings, {}).items()]

@@ -9,6 +9,7 @@ from ..planning.numa_nodes import plan_acpi, plan_fake
 from ..planning.pools import is_reserved
 from ..settings import checks
 from ..state.live import LiveNode
+from ..state.sections import VirtualNumaSection
 from ..values import cpulist, sizes
 from .area import Area
 
@@ -33,7 +34,7 @@ def _side(node: Json) -> str:
 class VirtualNuma(Area):
     name = "virtual_numa"
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[VirtualNumaSection]:
         method = context.values["virtual_numa"]
         if method == "none":
             return None

@@ -20,11 +20,14 @@ class Allocator(Record):
     variables: Dict[str, str]
     tunable: Optional[str]
     library: Optional[str]
+
+
+class HeapSettings(Allocator):
     # Whether every job gets it, or only those that ask.
     is_for_all: bool
 
 
-def settings_for(method: str, size_kib: int, library: Optional[str], is_for_all: bool) -> Allocator:
+def settings_for(method: str, size_kib: int, library: Optional[str]) -> Allocator:
     variables = {
         GLIBC: {},
         LIBHUGETLBFS: {"HUGETLB_MORECORE": f"{size_kib}K", "HUGETLB_VERBOSE": "0"},
@@ -37,7 +40,7 @@ def settings_for(method: str, size_kib: int, library: Optional[str], is_for_all:
         },
     }[method]
     tunable = f"glibc.malloc.hugetlb={size_kib << 10}" if method == GLIBC else None
-    return {"variables": variables, "tunable": tunable, "library": library, "is_for_all": is_for_all}
+    return {"variables": variables, "tunable": tunable, "library": library}
 
 
 def additions(settings: Allocator, environment: Mapping[str, str]) -> Dict[str, str]:
@@ -88,7 +91,7 @@ def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
         return {}
     from ..state import store
 
-    settings = cast(Optional[Allocator], store.load(host, SETTINGS))
+    settings = cast(Optional[HeapSettings], store.load(host, SETTINGS))
     if not settings:
         return {}
     is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)

@@ -6,12 +6,13 @@ from ..common import PREFIX, Json
 from ..drivers.schedulers.registry import SCHEDULERS
 from ..host import hardware
 from ..policy.variables import AUTO
+from ..state.sections import Confinement
 from ..values import cmdline, cpulist
 from .context import Context
 from .facts import Facts
 
 
-def plan_confinement(context: Context) -> Optional[Json]:
+def plan_confinement(context: Context) -> Optional[Confinement]:
     """Confinement starts only at a boot: moving a running node's processes would move its jobs too."""
     housekeeping, splits_memory = context.cpus.housekeeping, "virtual_numa" in context.sections
     if not housekeeping and not splits_memory:
@@ -24,8 +25,7 @@ def plan_confinement(context: Context) -> Optional[Json]:
     if affinity and housekeeping:
         context.warnings.append(f"{affinity} is inherited by jobs, and may keep them off the job CPUs; remove it.")
     fingerprint, names = context.physical["fingerprint"], scheduler_names(context)
-    return {
-        **({"scheduler": names[0]} if names else {}),
+    confinement: Confinement = {
         # A boot on other hardware leaves the node open, so that must be another generation, with a boot of its own.
         "hardware": [fingerprint["present_cpus"], hardware.ram_gib(fingerprint)],
         "housekeeping_cpus": cpulist.render(housekeeping),
@@ -33,6 +33,7 @@ def plan_confinement(context: Context) -> Optional[Json]:
         "splits_memory": splits_memory,
         "exempt_services": sorted(set(context.values["exempt_services"])),
     }
+    return {**confinement, "scheduler": names[0]} if names else confinement
 
 
 def _inherited_affinity(context: Context) -> Optional[str]:

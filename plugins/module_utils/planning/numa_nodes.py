@@ -3,9 +3,10 @@
 import base64
 from typing import Dict, List
 
-from ..common import PREFIX, Json, TuningError
+from ..common import PREFIX, TuningError
 from ..drivers.firmware import split
 from ..state.generation import SRAT
+from ..state.sections import VirtualNode, VirtualNumaSection
 from ..values import cpulist, sizes
 from .context import Context
 from .memory import SYSTEM_FLOOR_KIB
@@ -22,9 +23,9 @@ def _most_nodes(context: Context) -> int:
     return 1 << int(context.kernel_option("NODES_SHIFT") or 10)
 
 
-def _halves(context: Context, system_kib: Dict[int, int], share_cpus: bool) -> List[Json]:
+def _halves(context: Context, system_kib: Dict[int, int], share_cpus: bool) -> List[VirtualNode]:
     """Nodes whose numbers and addresses only the boot will tell."""
-    nodes = []
+    nodes: List[VirtualNode] = []
     for node in context.physical["topology"]["nodes"]:
         if node["id"] in system_kib:
             cpus, share = cpulist.parse(node["cpus"]), system_kib[node["id"]]
@@ -43,7 +44,7 @@ def _halves(context: Context, system_kib: Dict[int, int], share_cpus: bool) -> L
     return nodes
 
 
-def plan_fake(context: Context) -> Json:
+def plan_fake(context: Context) -> VirtualNumaSection:
     """Equal slices by size. The NU form counts the PCI hole as memory, and gives up on a small first node."""
     if context.architecture == "ppc64le":
         raise context.policy.refusal("virtual_numa", f"{_NOT_ON_POWER}; write none")
@@ -72,10 +73,10 @@ def plan_fake(context: Context) -> Json:
     }
 
 
-def plan_acpi(context: Context) -> Json:
+def plan_acpi(context: Context) -> VirtualNumaSection:
     facts, tables = context.facts, context.physical["acpi_tables"]
     if context.architecture == "ppc64le":
-        # Not a refusal, so that a survey of mixed machines still shows the rest of this one's plan.
+        # Not a refusal, so that a run over mixed machines still shows the rest of this one's plan.
         context.blockers.append(f"{_NOT_ON_POWER}; set {PREFIX}virtual_numa=none.")
         return _estimate(context)
     context.require_kernel_option("ACPI_TABLE_UPGRADE", "virtual_numa", "write fake or none")
@@ -101,12 +102,12 @@ def plan_acpi(context: Context) -> Json:
     raise context.policy.refusal("virtual_numa", "the firmware has no SRAT to split; write fake or none")
 
 
-def _estimate(context: Context) -> Json:
+def _estimate(context: Context) -> VirtualNumaSection:
     shares = {node: sizes.round_up(kib, _STEP_KIB) for node, kib in context.memory.system_shares().items()}
     return {"method": "acpi", "nodes": _halves(context, shares, share_cpus=False), "at_boot": {"estimate": True}}
 
 
-def _rewrite(context: Context, tables: Dict[str, bytes]) -> Json:
+def _rewrite(context: Context, tables: Dict[str, bytes]) -> VirtualNumaSection:
     physical, ram = context.physical, context.physical["fingerprint"]["ram"]
     ids = {int(cpu): number for cpu, number in physical["firmware_ids"].items()}
     before = {node.id: node for node in split.firmware_nodes(tables["SRAT"])}
@@ -135,7 +136,7 @@ def _rewrite(context: Context, tables: Dict[str, bytes]) -> Json:
     }
     total_kib = {node["id"]: node["memory_kib"] for node in physical["topology"]["nodes"]}
     online = context.cpus.housekeeping | context.cpus.jobs
-    nodes = [
+    nodes: List[VirtualNode] = [
         {
             "id": node.id,
             "physical": node.physical,

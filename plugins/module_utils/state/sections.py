@@ -1,8 +1,10 @@
 """What each tuning area keeps in a generation. A change to any of these makes every node differ from its plan."""
 
-from typing import Dict, List, Optional, Sequence, Union
+from typing import Dict, List, Optional, Sequence
 
 from ..common import Record
+from ..values.pins import BiosValues
+from ..values.sizes import Pool
 
 
 class KernelArguments(Record, total=False):
@@ -16,7 +18,7 @@ class EarlyFiles(KernelArguments, total=False):
 
 class BiosSection(Record):
     version: Optional[str]
-    attributes: Dict[str, Union[int, str]]
+    attributes: BiosValues
     is_version_in_dmi: bool
     is_redfish: bool
 
@@ -67,12 +69,6 @@ class _NumaMethod(EarlyFiles, total=False):
 class VirtualNumaSection(_NumaMethod):
     method: str
     nodes: List[VirtualNode]
-
-
-class Pool(Record):
-    size_kib: int
-    node: int
-    count: int
 
 
 class Overcommit(Record):

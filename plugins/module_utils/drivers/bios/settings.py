@@ -61,10 +61,10 @@ def _switch_value(name: str, value: bool, bios: Bios) -> BiosValue:
     if isinstance(current, bool):
         return value
     if definition and definition.choices:
-        fitting = {each for spelling, each in definition.choices.items() if spelling.capitalize() in words}
+        fitting = {str(each) for spelling, each in definition.choices.items() if spelling.capitalize() in words}
         if len(fitting) > 1:
             raise _refusal(
-                f"{name}: {str(value).lower()} could be {' or '.join(sorted(map(str, fitting)))}; quote the one you mean"
+                f"{name}: {str(value).lower()} could be {' or '.join(sorted(fitting))}; quote the one you mean"
             )
         return _choose(name, words, str(value).lower(), definition.choices)
     for pair in zip(portable.OFF, portable.ON):

@@ -6,9 +6,10 @@ from ...drivers.kernels import out_of_tree
 from ...drivers.packages import additions
 from ...host.job_support import library_of
 from ...state.changes import Changes
+from ...state.sections import HugeMallocSection
 
 
-def _provide_allocator(changes: Changes, section: Json) -> None:
+def _provide_allocator(changes: Changes, section: HugeMallocSection) -> None:
     method, host = section["method"], changes.host
     if method == GLIBC or library_of(host, method):
         return
