@@ -67,7 +67,7 @@ lint: setup
 
 unit: setup test-packages
 	$(STEP) 'Unit tests, with the branch coverage of plugins/'
-	pytest -q --cov
+	pytest -q --cov=plugins
 
 unit-3.6: setup test-packages
 	$(STEP) 'Unit tests of the node code on Python 3.6'
