@@ -45,12 +45,14 @@ def make_config(command, monkeypatch):
 
 def test_verify_prints_a_table_and_exits_by_the_result(node, command):
     tune(node, only(thp="always"))
-    table = "pass  generation        base\npass  hardware.changes  none\npass  thp.enabled       always\n"
-    assert command(node, "verify") == (0, table + "3 of 3 checks pass\n", "")
+    status, text, error = command(node, "verify")
+    assert (status, error) == (0, "")
+    assert text.startswith("Boot and hardware\n  pass  The node runs the planned tuning  (generation)\n")
+    assert text.endswith("  (thp.enabled)\n\n3 of 3 checks pass\n")
     node.write_knob(f"{THP}/enabled", "never")
     status, text, _ = command(node, "verify")
     assert status == 1
-    assert "fail  thp.enabled       wanted always; found never\n" in text
+    assert "  (thp.enabled)\n          wanted always; found never\n" in text
     assert text.endswith("2 of 3 checks pass\n")
 
 

@@ -8,12 +8,12 @@ import subprocess
 import pytest
 
 from plugins.module_utils.operations import cli, prometheus
-from plugins.module_utils.settings.checks import Check
+from plugins.module_utils.settings.checks import Rule
 from plugins.module_utils.state import store
 
 from .fake_kernel import THP
 
-ODD_CHECK = Check('hugetlbfs./mnt/"a"\\b\nc', "pass", "", "")
+ODD_CHECK = Rule('hugetlbfs./mnt/"a"\\b\nc', "It is mounted", "It is missing").equal("", "")
 
 
 @pytest.fixture

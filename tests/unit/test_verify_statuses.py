@@ -3,7 +3,6 @@
 import pytest
 
 from plugins.module_utils.operations import verify
-from plugins.module_utils.settings.checks import Check
 
 from .fake_kernel import ETHERNET, NVME
 from .machine import CPU
@@ -65,8 +64,9 @@ def test_an_untuned_node_fails(node):
     ("check_id", "blocks"),
     [("slices.job_cpus", True), ("hugepages.pool.2M", True), ("thp.enabled", False), ("cpu_isolation.rcu", False)],
 )
-def test_only_placement_and_memory_close_a_node(check_id, blocks):
-    assert verify.is_blocking(Check(check_id, "fail", "", "")) is blocks
+def test_only_placement_and_memory_close_a_node(node, check_id, blocks):
+    tune(node, {**LOW_NOISE, "hugepages": [{"size": "2M", "count": 16}]})
+    assert verify.is_blocking(checks(node)[check_id]) is blocks
 
 
 def test_page_counts_must_follow_their_sizes(node):

@@ -1,29 +1,18 @@
-"""What a tuning area provides."""
+"""What a tuning area provides. Its section is the part of a generation that it plans, and later applies and checks."""
 
 import abc
 from typing import Dict, Generic, Iterable, List, Mapping, Optional, TypeVar
 
 from ..common import Json
-from ..drivers.schedulers.services import has_any_jobs
 from ..host.kernel import running_arguments
 from ..host.tree import Host
 from ..planning.context import AreaPlanner, Context
-from ..settings.checks import PENDING_REBOOT, Check, judged
+from ..settings.checks import Check, judged
 from ..settings.claims import Claims
 from ..state.live import LiveNode
 from ..values import cmdline
 
 Section = TypeVar("Section", bound=Mapping[str, object])
-
-
-def awaits_idle(live: LiveNode, path: str) -> bool:
-    """A new limit could kill a job that started without it, so its file is first written when none runs."""
-    return not live.host.exists(path) and has_any_jobs(live.host)
-
-
-def deferred(check_id: str, wanted: str) -> Check:
-    hint = "A limit does not begin while jobs run. Reboot, or run 'node-tuning apply' on the empty node."
-    return Check(check_id, PENDING_REBOOT, wanted, "jobs that started without it", hint)
 
 
 def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:
@@ -48,7 +37,7 @@ class Area(AreaPlanner, Generic[Section]):
 
     @abc.abstractmethod
     def gains(self, section: Section) -> List[str]:
-        """What the section buys, for the printed plan."""
+        """What the node gains, in phrases for the printed plan."""
 
     @abc.abstractmethod
     def verify(self, section: Section, live: LiveNode) -> Iterable[Check]:
@@ -62,7 +51,7 @@ class Area(AreaPlanner, Generic[Section]):
         return {}
 
     def apply(self, section: Section, live: LiveNode, claims: Claims) -> None:
-        """Claim each live setting. This runs twice at boot, the first time before most drivers are loaded."""
+        """Write each setting through claims. This runs twice at boot, the first time before most drivers are loaded."""
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
-        """Take back what the claims cannot: the area's files and knobs go by themselves."""
+        """Undo what is neither a file nor a kernel setting. Those are restored without the area's help."""

@@ -2,7 +2,7 @@
 
 from typing import Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers.bios import in_band, settings
 from ..host import hardware
 from ..planning.bios import has_version, may_change_topology
@@ -10,19 +10,36 @@ from ..planning.context import Context
 from ..planning.facts import Facts, PinnedBios, for_pin
 from ..planning.plan import BiosChange
 from ..settings import checks
+from ..settings.checks import Check, CheckRecord, Rule
 from ..state.generation import pinned_kernel
 from ..state.live import LiveNode
+from ..state.sections import BiosSection
 from ..values.pins import BiosPin
 from .area import Area
 
 _RERUN = f"Run tune-worker.yml with {PREFIX}reboot=true."
+_VERSION = Rule("bios.version", "The BIOS has the pinned version", "The BIOS has another version", _RERUN, blocks=True)
 
 
-class Bios(Area):
+def _attribute(name: str) -> Rule:
+    right, wrong = f"The BIOS has {name} set as pinned", f"The BIOS does not have {name} set as pinned"
+    return Rule(f"bios.attribute.{name}", right, wrong, _RERUN, blocks=True)
+
+
+def bmc_check(record: CheckRecord) -> Check:
+    """One of a plan's bmc_checks, which travel without their sentences."""
+    rule = _VERSION if record["id"] == _VERSION.id else _attribute(record["id"].split(".", 2)[-1])
+    check = rule._replace(id=record["id"]).result(record["status"], record["wanted"], record["found"])
+    return check._replace(hint=record.get("hint", ""), heading=Bios.heading)
+
+
+class Bios(Area[BiosSection]):
     name = "bios"
+    heading = "BIOS"
+    blocks = True
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[BiosSection]:
         pin, facts = context.values["bios"], context.facts
         if not pin:
             return None
@@ -91,36 +108,37 @@ class Bios(Area):
         if has_failed and not context.values["retry_failed_trial"]:
             context.reboot_blockers.append(
                 f"The BIOS change has had its reboot, and {reason}. "
-                f"Mend the cause, and set {PREFIX}retry_failed_trial=true."
+                f"Put the cause right, and set {PREFIX}retry_failed_trial=true."
             )
 
     @staticmethod
-    def _bmc_checks(pin: BiosPin, facts: Facts) -> Iterator[checks.Check]:
+    def _bmc_checks(pin: BiosPin, facts: Facts) -> Iterator[Check]:
         state = for_pin(facts["pins"]["bios"])
         if pin["version"] not in (None, facts["dmi"].get("bios_version")):
             # A BMC may show a version as soon as it is flashed.
             found = f"{state['version']}, not yet booted" if facts["state"]["awaits_new_topology"] else state["version"]
-            yield checks.equal("bios.version", pin["version"], found, _RERUN)
+            yield _VERSION.equal(pin["version"], found)
         for name, value in sorted(state["wanted"].items()):
-            yield checks.judged(
-                f"bios.attribute.{name}", name not in state["changes"], value, _found(state, name), _RERUN
-            )
+            yield _attribute(name).judged(name not in state["changes"], value, _found(state, name))
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: BiosSection) -> List[str]:
         version = [f"version {section['version']}"] if section["version"] else []
         return [
             "BIOS " + ", ".join(version + [f"{name}={value}" for name, value in sorted(section["attributes"].items())])
         ]
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: BiosSection, live: LiveNode) -> Iterator[Check]:
         """What only the BMC knows is checked from the controller."""
         host = live.host
         if section["version"] and section["is_version_in_dmi"]:
-            yield checks.equal("bios.version", section["version"], hardware.read_dmi(host).get("bios_version"), _RERUN)
+            yield _VERSION.equal(section["version"], hardware.read_dmi(host).get("bios_version"))
         for name, value in sorted(section["attributes"].items()) if not section["is_redfish"] else ():
-            check = checks.equal(f"bios.attribute.{name}", value, in_band.value_of(host, name), _RERUN)
+            check = _attribute(name).equal(value, in_band.value_of(host, name))
             if check.status == checks.PASS and in_band.awaits_reboot(host):
-                check = check._replace(status=checks.PENDING_REBOOT, hint="A BIOS change awaits the next boot.")
+                rule = _attribute(name)._replace(
+                    wrong=f"A BIOS change awaits the next boot, so {name} may not be in effect"
+                )
+                check = rule.result(checks.PENDING_REBOOT, value, check.found)
             yield check
 
 

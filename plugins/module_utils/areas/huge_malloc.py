@@ -4,10 +4,11 @@ import os
 import re
 from typing import Dict, Iterator, List, Optional, cast
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers import allocator
 from ..drivers.allocator import GLIBC, LIBHUGETLBFS, MIMALLOC
 from ..drivers.schedulers import services
+from ..drivers.schedulers.new_limits import awaits_idle, deferred
 from ..drivers.systemd.placement import AS_A_JOB
 from ..host import cgroups, tasks
 from ..host.job_support import library_of
@@ -15,13 +16,28 @@ from ..planning.context import Context
 from ..planning.pools import is_gigantic
 from ..policy.variables import AUTO
 from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..state import store
 from ..state.live import LiveNode
+from ..state.sections import HugeMallocSection
 from ..values import sizes, versions
 from . import hugetlb_limits
-from .area import Area, awaits_idle, deferred
+from .area import Area
 
 _MIMALLOCS_PAGE_KIB = 2 * sizes.MIB
+_HEAP = Rule(
+    "huge_malloc.heap",
+    "A job's malloc can get huge pages",
+    "A job's malloc does not get huge pages",
+    "No huge page was free, or the allocator ignores them. See /proc/meminfo.",
+)
+_WANTED_HEAP = "a heap on hugetlb pages"
+_DAEMONS = Rule(
+    "huge_malloc.daemons",
+    "No daemon has loaded the allocator that is meant for jobs",
+    "A daemon has loaded the allocator that is meant for jobs",
+    "Take the preload out of that unit, and out of /etc/environment and systemd's DefaultEnvironment=.",
+)
 
 
 def _methods(glibc: Optional[str]) -> List[str]:
@@ -38,7 +54,7 @@ def _page_sizes(context: Context, with_pools: bool) -> List[int]:
     return sorted(each["size_kib"] for each in supplies if each["count"] and not is_gigantic(each["size_kib"]))
 
 
-def _settings(section: Json, live: LiveNode) -> Optional[allocator.HeapSettings]:
+def _settings(section: HugeMallocSection, live: LiveNode) -> Optional[allocator.HeapSettings]:
     library = None if section["method"] == GLIBC else library_of(live.host, section["method"])
     if section["method"] != GLIBC and library is None:
         return None
@@ -47,13 +63,14 @@ def _settings(section: Json, live: LiveNode) -> Optional[allocator.HeapSettings]
 
 
 def _awaits_limits(live: LiveNode) -> bool:
-    return "hugetlb_limits" in live.generation["sections"] and awaits_idle(live, hugetlb_limits.UNIT_FILE)
+    return "hugetlb_limits" in live.generation["sections"] and awaits_idle(live.host, hugetlb_limits.UNIT_FILE)
 
 
-class HugeMalloc(Area):
+class HugeMalloc(Area[HugeMallocSection]):
     name = "huge_malloc"
+    heading = "Huge pages for malloc"
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[HugeMallocSection]:
         values, support = context.values, context.facts["job_support"]
         if values["huge_malloc"] == "none":
             return None
@@ -94,11 +111,11 @@ class HugeMalloc(Area):
             raise context.policy.refusal("huge_malloc_method", reason)
         return _methods(glibc)[0] if chosen == AUTO else str(chosen)
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: HugeMallocSection) -> List[str]:
         whom = "every job" if section["is_for_all"] else "a job that asks"
         return [f"malloc on {sizes.render(section['size_kib'])} pages for {whom}, through {section['method']}"]
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+    def files(self, section: HugeMallocSection, live: LiveNode) -> Dict[str, str]:
         settings = _settings(section, live)
         if settings is None or _awaits_limits(live):
             return {}
@@ -107,38 +124,36 @@ class HugeMalloc(Area):
             allocator.MODULEFILE: allocator.modulefile(settings),
         }
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
-        host, wanted = live.host, "a heap on hugetlb pages"
+    def verify(self, section: HugeMallocSection, live: LiveNode) -> Iterator[Check]:
+        host = live.host
         settings = cast(Optional[allocator.Allocator], store.load(host, allocator.SETTINGS))
         if _awaits_limits(live):
-            yield deferred("huge_malloc.heap", wanted)
+            yield deferred(_HEAP, _WANTED_HEAP)
         elif settings is None:
-            yield checks.Check("huge_malloc.heap", checks.FAIL, wanted, f"no {section['method']}", checks.REAPPLY)
+            yield _HEAP.result(checks.FAIL, _WANTED_HEAP, f"no {section['method']}", checks.REAPPLY)
         else:
             yield from self._heap(settings, section["size_kib"], live)
             if settings["library"]:
                 yield self._daemons(settings["library"], live)
 
     @staticmethod
-    def _heap(settings: allocator.Allocator, size_kib: int, live: LiveNode) -> Iterator[checks.Check]:
+    def _heap(settings: allocator.Allocator, size_kib: int, live: LiveNode) -> Iterator[Check]:
         """dd allocates a buffer, and reads its own status into it."""
-        host, wanted = live.host, "a heap on hugetlb pages"
+        host = live.host
         variables = [f"{name}={value}" for name, value in allocator.additions(settings, {}).items()]
         as_a_job = AS_A_JOB if host.exists(cgroups.JOBS) else ()
         output = host.run([*as_a_job, "env", *variables, "dd", "if=/proc/self/status", f"bs={2 * size_kib}K"])
         found = re.search(r"HugetlbPages:\s*([0-9]+)", output.text)
         if found is None:
-            yield checks.Check("huge_malloc.heap", checks.UNKNOWN, wanted, output.error.strip(), checks.NEEDS_ROOT)
+            yield _HEAP.unknown("No test job could be started to try malloc", _WANTED_HEAP, output.error.strip())
         # Running jobs may hold every page, and that proves nothing.
         elif int(found.group(1)) or not services.has_any_jobs(host):
-            hint = "No huge page was to be had, or the allocator ignores them; see /proc/meminfo."
-            yield checks.judged("huge_malloc.heap", found.group(1) != "0", wanted, f"{found.group(1)} KiB", hint)
+            yield _HEAP.judged(found.group(1) != "0", _WANTED_HEAP, f"{found.group(1)} KiB")
 
     @staticmethod
-    def _daemons(library: str, live: LiveNode) -> checks.Check:
+    def _daemons(library: str, live: LiveNode) -> Check:
         host, mark = live.host, re.compile(b"(^|\0)LD_PRELOAD=[^\0]*" + re.escape(os.fsencode(library)))
         loaded = [pid for pid in host.numbered("/proc") if mark.search(host.read_bytes(f"/proc/{pid}/environ") or b"")]
         threads = (tasks.read_thread(host, f"/proc/{pid}") for pid in loaded if tasks.is_roots(host, pid))
         daemons = [thread for thread in threads if thread and re.match(r"/system\.slice/.*\.service", thread.cgroup)]
-        hint = "Take the preload out of that unit, and out of /etc/environment and systemd's DefaultEnvironment=."
-        return checks.none_of("huge_malloc.daemons", "no daemon with the jobs' allocator", daemons, hint)
+        return _DAEMONS.none_of("no daemon with the jobs' allocator", daemons)

@@ -3,26 +3,41 @@
 import contextlib
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..host import topology
 from ..planning import pools as sizing
 from ..planning.context import Context
 from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
 from ..state.live import LiveNode
+from ..state.sections import HugePagesSection, Overcommit
 from ..values import cmdline, sizes
-from .area import Area, arguments_check
+from .area import Area
 
 _ATTEMPTS = 4
 _BREATHING_ROOM_KIB = 256 * sizes.MIB
-_SHORT_HINT = "Memory is in use or fragmented. At boot the pool is filled first, so reboot; or ask for fewer pages."
+_ARGUMENTS = Rule(
+    "hugepages.kernel_args",
+    "The node booted with the kernel arguments that reserve huge pages",
+    "The node booted without the kernel arguments that reserve huge pages",
+    checks.OTHER_ENTRY,
+    blocks=True,
+)
+_MEMORY_LEFT = Rule(
+    "hugepages.memory_left",
+    "The huge page pools leave enough ordinary memory",
+    "The huge page pools leave too little ordinary memory",
+    f"Reserve fewer pages in {PREFIX}hugepages.",
+    blocks=True,
+)
 
 
 def _overcommit_knob(size_kib: int) -> str:
     return f"{topology.HUGEPAGES}/hugepages-{size_kib}kB/nr_overcommit_hugepages"
 
 
-def _wanted_counts(section: Json, live: LiveNode) -> Dict[int, Dict[int, int]]:
+def _wanted_counts(section: HugePagesSection, live: LiveNode) -> Dict[int, Dict[int, int]]:
     """By size and running node. A physical node's pages go to its job nodes, and all other nodes get none."""
     wanted: Dict[int, Dict[int, int]] = {}
     for pool in section["pools"]:
@@ -38,10 +53,12 @@ def _spare_kib(live: LiveNode, node: int) -> int:
     return max(0, topology.reclaimable_kib(meminfo) - min(_BREATHING_ROOM_KIB, meminfo.get("MemTotal", 0) // 50))
 
 
-class HugePages(Area):
+class HugePages(Area[HugePagesSection]):
     name = "hugepages"
+    heading = "Huge pages"
+    blocks = True
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[HugePagesSection]:
         pools: List[sizes.Pool] = []
         overcommit = []
         for pool in sorted(context.values["hugepages"], key=lambda pool: -pool["size_kib"]):
@@ -51,7 +68,7 @@ class HugePages(Area):
                 counts = sizing.counts_by_node(context, pool)
                 pools += [{"size_kib": size_kib, "node": node, "count": count} for node, count in counts.items()]
             if "overcommit" in pool:
-                overcommit.append(self._plan_overcommit(context, pool))
+                overcommit.append(self._plan_overcommit(context, size_kib, pool["overcommit"]))
         sizing.require_room(context, pools)
         arguments = sizing.boot_arguments(context, pools)
         site_arguments = context.given_arguments
@@ -62,19 +79,18 @@ class HugePages(Area):
         return {"pools": pools, "overcommit": overcommit, "kernel_args": arguments} if pools or overcommit else None
 
     @staticmethod
-    def _plan_overcommit(context: Context, pool: Json) -> Json:
-        size_kib = pool["size_kib"]
+    def _plan_overcommit(context: Context, size_kib: int, amount: object) -> Overcommit:
         if sizing.is_gigantic(size_kib):
             reason = f"the kernel cannot overcommit {sizes.render(size_kib)} pages; give that pool a count"
             raise context.policy.refusal("hugepages", reason)
-        count = sizing.pages_in(pool["overcommit"], context, size_kib)
+        count = sizing.pages_in(amount, context, size_kib)
         most = sizing.pages_in("100%", context, size_kib)
         if count > most:
             reason = f"that overcommit could starve the system; the jobs' memory holds {most} such pages"
             raise context.policy.refusal("hugepages", reason)
         return {"size_kib": size_kib, "count": count}
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: HugePagesSection) -> List[str]:
         by_size: Dict[int, List[str]] = {}
         for pool in section["pools"]:
             by_size.setdefault(pool["size_kib"], []).append(f"{pool['count']} on node {pool['node']}")
@@ -83,7 +99,7 @@ class HugePages(Area):
             for limit in section["overcommit"]
         ]
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: HugePagesSection, live: LiveNode, claims: Claims) -> None:
         wanted = [
             (size_kib, node, count)
             for size_kib, counts in _wanted_counts(section, live).items()
@@ -121,32 +137,34 @@ class HugePages(Area):
             target = min(count, have + _spare_kib(live, node) // size_kib)
             claims.set_knob(f"{topology.pool_directory(size_kib, node)}/nr_hugepages", str(target), current=str(have))
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: HugePagesSection, live: LiveNode) -> Iterator[Check]:
         host = live.host
         if section["kernel_args"]:
-            yield arguments_check("hugepages.kernel_args", section, live)
+            yield _ARGUMENTS.kernel_arguments(host, section["kernel_args"])
         for size_kib, counts in _wanted_counts(section, live).items():
             have = {node: topology.reserved_pages(host, size_kib, node) for node in counts}
             total = sum(pool["count"] for pool in section["pools"] if pool["size_kib"] == size_kib)
             shown = [node for node in counts if counts[node] or have[node]]
-            yield checks.judged(
-                f"hugepages.pool.{sizes.render(size_kib)}",
-                have == counts and sum(have.values()) == total,
-                f"{total} pages",
-                ", ".join(f"node{node}: {have[node]} of {counts[node]}" for node in shown) or "none",
-                _SHORT_HINT,
-            )
+            size = sizes.render(size_kib)
+            found = ", ".join(f"node{node}: {have[node]} of {counts[node]}" for node in shown) or "none"
+            yield Rule(
+                f"hugepages.pool.{size}",
+                f"{total} pages of {size} are reserved, on the planned NUMA nodes",
+                f"The pool of {size} pages is not the planned size on every NUMA node",
+                "Memory may be in use or fragmented. Reboot, which fills the pool first, or ask for fewer pages.",
+                blocks=True,
+            ).judged(have == counts and sum(have.values()) == total, f"{total} pages", found)
         for limit in section["overcommit"]:
-            check_id = f"hugepages.overcommit.{sizes.render(limit['size_kib'])}"
-            yield checks.knob(check_id, host, _overcommit_knob(limit["size_kib"]), limit["count"])
+            size = sizes.render(limit["size_kib"])
+            yield Rule(
+                f"hugepages.overcommit.{size}",
+                f"Up to {limit['count']} pages of {size} can be made on demand",
+                f"The limit on {size} pages made on demand is not the planned one",
+                blocks=True,
+            ).knob(host, _overcommit_knob(limit["size_kib"]), limit["count"])
         if section["pools"]:
             # What processes hold counts too, or a busy node would look starved.
             meminfo = topology.read_meminfo(host)
             ordinary = meminfo.get("MemAvailable", 0) + meminfo.get("AnonPages", 0) + meminfo.get("Shmem", 0)
-            yield checks.judged(
-                "hugepages.memory_left",
-                ordinary >= _BREATHING_ROOM_KIB,
-                f"at least {sizes.describe(_BREATHING_ROOM_KIB)} for processes",
-                sizes.describe(ordinary),
-                f"The pools starve the node; lower {PREFIX}hugepages.",
-            )
+            wanted = f"at least {sizes.describe(_BREATHING_ROOM_KIB)} for processes"
+            yield _MEMORY_LEFT.judged(ordinary >= _BREATHING_ROOM_KIB, wanted, sizes.describe(ordinary))

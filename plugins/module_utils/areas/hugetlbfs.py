@@ -4,16 +4,17 @@ import contextlib
 import os
 from typing import Iterator, List, Optional
 
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..host.accounts import account_id
 from ..host.tree import Host, Mount
 from ..planning.context import Context
 from ..planning.pools import require_page_size
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
 from ..state import store
 from ..state.changes import Changes
 from ..state.live import LiveNode
+from ..state.sections import HugetlbfsMount, HugetlbfsSection
 from ..values import sizes
 from .area import Area
 
@@ -31,7 +32,7 @@ def _access(host: Host, path: str) -> str:
     return f"{status.st_uid}:{status.st_gid} {status.st_mode & 0o7777:o}"
 
 
-def _wanted_access(wanted: Json) -> str:
+def _wanted_access(wanted: HugetlbfsMount) -> str:
     owner, group = account_id(wanted["owner"], is_group=False), account_id(wanted["group"], is_group=True)
     return f"{owner}:{group} {int(wanted['mode'], 8):o}"
 
@@ -42,25 +43,26 @@ def _require_vacant(host: Host, path: str) -> None:
         raise TuningError(f"{path} is in use, and a mount would hide what it holds; choose another path")
 
 
-class Hugetlbfs(Area):
+class Hugetlbfs(Area[HugetlbfsSection]):
     name = "hugetlbfs"
+    heading = "Huge page mounts"
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[HugetlbfsSection]:
         mounts = context.values["hugetlbfs_mounts"]
         for mount in mounts:
             require_page_size(context, "hugetlbfs_mounts", mount["size_kib"])
         return {"mounts": mounts} if mounts else None
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: HugetlbfsSection) -> List[str]:
         return [f"{sizes.render(mount['size_kib'])} pages at {mount['path']}" for mount in section["mounts"]]
 
-    def require_ready(self, section: Json, host: Host) -> None:
+    def require_ready(self, section: HugetlbfsSection, host: Host) -> None:
         for wanted in section["mounts"]:
             _wanted_access(wanted)
             _require_vacant(host, wanted["path"])
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: HugetlbfsSection, live: LiveNode, claims: Claims) -> None:
         self._unmount_all_but(section["mounts"], claims.changes)
         for wanted in section["mounts"]:
             self._mount(wanted, claims.changes)
@@ -69,7 +71,7 @@ class Hugetlbfs(Area):
         self._unmount_all_but([], claims.changes)
 
     @staticmethod
-    def _mount(wanted: Json, changes: Changes) -> None:
+    def _mount(wanted: HugetlbfsMount, changes: Changes) -> None:
         host, path, access = changes.host, wanted["path"], _wanted_access(wanted)
         owners, mode = access.split()
         mounted = [mount for mount in host.mounts() if mount.path == path]
@@ -88,7 +90,7 @@ class Hugetlbfs(Area):
         changes.run(["mount", "-t", "hugetlbfs", "-o", options, _SOURCE, path])
 
     @staticmethod
-    def _unmount_all_but(wanted: List[Json], changes: Changes) -> None:
+    def _unmount_all_but(wanted: List[HugetlbfsMount], changes: Changes) -> None:
         """umount refuses while a job has a file open there, which is the right answer."""
         host, page_sizes = changes.host, {mount["path"]: mount["size_kib"] for mount in wanted}
         for mount in host.mounts():
@@ -104,11 +106,14 @@ class Hugetlbfs(Area):
         else:
             changes.remove_file(_MADE_DIRECTORIES)
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: HugetlbfsSection, live: LiveNode) -> Iterator[Check]:
         mounted = {mount.path: _page_size(mount) for mount in live.host.mounts() if mount.kind == "hugetlbfs"}
         for wanted in section["mounts"]:
             path, size_kib = wanted["path"], mounted.get(wanted["path"])
             found = f"{sizes.render(size_kib)} {_access(live.host, path)}" if size_kib else "not mounted"
-            yield checks.equal(
-                f"hugetlbfs.{path}", f"{sizes.render(wanted['size_kib'])} {_wanted_access(wanted)}", found
-            )
+            size = sizes.render(wanted["size_kib"])
+            yield Rule(
+                f"hugetlbfs.{path}",
+                f"{path} offers {size} pages, with the planned owner and mode",
+                f"{path} is not mounted with the planned page size, owner and mode",
+            ).equal(f"{size} {_wanted_access(wanted)}", found)

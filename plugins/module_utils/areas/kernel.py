@@ -2,7 +2,7 @@
 
 from typing import Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers.boot.registry import find_loader
 from ..drivers.diskless import is_diskless
 from ..drivers.kernels import readiness
@@ -11,27 +11,50 @@ from ..host import kernel, kernel_files
 from ..planning.context import Context
 from ..planning.facts import PinnedKernel, for_pin
 from ..policy.pins import NEWEST
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..state import trial
 from ..state.generation import pinned_kernel
 from ..state.live import LiveNode
+from ..state.sections import KernelSection
 from ..values.pins import KernelPin
 from ..values.signatures import AMD
 from .area import Area
 
 _RERUN = "Run tune-worker.yml."
+_INSTALLED = Rule(
+    "kernel.installed", "The pinned kernel is installed", "The pinned kernel is missing", _RERUN, blocks=True
+)
+_RUNNING = Rule(
+    "kernel.running", "The node runs the pinned kernel", "The node runs another kernel", _RERUN, blocks=True
+)
+_USABLE = Rule(
+    "kernel.usable",
+    "The pinned kernel has the files and modules that it needs",
+    "The pinned kernel lacks a file or module that it needs",
+    "Install what it lacks.",
+    blocks=True,
+)
+_SELECTED = Rule(
+    "kernel.selected",
+    "The boot entry starts the pinned kernel",
+    "The boot entry would start another kernel",
+    _RERUN,
+    blocks=True,
+)
 
 
-class Kernel(Area):
+class Kernel(Area[KernelSection]):
     name = "kernel"
+    heading = "Kernel"
+    blocks = True
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[KernelSection]:
         pin: Optional[KernelPin] = context.values["kernel"]
         facts = context.facts
         self._warn_of_erratum_298(context)
         if pin and facts["boot"]["is_diskless"]:
-            return self._assertion(context, pin)
+            return self._plan_diskless(context, pin)
         if not pin:
             if facts["boot"]["barred_kernel"]:
                 context.warnings.append(
@@ -52,9 +75,9 @@ class Kernel(Area):
             context.steps["kernel"] = {"pin": {**pin, "release": release}, "installs": installs}
         if not is_running:
             context.reboot_reasons.append(f"the node runs kernel {facts['kernel']['release']}, not {release}")
-            self._require_a_way_back(context, state)
+            self._require_a_fallback(context, state)
         context.site_arguments = state["site_args"] or context.site_arguments
-        section = {
+        section: KernelSection = {
             "release": release,
             "is_locked": pin["release"] != NEWEST,
             "required_modules": pin["required_modules"],
@@ -66,16 +89,16 @@ class Kernel(Area):
         return {**section, "at_boot": at_boot} if is_bound else section
 
     @staticmethod
-    def _assertion(context: Context, pin: KernelPin) -> Json:
-        running = context.facts["kernel"]["release"]
-        section = {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
+    def _plan_diskless(context: Context, pin: KernelPin) -> KernelSection:
+        running = context.facts["kernel"]["release"] or ""
+        section: KernelSection = {"release": running, "is_locked": False, "required_modules": pin["required_modules"]}
         if pin["release"] in (NEWEST, running):
             return section
         context.reboot_reasons.append(f"the node runs kernel {running}, not {pin['release']}")
         return {**section, "release": pin["release"], "at_boot": {"release": pin["release"]}}
 
     @staticmethod
-    def _require_a_way_back(context: Context, state: PinnedKernel) -> None:
+    def _require_a_fallback(context: Context, state: PinnedKernel) -> None:
         facts = context.facts
         is_default = (
             facts["state"]["running_id"] is not None and facts["state"]["running_id"] == facts["boot"]["default"]
@@ -100,28 +123,27 @@ class Kernel(Area):
                 "workaround only a patched kernel is safe from corrupt data."
             )
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: KernelSection) -> List[str]:
         return [f"kernel {section['release']}" + (", locked against upgrades" if section["is_locked"] else "")]
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: KernelSection, live: LiveNode) -> Iterator[Check]:
         host, release = live.host, section["release"]
         if is_diskless(host):
-            yield checks.equal("kernel.running", release, kernel.running_release(host), "The provisioner chooses it.")
+            hint = "The provisioner chooses the kernel, so change it there."
+            yield _RUNNING._replace(hint=hint).equal(release, kernel.running_release(host))
             missing = kernel_files.missing_modules(host, release, section["required_modules"])
-            yield checks.none_of("kernel.usable", "no required module missing", missing, "Install it in the image.")
+            yield _USABLE._replace(hint="Install it in the image.").none_of("no required module missing", missing)
             return
         image, manager = kernel_files.image(host, release), find_manager(host)
         packages = manager.kernel_packages(release) if manager and image else []
         found = f"{image}, from {packages[0] if packages else 'no package'}" if image else "no image in /boot"
-        yield checks.judged("kernel.installed", image is not None, release, found, _RERUN)
-        yield checks.equal("kernel.running", release, kernel.running_release(host), _RERUN)
+        yield _INSTALLED.judged(image is not None, release, found)
+        yield _RUNNING.equal(release, kernel.running_release(host))
         faults = readiness.faults(host, release, section["required_modules"]) if image else ["it is not installed"]
         wanted = ", ".join(["an initramfs", *section["required_modules"]])
-        yield checks.judged("kernel.usable", not faults, wanted, "; ".join(faults) or wanted, "Install what it lacks.")
+        yield _USABLE.judged(not faults, wanted, "; ".join(faults) or wanted)
         loader, generation = find_loader(host), live.generation["id"]
         # A trial is judged before it becomes the default.
         record = trial.load(host) or {}
         is_on_trial = live.is_on_trial or (record.get("generation") == generation and record["stage"] != trial.REJECTED)
-        yield checks.equal(
-            "kernel.selected", release, loader.kernel_of(generation if is_on_trial else loader.default()), _RERUN
-        )
+        yield _SELECTED.equal(release, loader.kernel_of(generation if is_on_trial else loader.default()))

@@ -1,85 +1,97 @@
-"""A site's out-of-tree modules, such as XPMEM. They first load in a trial boot, so one that panics has a way back."""
+"""A site's out-of-tree modules, such as XPMEM. They first load in a trial boot, so a panic is rolled back."""
 
 import os
-from typing import Dict, Iterator, List, Optional
+from typing import Dict, Iterator, List, Optional, Tuple
 
-from ..common import Json
 from ..drivers.kernels import out_of_tree
 from ..host.accounts import account_id
 from ..host.tree import Host
 from ..planning.context import Context
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..settings.claims import HEADER, Claims
 from ..state.live import LiveNode
+from ..state.sections import KernelModulesSection
 from .area import Area
 
 _MODE = "0660"
 
 
-def _with_devices(section: Json) -> List[Json]:
-    return [module for module in section["modules"] if module["group"]]
+def _devices(section: KernelModulesSection) -> List[Tuple[str, str, str]]:
+    """The module, device and group of each device that a group is to have."""
+    return [
+        (each["name"], each["device"], each["group"]) for each in section["modules"] if each["device"] and each["group"]
+    ]
 
 
 def _is_loaded(host: Host, name: str) -> bool:
     return host.read(f"/sys/module/{name}/initstate") == "live"
 
 
-def _access(host: Host, module: Json) -> Optional[str]:
-    if not host.exists(module["device"]):
+def _access(host: Host, device: str) -> Optional[str]:
+    if not host.exists(device):
         return None
-    status = os.stat(host.path(module["device"]))
+    status = os.stat(host.path(device))
     return f"group {status.st_gid}, mode {status.st_mode & 0o7777:04o}"
 
 
-def _wanted_access(module: Json) -> str:
-    return f"group {account_id(module['group'], is_group=True)}, mode {_MODE}"
+def _wanted_access(group: str) -> str:
+    return f"group {account_id(group, is_group=True)}, mode {_MODE}"
 
 
-class KernelModules(Area):
+class KernelModules(Area[KernelModulesSection]):
     name = "kernel_modules"
+    heading = "Kernel modules"
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[KernelModulesSection]:
         modules = context.values["kernel_modules"]
         return {"modules": modules, "at_boot": sorted(module["name"] for module in modules)} if modules else None
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: KernelModulesSection) -> List[str]:
         return [
             f"module {each['name']}" + (f", with {each['device']} for group {each['group']}" if each["group"] else "")
             for each in section["modules"]
         ]
 
-    def require_ready(self, section: Json, host: Host) -> None:
-        for module in _with_devices(section):
-            _wanted_access(module)
+    def require_ready(self, section: KernelModulesSection, host: Host) -> None:
+        for _name, _device, group in _devices(section):
+            _wanted_access(group)
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+    def files(self, section: KernelModulesSection, live: LiveNode) -> Dict[str, str]:
         """XPMEM's own rule opens its device to everyone, and udev applies that again at each event."""
         rules = "".join(
-            f'ENV{{DEVNAME}}=="{module["device"]}", GROUP:="{module["group"]}", MODE:="{_MODE}"\n'
-            for module in _with_devices(section)
+            f'ENV{{DEVNAME}}=="{device}", GROUP:="{group}", MODE:="{_MODE}"\n'
+            for _name, device, group in _devices(section)
         )
         return {"/run/udev/rules.d/99-node-tuning.rules": HEADER + rules} if rules else {}
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: KernelModulesSection, live: LiveNode, claims: Claims) -> None:
         if claims.changed_files and not claims.changes.dry_run:
             # udev would notice the rule only seconds later. Early in a boot it may not run yet.
             live.host.run(["udevadm", "control", "--timeout=5", "--reload"])
         for module in section["modules"]:
             if not _is_loaded(live.host, module["name"]):
                 claims.changes.run(["modprobe", module["name"]])
-        for module in _with_devices(section):
-            if _access(live.host, module) not in (None, _wanted_access(module)):
-                claims.changes.run(["chown", f":{account_id(module['group'], is_group=True)}", module["device"]])
-                claims.changes.run(["chmod", _MODE, module["device"]])
+        for _name, device, group in _devices(section):
+            if _access(live.host, device) not in (None, _wanted_access(group)):
+                claims.changes.run(["chown", f":{account_id(group, is_group=True)}", device])
+                claims.changes.run(["chmod", _MODE, device])
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: KernelModulesSection, live: LiveNode) -> Iterator[Check]:
         host, hint = live.host, "See 'dmesg', and 'journalctl -u node-tuning'."
         for name in section["at_boot"]:
-            yield checks.equal(f"kernel_modules.{name}", "loaded", "loaded" if _is_loaded(host, name) else None, hint)
-        for module in _with_devices(section):
-            yield checks.equal(f"kernel_modules.{module['name']}.device", _wanted_access(module), _access(host, module))
+            rule = Rule(f"kernel_modules.{name}", f"Module {name} is loaded", f"Module {name} is not loaded", hint)
+            yield rule.equal("loaded", "loaded" if _is_loaded(host, name) else None)
+        for name, device, group in _devices(section):
+            yield Rule(
+                f"kernel_modules.{name}.device",
+                f"Only its owner and group {group} can use {device}",
+                f"{device} is missing, or has another group or mode",
+            ).equal(_wanted_access(group), _access(host, device))
         release = out_of_tree.target_release(host, live.generation)
-        hint = "A later kernel came without them; run tune-worker.yml before the next boot."
-        faults = out_of_tree.faults(host, release, section["at_boot"])
-        yield checks.none_of("kernel_modules.next_boot", f"none unfit for kernel {release}", faults, hint)
+        yield Rule(
+            "kernel_modules.next_boot",
+            "The kernel of the next boot can load these modules",
+            "The kernel of the next boot cannot load one of these modules",
+            "A newer kernel was installed without them. Run tune-worker.yml before the next boot.",
+        ).none_of(f"none unfit for kernel {release}", out_of_tree.faults(host, release, section["at_boot"]))

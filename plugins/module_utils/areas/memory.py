@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, Optional
 from ..common import JOBS_SLICE, PREFIX, Json
 from ..drivers import swapping
 from ..drivers.schedulers import job_cgroups, services
+from ..drivers.schedulers.new_limits import awaits_idle, deferred
 from ..drivers.schedulers.registry import SCHEDULERS
 from ..drivers.systemd.units import drop_in, drop_in_text, refresh_cgroups
 from ..host import cgroups, kernel, systemd
@@ -16,7 +17,7 @@ from ..settings import checks
 from ..settings.claims import HEADER, Claims
 from ..state.live import LiveNode
 from ..values import cmdline
-from .area import Area, awaits_idle, deferred
+from .area import Area
 
 _NAME = "70-node-tuning-memory"
 _NO_SWAP = drop_in(JOBS_SLICE, _NAME)
@@ -84,7 +85,7 @@ class Memory(Area):
             # By default systemd stops a whole service, with all its other jobs, after one OOM kill.
             score = {"OOMScoreAdjust": _DAEMON_SCORE} if kind.resets_oom_score else {}
             units.update((unit, {"OOMPolicy": "continue", **score}) for unit in kind.units)
-        if section["forbids_swap"] and not awaits_idle(live, _NO_SWAP):
+        if section["forbids_swap"] and not awaits_idle(live.host, _NO_SWAP):
             kinds = [SCHEDULERS[name] for name in section["schedulers"]]
             scopes = ["scope" for kind in kinds if not kind.runs_jobs_in_its_unit]
             for unit in (JOBS_SLICE, *scopes, *(unit for kind in kinds for unit in kind.units)):
@@ -127,8 +128,8 @@ class Memory(Area):
     @staticmethod
     def _no_swap(live: LiveNode) -> checks.Check:
         host, wanted = live.host, "no job that may swap"
-        if awaits_idle(live, _NO_SWAP):
-            return deferred("memory.job_swap", wanted)
+        if awaits_idle(live.host, _NO_SWAP):
+            return deferred(checks.Rule("memory.job_swap", "No job can swap", "Jobs can swap", blocks=True), wanted)
         # Without swap accounting the kernel has no such limit, which matters only if there is swap.
         absent = "max" if swapping.has_swap(host) else "0"
         units = [each for each in job_cgroups.job_branches(host) if each.endswith((".slice", ".scope", ".service"))]

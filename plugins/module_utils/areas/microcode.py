@@ -1,21 +1,29 @@
-"""The pinned microcode revision. It is an assertion first; an early initrd is added only where one is needed."""
+"""The pinned microcode revision. It is always checked, and an early initrd is added only where one is needed."""
 
-from typing import Dict, Iterator, List, Optional, Set, cast
+from typing import Dict, Iterator, List, Optional, Set
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers.firmware import microcode_files
 from ..drivers.firmware.microcode import LATE_LOADER, PinnedMicrocode, pin_for
 from ..host import hardware
 from ..planning.context import Context
 from ..planning.facts import for_pin
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..state.live import LiveNode
+from ..state.sections import MicrocodeLoading, MicrocodeSection
 from ..values import cpulist, signatures
 from ..values.pins import MicrocodePin, Revision
 from .area import Area
 
 _NO_LOADER = "dis_ucode_ldr"
 _ROLLBACK = "The kernel loads nothing older than the BIOS's revision, so only a BIOS rollback can meet"
+_REVISION = Rule(
+    "microcode.revision",
+    "Every CPU runs the pinned microcode",
+    "A CPU runs other microcode than is pinned",
+    "See 'dmesg | grep microcode'. A virtual machine loads none.",
+    blocks=True,
+)
 
 
 def _meets(revision: int, pin: Revision) -> bool:
@@ -26,11 +34,13 @@ def _wanted(pin: Revision) -> str:
     return f"{pin['revision']:#x}" + (" or later" if pin["is_minimum"] else "")
 
 
-class Microcode(Area):
+class Microcode(Area[MicrocodeSection]):
     name = "microcode"
+    heading = "Microcode"
+    blocks = True
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[MicrocodeSection]:
         cpu = context.facts["cpu"]
         pin = pin_for(context.values["microcode"], cpu)
         if not pin:
@@ -42,12 +52,16 @@ class Microcode(Area):
         state = for_pin(context.facts["pins"]["microcode"])
         if state["held_back"]:
             context.warnings.append(f"{PREFIX}microcode holds back an update: {', '.join(state['held_back'])}.")
-        section = {"revision": pin["revision"], "is_minimum": pin["is_minimum"], **self._loading(context, pin, state)}
+        section: MicrocodeSection = {
+            "revision": pin["revision"],
+            "is_minimum": pin["is_minimum"],
+            **self._loading(context, pin, state),
+        }
         context.claim_arguments([_NO_LOADER] if "early_files" in section else [], [], "microcode")
         return section if pin["is_minimum"] else {**section, "locked_vendor": cpu["vendor"]}
 
     @staticmethod
-    def _loading(context: Context, pin: MicrocodePin, state: PinnedMicrocode) -> Json:
+    def _loading(context: Context, pin: MicrocodePin, state: PinnedMicrocode) -> MicrocodeLoading:
         """What the boot must do for the pin, if anything."""
         running, bios = [int(revision, 16) for revision in context.facts["cpu"]["microcode"]], state["bios_revision"]
         holds, update = bool(running) and all(_meets(revision, pin) for revision in running), state["update"]
@@ -56,7 +70,8 @@ class Microcode(Area):
             context.blockers.append(f"The BIOS has microcode {bios:#x}. {_ROLLBACK} the pin of {_wanted(pin)}.")
             return {}
         if holds and booted.get("loads", -1) >= (update["revision"] if update else 0) and _meets(booted["loads"], pin):
-            return {key: booted[key] for key in ("loads", "early_files", "kernel_args") if key in booted}
+            kept: MicrocodeLoading = {"loads": booted["loads"], "kernel_args": booted["kernel_args"]}
+            return {**kept, "early_files": booted["early_files"]} if "early_files" in booted else kept
         # The next initramfs would load the newest that is installed.
         is_lasting = pin["is_minimum"] or (state["newest_installed"] or 0) <= pin["revision"]
         if holds and is_lasting and "loads" not in booted:
@@ -77,24 +92,19 @@ class Microcode(Area):
         )
         return {}
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: MicrocodeSection) -> List[str]:
         loads = f", with {section['loads']:#x} from an early initrd" if "early_files" in section else ""
-        return [f"microcode {_wanted(cast(Revision, section))}{loads}"]
+        return [f"microcode {_wanted(section)}{loads}"]
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
-        pin = cast(Revision, section)
+    def verify(self, section: MicrocodeSection, live: LiveNode) -> Iterator[Check]:
         cpus: Dict[int, Set[int]] = {}
         for cpu, revision in hardware.read_microcode(live.host).items():
             if revision is None:
-                hint = "The kernel does not show it."
-                yield checks.Check("microcode.revision", checks.UNKNOWN, _wanted(pin), f"none for CPU {cpu}", hint)
+                why = "The kernel does not show which microcode runs"
+                yield _REVISION.unknown(why, _wanted(section), f"none for CPU {cpu}", _REVISION.hint)
                 return
             cpus.setdefault(int(revision, 16), set()).add(cpu)
         found = ", ".join(f"{revision:#x} on CPUs {cpulist.render(cpus[revision])}" for revision in sorted(cpus))
         is_newer = max(cpus) > section["revision"] and not section["is_minimum"]
-        hint = (
-            f"{_ROLLBACK} a pin below it."
-            if is_newer
-            else "See 'dmesg | grep microcode'. A virtual machine loads none."
-        )
-        yield checks.judged("microcode.revision", all(_meets(each, pin) for each in cpus), _wanted(pin), found, hint)
+        rule = _REVISION._replace(hint=f"{_ROLLBACK} a pin below it.") if is_newer else _REVISION
+        yield rule.judged(all(_meets(each, section) for each in cpus), _wanted(section), found)

@@ -3,11 +3,12 @@
 import sys
 from typing import Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..host.job_support import PTRACE_SCOPE
 from ..planning.context import Context
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..state.live import LiveNode
+from ..state.sections import SingleCopySection
 from .area import Area
 
 # As an unprivileged user, read a process that is no descendant. Like a rank, it has allowed that with PR_SET_PTRACER.
@@ -29,11 +30,12 @@ else:
 """
 
 
-class SingleCopy(Area):
+class SingleCopy(Area[SingleCopySection]):
     name = "single_copy"
+    heading = "MPI within the node"
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[SingleCopySection]:
         if not context.values["single_copy"]:
             return None
         scope, obstacle = context.facts["job_support"]["ptrace_scope"] or 0, None
@@ -42,15 +44,20 @@ class SingleCopy(Area):
         elif scope > 1:
             obstacle = f"the site has kernel.yama.ptrace_scope={scope}, and it needs 0 or 1"
         if obstacle and context.policy.is_explicit("single_copy"):
-            raise context.policy.refusal("single_copy", f"{obstacle}; mend that, or write false")
+            raise context.policy.refusal("single_copy", f"{obstacle}; change that, or write false")
         if obstacle:
             context.warnings.append(f"MPI cannot use cross-memory attach: {obstacle}. See {PREFIX}kernel_modules.")
         return None if obstacle else {"attach": True}
 
-    def gains(self, section: Json) -> List[str]:
-        return ["proof that job users can copy messages once, by cross-memory attach"]
+    def gains(self, section: SingleCopySection) -> List[str]:
+        return ["a check that MPI ranks can pass a message with one copy, by cross-memory attach"]
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: SingleCopySection, live: LiveNode) -> Iterator[Check]:
         output = live.host.run([sys.executable, "-I", "-S", "-c", _ATTEMPT])
         found = output.text.strip() or output.error.strip().rpartition("\n")[2]
-        yield checks.equal("single_copy.attach", "allowed", found, f"See {PTRACE_SCOPE}, and the audit log.")
+        yield Rule(
+            "single_copy.attach",
+            "MPI ranks can pass a message with one copy, by cross-memory attach",
+            "The kernel does not let MPI ranks use cross-memory attach",
+            f"See {PTRACE_SCOPE}, and the audit log.",
+        ).equal("allowed", found)

@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterator, List, Optional, Tuple
 
-from ..common import JOBS_SLICE, PREFIX, Json
+from ..common import JOBS_SLICE, PREFIX
 from ..drivers.schedulers import services
 from ..drivers.systemd import slice_layout
 from ..drivers.systemd.placement import placement_checks, unplanned_schedulers
@@ -12,13 +12,34 @@ from ..host import cgroups, kernel, tasks
 from ..planning.confinement import plan_confinement
 from ..planning.context import Context
 from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
 from ..state.live import LiveNode
+from ..state.sections import SlicesSection
 from ..values import cpulist, sizes
 from .area import Area
 
 _UNIFIED = "systemd.unified_cgroup_hierarchy=1"
 _V1_OFFER = f"set {PREFIX}switch_to_cgroup_v2=true to boot with {_UNIFIED}, once the site's software is ready for v2"
+_CGROUP_V2 = Rule(
+    "slices.cgroup_v2",
+    "The node uses cgroup v2",
+    "The node uses cgroup v1, where systemd cannot keep the system and the jobs apart",
+    f"To switch, {_V1_OFFER}.",
+    blocks=True,
+)
+_SYSTEM_MEMORY = Rule(
+    "slices.system_memory_low",
+    "The system keeps its share of memory when memory runs short",
+    "The system's share of memory is not protected as planned",
+    blocks=True,
+)
+_JOBS_MEMORY = Rule(
+    "slices.jobs_memory_max",
+    f"The memory limit of {JOBS_SLICE} leaves the system its share",
+    f"The memory limit of {JOBS_SLICE} is not the planned one",
+    blocks=True,
+)
 
 
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
@@ -34,16 +55,18 @@ def _move_early_daemons_pages(live: LiveNode) -> None:
             live.host.run(["migratepages", str(pid), f"!{system}", system])
 
 
-class Slices(Area):
+class Slices(Area[SlicesSection]):
     name = "slices"
+    heading = "CPUs and memory of the system and the jobs"
+    blocks = True
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[SlicesSection]:
         if context.values["slices"] is False:
             return None
         confinement = plan_confinement(context)
         if not (confinement or context.values["slices"] or context.values["system_memory"]):
             return None
-        section: Json = {"at_boot": confinement} if confinement else {}
+        section: SlicesSection = {"at_boot": confinement} if confinement else {}
         if self._is_on_v1(context):
             if context.values["switch_to_cgroup_v2"]:
                 section["kernel_args"] = [_UNIFIED]
@@ -73,7 +96,7 @@ class Slices(Area):
         is_ours = _UNIFIED in booted.get("slices", {}).get("kernel_args", []) and _UNIFIED not in context.site_arguments
         return context.facts["kernel"]["cgroup_version"] == 1 or is_ours
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: SlicesSection) -> List[str]:
         gains, confinement = [], section.get("at_boot", {})
         if confinement.get("housekeeping_cpus"):
             gains.append(f"no daemon or login on CPUs {confinement['job_cpus']}, which {JOBS_SLICE} has to itself")
@@ -83,7 +106,7 @@ class Slices(Area):
             gains.append(f"{sizes.describe(section['system_low_kib'])} that the system keeps under memory pressure")
         return gains
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+    def files(self, section: SlicesSection, live: LiveNode) -> Dict[str, str]:
         if kernel.cgroup_version(live.host) != 2:
             return {}
         units: Dict[str, Dict[str, object]] = {JOBS_SLICE: {}, "system.slice": {}}
@@ -99,14 +122,14 @@ class Slices(Area):
         return dict(_unit_file(unit, settings) for unit, settings in units.items() if settings)
 
     @staticmethod
-    def _jobs_limit(section: Json, live: LiveNode) -> str:
+    def _jobs_limit(section: SlicesSection, live: LiveNode) -> str:
         """A running job keeps the limit that it started under, if that is higher."""
         current = live.host.read(f"{cgroups.JOBS}/memory.max") or "max"
         if (current == "max" or int(current) > section["jobs_max_kib"] << 10) and services.has_any_jobs(live.host):
             return "infinity" if current == "max" else f"{int(current) >> 10}K"
         return f"{section['jobs_max_kib']}K"
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: SlicesSection, live: LiveNode, claims: Claims) -> None:
         if kernel.cgroup_version(live.host) == 2 and not live.host.exists(cgroups.JOBS):
             claims.changes.run(["systemctl", "start", JOBS_SLICE])
         if claims.changed_files:
@@ -124,22 +147,18 @@ class Slices(Area):
         elif claims.changed_files:
             refresh_cgroups(claims)
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: SlicesSection, live: LiveNode) -> Iterator[Check]:
         if kernel.cgroup_version(live.host) != 2:
             status = checks.FAIL if "at_boot" in section or "kernel_args" in section else checks.UNSUPPORTED
-            yield checks.Check("slices.cgroup_v2", status, "cgroup v2", "cgroup v1", f"To switch, {_V1_OFFER}.")
+            yield _CGROUP_V2.result(status, "cgroup v2", "cgroup v1")
             return
         if "jobs_max_kib" in section:
             low = section["system_low_kib"] << 10
-            yield checks.knob("slices.system_memory_low", live.host, f"{cgroups.ROOT}/system.slice/memory.low", low)
-            limit = checks.knob(
-                "slices.jobs_memory_max",
-                live.host,
-                f"{cgroups.JOBS}/memory.max",
-                section["jobs_max_kib"] << 10,
-            )
+            yield _SYSTEM_MEMORY.knob(live.host, f"{cgroups.ROOT}/system.slice/memory.low", low)
+            limit = _JOBS_MEMORY.knob(live.host, f"{cgroups.JOBS}/memory.max", section["jobs_max_kib"] << 10)
             if self._jobs_limit(section, live) != f"{section['jobs_max_kib']}K":
-                limit = limit._replace(status=checks.PENDING_REBOOT, hint="The limit is not lowered while jobs run.")
+                hint = "The limit is not lowered while jobs run. Drain the node, then run 'node-tuning apply'."
+                limit = limit._replace(status=checks.PENDING_REBOOT, hint=hint)
             yield limit
         if "at_boot" in section:
             yield from placement_checks(section["at_boot"], live)

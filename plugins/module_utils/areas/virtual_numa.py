@@ -2,23 +2,37 @@
 
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..host import hardware, numactl, topology
 from ..planning.context import Context
 from ..planning.numa_nodes import plan_acpi, plan_fake
 from ..planning.pools import is_reserved
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..state.live import LiveNode
-from ..state.sections import VirtualNumaSection
+from ..state.sections import VirtualNode, VirtualNumaSection
 from ..values import cpulist, sizes
 from .area import Area
 
 # A node's MemTotal is less than its range by the kernel's reservations, which no plan can know exactly.
 _LEAST_OF_PLANNED = 0.5
 _HINTS = {
-    "acpi": "The kernel did not take the tables, or they were withdrawn as stale; see 'dmesg | grep ACPI'.",
-    "fake": "The kernel did not make the fake nodes; see 'dmesg | grep -i numa'.",
+    "acpi": "The kernel did not load the tables, or a hardware change withdrew them. See 'dmesg | grep ACPI'.",
+    "fake": "The kernel did not make the fake nodes. See 'dmesg | grep -i numa'.",
 }
+_TABLES = Rule(
+    "virtual_numa.tables",
+    "The ACPI tables that split the NUMA nodes were made for this hardware",
+    "The ACPI tables that split the NUMA nodes were made for other hardware or firmware",
+    "From the next boot the firmware's own tables are used. Reboot, then run tune-worker.yml.",
+    blocks=True,
+)
+_SYSTEM_POOLS = Rule(
+    "virtual_numa.system_pools",
+    "No huge pages are reserved on the system's NUMA nodes",
+    "Huge pages take up memory on the system's NUMA nodes",
+    f"They starve the daemons. Remove what reserves them, and declare the pool in {PREFIX}hugepages.",
+    blocks=True,
+)
 
 
 def stale_table_causes(live: LiveNode) -> List[str]:
@@ -27,12 +41,14 @@ def stale_table_causes(live: LiveNode) -> List[str]:
     return hardware.all_changes(live.generation["physical"]["fingerprint"], hardware.read_fingerprint(live.host))
 
 
-def _side(node: Json) -> str:
+def _side(node: VirtualNode) -> str:
     return f"{'system' if node['is_system'] else 'job'} part of node {node['physical']}"
 
 
-class VirtualNuma(Area):
+class VirtualNuma(Area[VirtualNumaSection]):
     name = "virtual_numa"
+    heading = "Virtual NUMA nodes"
+    blocks = True
 
     def plan(self, context: Context) -> Optional[VirtualNumaSection]:
         method = context.values["virtual_numa"]
@@ -63,7 +79,7 @@ class VirtualNuma(Area):
                 f"the system's nodes. Remove that setting, and declare the pool in {PREFIX}hugepages."
             )
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: VirtualNumaSection) -> List[str]:
         return [
             f"{section['method']} NUMA, {_side(node)}: {sizes.describe(node['memory_kib'])}, "
             f"CPUs {node['cpus'] or 'none'}"
@@ -71,44 +87,39 @@ class VirtualNuma(Area):
             if node["is_split"]
         ]
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: VirtualNumaSection, live: LiveNode) -> Iterator[Check]:
         if section["method"] == "acpi":
             causes = stale_table_causes(live)
-            yield checks.judged(
-                "virtual_numa.tables",
-                not causes,
-                "an SRAT made for this hardware",
-                f"a stale SRAT: {'; '.join(causes)}" if causes else "made for this hardware",
-                "From the next boot the firmware's own table is used; then run tune-worker.yml.",
-            )
-        yield checks.none_of(
-            "virtual_numa.system_pools",
-            "no huge pages on the system's nodes",
-            [
-                f"{pool['count']} of {sizes.render(pool['size_kib'])} on node {pool['node']}"
-                for pool in topology.read_hugepages(live.host)["pools"]
-                if pool["node"] in live.system_nodes
-            ],
-            f"They starve the daemons. Remove what reserves them, and declare the pool in {PREFIX}hugepages.",
-        )
+            found = f"a stale SRAT: {'; '.join(causes)}" if causes else "made for this hardware"
+            yield _TABLES.judged(not causes, "an SRAT made for this hardware", found)
+        misplaced = [
+            f"{pool['count']} of {sizes.render(pool['size_kib'])} on node {pool['node']}"
+            for pool in topology.read_hugepages(live.host)["pools"]
+            if pool["node"] in live.system_nodes
+        ]
+        yield _SYSTEM_POOLS.none_of("no huge pages on the system's nodes", misplaced)
         shown = numactl.parse_hardware(live.host.run_checked(["numactl", "--hardware"]))
         for planned in section["nodes"]:
             if planned["is_split"]:
                 yield self._side_check(planned, live, shown, _HINTS[section["method"]])
 
     @staticmethod
-    def _side_check(planned: Json, live: LiveNode, shown: Dict[int, numactl.NumaNode], hint: str) -> checks.Check:
+    def _side_check(planned: VirtualNode, live: LiveNode, shown: Dict[int, numactl.NumaNode], hint: str) -> Check:
         side = (planned["physical"], planned["is_system"])
         ids = [node.id for node in live.nodes if live.system_nodes and (node.physical, node.is_system) == side]
         nodes = [shown[node] for node in ids if node in shown]
         cpus = {cpu for node in nodes for cpu in node.cpus} & live.online_cpus
         memory_kib = sum(node.memory_kib for node in nodes)
         found = f"node {cpulist.render(ids)}: CPUs {cpulist.render(cpus) or 'none'}, {sizes.describe(memory_kib)}"
-        return checks.judged(
+        return Rule(
             f"virtual_numa.{'system' if planned['is_system'] else 'jobs'}.{planned['physical']}",
+            f"The {_side(planned)} is a separate NUMA node, with the planned CPUs and memory",
+            f"The {_side(planned)} is missing, or does not have the planned CPUs and memory",
+            hint,
+            blocks=True,
+        ).judged(
             cpus == cpulist.parse(planned["cpus"]) & live.online_cpus
             and memory_kib >= _LEAST_OF_PLANNED * planned["memory_kib"],
             f"CPUs {planned['cpus'] or 'none'}, about {sizes.describe(planned['memory_kib'])}",
             found if nodes else f"no separate {_side(planned)}",
-            hint,
         )

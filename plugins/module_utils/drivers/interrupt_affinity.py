@@ -4,22 +4,34 @@ import errno
 import re
 from typing import Dict, List, Set
 
-from ..common import PREFIX, RUN, Json, TuningError
+from ..common import PREFIX, RUN, TuningError
 from ..host import data_path, interrupts, systemd, topology
 from ..host.interrupts import Interrupt
 from ..host.tree import Host
 from ..settings import checks
 from ..settings.claims import HEADER, Claims, KnobRefused
 from ..state.live import LiveNode
+from ..state.sections import CpuIsolationSection
 from ..values import cpulist
 from .systemd.units import drop_in, unit_text
 
 _UNIT = "irqbalance.service"
 _ENVIRONMENT = f"{RUN}/irqbalance.env"
 _SITE_ENVIRONMENTS = ("/etc/default/irqbalance", "/etc/sysconfig/irqbalance")
+_INTERRUPTS = checks.Rule(
+    "cpu_isolation.interrupts",
+    "No interrupt that can be moved is on a job CPU",
+    "An interrupt that could be moved is on a job CPU",
+)
+_IRQBALANCE = checks.Rule(
+    "cpu_isolation.irqbalance",
+    "irqbalance keeps interrupts off the job CPUs",
+    "irqbalance may move interrupts to the job CPUs",
+    f"Restart {_UNIT}.",
+)
 
 
-def _is_exempt(interrupt: Interrupt, section: Json) -> bool:
+def _is_exempt(interrupt: Interrupt, section: CpuIsolationSection) -> bool:
     return data_path.matches(interrupt.handlers, [*data_path.INTERRUPTS, *section["exempt_interrupts"]])
 
 
@@ -37,7 +49,7 @@ def _banned(settings: Dict[str, str]) -> Set[int]:
         return set()  # irqbalance cannot read it either.
 
 
-def irqbalance_files(section: Json, live: LiveNode) -> Dict[str, str]:
+def irqbalance_files(section: CpuIsolationSection, live: LiveNode) -> Dict[str, str]:
     """A later EnvironmentFile wins, so ours repeats the site's bans and options and adds to them."""
     host = live.host
     if not systemd.is_installed(host, _UNIT):
@@ -65,7 +77,9 @@ def refresh_irqbalance(claims: Claims) -> None:
         claims.changes.run(["systemctl", "restart", _UNIT])
 
 
-def _target(irq: Interrupt, section: Json, host: Host, housekeeping: Set[int], jobs: Set[int]) -> Set[int]:
+def _target(
+    irq: Interrupt, section: CpuIsolationSection, host: Host, housekeeping: Set[int], jobs: Set[int]
+) -> Set[int]:
     """Empty for an interrupt that stays where it is."""
     if not _is_exempt(irq, section):
         return housekeeping if irq.allowed & jobs else set()
@@ -76,7 +90,7 @@ def _target(irq: Interrupt, section: Json, host: Host, housekeeping: Set[int], j
     return local & jobs or jobs
 
 
-def move_interrupts(section: Json, claims: Claims, housekeeping: Set[int], jobs: Set[int]) -> None:
+def move_interrupts(section: CpuIsolationSection, claims: Claims, housekeeping: Set[int], jobs: Set[int]) -> None:
     refused = []
     for irq in interrupts.read_interrupts(claims.host):
         claims.keep(irq.knob)
@@ -94,21 +108,21 @@ def move_interrupts(section: Json, claims: Claims, housekeeping: Set[int], jobs:
         )
 
 
-def interrupts_check(section: Json, host: Host, jobs: Set[int]) -> checks.Check:
+def interrupts_check(section: CpuIsolationSection, host: Host, jobs: Set[int]) -> checks.Check:
     groups: Dict[str, List[Interrupt]] = {}
     for irq in interrupts.read_interrupts(host):
         if (irq.allowed | irq.effective) & jobs:
             groups.setdefault(_kind(irq, section, host, jobs), []).append(irq)
     strays, doubtful = groups.pop("movable", []), groups.pop("doubtful", [])
-    check_id, wanted = "cpu_isolation.interrupts", "no movable interrupt on job CPUs"
+    wanted = "no movable interrupt on job CPUs"
     if doubtful and not strays:
-        return checks.Check(check_id, checks.UNKNOWN, wanted, checks.listing(doubtful), checks.NEEDS_ROOT)
+        return _INTERRUPTS.unknown("Only root can tell which interrupts can be moved", wanted, checks.listing(doubtful))
     notes = [f"{kind}: {', '.join(map(str, group))}" for kind, group in sorted(groups.items())]
-    check = checks.none_of(check_id, wanted, strays)
+    check = _INTERRUPTS.none_of(wanted, strays)
     return check if strays else check._replace(found="none movable", hint="; ".join(notes))
 
 
-def _kind(irq: Interrupt, section: Json, host: Host, jobs: Set[int]) -> str:
+def _kind(irq: Interrupt, section: CpuIsolationSection, host: Host, jobs: Set[int]) -> str:
     if _is_exempt(irq, section):
         return "Exempt"
     is_movable = interrupts.is_movable(host, irq)
@@ -125,11 +139,11 @@ def irqbalance_checks(host: Host, jobs: Set[int]) -> List[checks.Check]:
     found = []
     for pid in host.numbered("/proc"):
         if host.read(f"/proc/{pid}/comm") == "irqbalance":
-            check_id, wanted = "cpu_isolation.irqbalance", f"CPUs {cpulist.render(jobs)} banned"
+            wanted = f"CPUs {cpulist.render(jobs)} banned"
             environment = host.read(f"/proc/{pid}/environ")
             if environment is None:
-                return [checks.Check(check_id, checks.UNKNOWN, wanted, "unreadable", checks.NEEDS_ROOT)]
+                return [_IRQBALANCE.unknown("Only root can read irqbalance's settings", wanted, "unreadable")]
             banned = _banned(dict(re.findall(r"(IRQBALANCE_\w+)=([^\0]*)", environment)))
             shown = f"CPUs {cpulist.render(banned) or 'none'} banned"
-            found.append(checks.judged(check_id, banned >= jobs, wanted, shown, f"Restart {_UNIT}."))
+            found.append(_IRQBALANCE.judged(banned >= jobs, wanted, shown))
     return sorted(found, key=lambda check: check.status == checks.PASS)[:1]

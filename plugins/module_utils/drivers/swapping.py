@@ -1,4 +1,4 @@
-"""Magdeburg's fault: a node that swaps while job memory is free, or merely cached."""
+"""Notice a node that swaps while job memory is free, or holds only cached files."""
 
 import os
 import time
@@ -14,9 +14,12 @@ from ..values import sizes
 _WINDOW_S = 1
 # Below these, it is a stray page, or a node that really is full.
 _LEAST_KIB, _SPARE_SHARE = sizes.MIB, 0.1
-_HINT = (
-    f"A job is bound to a full node or is at its limit, or the system's own nodes are full; see 'numastat -m', "
-    f"{PREFIX}job_swap, {PREFIX}swappiness and {PREFIX}system_memory."
+_RULE = checks.Rule(
+    "swap.with_memory_free",
+    "The node is not swapping while memory is free",
+    "The node swapped while memory was free",
+    "A job is bound to a full NUMA node or is at its limit, or the system's own NUMA nodes are full. "
+    f"See 'numastat -m', {PREFIX}job_swap, {PREFIX}swappiness and {PREFIX}system_memory.",
 )
 
 
@@ -45,10 +48,10 @@ def check(live: LiveNode) -> checks.Check:
         time.sleep(_WINDOW_S)
         swapped = _swapped_out_kib(host) - before
     if swapped < _LEAST_KIB:
-        return checks.judged("swap.with_memory_free", True, wanted, "no swapping" if has_swap(host) else "no swap")
+        return _RULE.judged(True, wanted, "no swapping" if has_swap(host) else "no swap")
     nodes = _job_memory(live)
     spare = {node: topology.reclaimable_kib(each) for node, each in nodes.items()}
     is_full = sum(spare.values()) < _SPARE_SHARE * sum(each["MemTotal"] for each in nodes.values())
     where = ", ".join(f"{sizes.describe(kib)} on node {node}" for node, kib in spare.items())
     found = f"{sizes.describe(swapped)} swapped out in {_WINDOW_S} s; free or cached: {where}"
-    return checks.judged("swap.with_memory_free", is_full, wanted, found, _HINT)
+    return _RULE.judged(is_full, wanted, found)

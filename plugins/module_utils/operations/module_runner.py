@@ -1,6 +1,6 @@
 """The part of main that all modules share."""
 
-from typing import Callable, Optional
+from typing import Callable, Mapping, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -10,7 +10,7 @@ from ..state import store
 from ..state.changes import Changes
 
 
-def run_reading(module: AnsibleModule, read: Callable[[], Json]) -> None:
+def run_reading(module: AnsibleModule, read: Callable[[], Mapping[str, object]]) -> None:
     try:
         result = read()
     except (TuningError, OSError) as error:

@@ -11,7 +11,7 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
 def render(found: Optional[List[Check]], exit_code: int, now: float) -> bytes:
-    """found is None if verify could not run. The file is still replaced, or an earlier pass would stand."""
+    """found is None if verify could not run. The file is still replaced, or an earlier pass would remain."""
     lines = _gauge("verify_exit_code", "0 all pass, 1 a check fails, 2 could not run, 3 unproven.", [({}, exit_code)])
     lines += _gauge("verify_timestamp_seconds", "When verify last ran.", [({}, int(now))])
     if found is not None:
@@ -24,7 +24,7 @@ def render(found: Optional[List[Check]], exit_code: int, now: float) -> bytes:
 
 
 def _each_check(found: List[Check]) -> List[Tuple[Dict[str, str], int]]:
-    """The collector refuses a series that comes twice, so the worse of two with one id stands."""
+    """The collector refuses a series that comes twice, so the worse of two with one id is kept."""
     worst = {check.id: check for check in sorted(found, key=lambda check: check.status != checks.PASS)}
     return [
         ({"check": name, "blocking": str(is_blocking(check)).lower()}, int(check.status == checks.PASS))

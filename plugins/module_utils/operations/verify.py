@@ -1,18 +1,43 @@
 """Check a generation against the running kernel."""
 
-from typing import Iterator, List, Sequence
+from typing import Dict, Iterator, List, Sequence
 
-from ..areas.area import Area
+from ..areas import bios
+from ..areas.area import Area, Section
 from ..areas.registry import AREAS
-from ..common import Json, TuningError
+from ..common import PREFIX, Json, Record, TuningError
 from ..drivers.diskless import is_diskless
 from ..host.tree import Host
 from ..planning import pending
 from ..settings import checks
-from ..settings.checks import Check
+from ..settings.checks import Check, CheckRecord, Rule
 from ..state import store
 from ..state.live import LiveNode
 from .apply import NO_GENERATION, hardware_changes
+
+_NODE = "Boot and hardware"
+_TUNED = Rule(
+    "generation",
+    "The node runs the planned tuning",
+    "The node does not run the planned tuning",
+    "Another boot entry was started, or the trial boot failed. Run tune-worker.yml.",
+    blocks=True,
+)
+_SAME_HARDWARE = Rule(
+    "hardware.changes",
+    "The hardware is what the tuning was planned for",
+    "The hardware has changed since the tuning was planned",
+    "Settings that name a CPU or a size were not applied. Run tune-worker.yml to plan for this hardware.",
+    blocks=True,
+)
+
+
+class Outcome(Record):
+    checks: List[CheckRecord]
+    table: str
+    faults: List[str]
+    passed: bool
+
 
 # Checks of job placement, memory and pins. The rest are advisory, and never close a node.
 _BLOCKING = (
@@ -35,48 +60,42 @@ def verify(
     generation: Json,
     awaits_reboot: bool = False,
     awaits_bios: bool = False,
-    bmc_checks: Sequence[Json] = (),
+    bmc_checks: Sequence[CheckRecord] = (),
     is_on_trial: bool = False,
 ) -> List[Check]:
     """With awaits_reboot, what does not hold yet is pending, not failed. awaits_bios says so of the BIOS alone."""
     if not host.is_booted:
-        hint = "A container or a chroot has no kernel of its own; verify on a booted node."
-        return [Check("generation", checks.UNSUPPORTED, generation["id"], "no kernel of its own", hint)]
+        hint = "Verify on a booted node."
+        rule = _TUNED._replace(wrong="A container or a chroot has no kernel of its own to check", hint=hint)
+        return [rule.result(checks.UNSUPPORTED, generation["id"], "no kernel of its own")]
     live = LiveNode(host, generation, is_on_trial)
     found = [
-        checks.equal(
-            "generation",
-            generation["id"],
-            store.running_id(host) or "disabled",
-            "Another menu entry was booted, or the trial boot failed; run tune-worker.yml.",
-        ),
-        checks.none_of(
-            "hardware.changes",
-            "no change since the plan",
-            hardware_changes(live),
-            "Whatever names a CPU or a size was left unapplied; run tune-worker.yml to plan for this hardware.",
-        ),
+        _TUNED.equal(generation["id"], store.running_id(host) or "disabled"),
+        _SAME_HARDWARE.none_of("no change since the plan", hardware_changes(live)),
     ]
     is_provisioned = is_diskless(host)
-    hint = pending.HINT if is_provisioned else "Run tune-worker.yml with node_tuning_reboot=true."
+    hint = pending.HINT if is_provisioned else f"Run tune-worker.yml with {PREFIX}reboot=true."
     found += [pending.check(host, generation)] if is_provisioned else []
     for area in AREAS:
         section = generation["sections"].get(area.name)
         if section:
             is_pending = is_provisioned and pending.excuses(host, area.name, generation["sections"])
-            found += [_postponed(check, hint) if is_pending else check for check in _checks_of(area, section, live)]
-    found += [Check(**check) for check in bmc_checks]
+            own = [check._replace(heading=area.heading) for check in _checks_of(area, section, live)]
+            found += [_postponed(check, hint) if is_pending else check for check in own]
+    found += map(bios.bmc_check, bmc_checks)
     return [
-        _postponed(check, hint) if awaits_reboot or (awaits_bios and check.id.startswith("bios.")) else check
+        _postponed(check, hint) if awaits_reboot or (awaits_bios and check.heading == bios.Bios.heading) else check
         for check in found
     ]
 
 
-def _checks_of(area: Area, section: Json, live: LiveNode) -> Iterator[Check]:
+def _checks_of(area: Area[Section], section: Section, live: LiveNode) -> Iterator[Check]:
     try:
         yield from area.verify(section, live)
     except TuningError as error:
-        yield Check(area.name, checks.UNKNOWN, "an answer", str(error), "Mend that, and verify again.")
+        hint = "Put that right, and verify again."
+        rule = Rule(area.name, "Every check could be run", "Some checks could not be run", hint, area.blocks)
+        yield rule.result(checks.UNKNOWN, "an answer", error)
 
 
 def _postponed(check: Check, hint: str) -> Check:
@@ -89,29 +108,30 @@ def verify_running(host: Host) -> List[Check]:
         return verify(host, generation or NO_GENERATION)
     refusal = store.image_boot(host).get("refusal")
     if refusal:
-        return [Check("generation", checks.FAIL, "a plan from the image's policy", "none", refusal)]
-    hint = "The untuned entry was booted, or tuning is disabled or not yet applied; run tune-worker.yml."
-    return [Check("generation", checks.FAIL, "a tuned generation", "none", hint)]
+        return [_TUNED.result(checks.FAIL, "a plan from the image's policy", "none", refusal)]
+    hint = "The untuned boot entry was started, or tuning is disabled or not yet applied. Run tune-worker.yml."
+    return [_TUNED._replace(wrong="The node is not tuned").result(checks.FAIL, "a tuned generation", "none", hint)]
 
 
 def table(found: List[Check]) -> str:
-    status_width, id_width = (max(len(getattr(check, field)) for check in found) for field in ("status", "id"))
-    lines = []
+    width = max(len(check.status) for check in found)
+    groups: Dict[str, List[str]] = {}
     for check in found:
         passed = check.status == checks.PASS
-        detail = check.found if passed else f"wanted {check.wanted}; found {check.found}"
-        lines.append(f"{check.status:{status_width}}  {check.id:{id_width}}  {detail}")
-        if check.hint and check.status != checks.PENDING_REBOOT:
-            lines.append(f"{'':{status_width}}    {check.hint}")
+        lines = groups.setdefault(check.heading or _NODE, [])
+        lines.append(f"  {check.status:{width}}  {check.right if passed else check.wrong}  ({check.id})")
+        details = ("" if passed else f"wanted {check.wanted}; found {check.found}", check.hint)
+        lines += [f"  {'':{width}}    {line}" for detail in details for line in detail.splitlines()]
     passes = sum(check.status == checks.PASS for check in found)
-    return "\n".join([*lines, f"{passes} of {len(found)} checks pass"])
+    paragraphs = ["\n".join([heading, *lines]) for heading, lines in groups.items()]
+    return "\n\n".join([*paragraphs, f"{passes} of {len(found)} checks pass"])
 
 
 def fault(check: Check) -> str:
-    return f"{check.id}: wanted {check.wanted}, found {check.found}"
+    return f"{check.wrong} ({check.id}: wanted {check.wanted}, found {check.found})"
 
 
-def outcome(found: List[Check]) -> Json:
+def outcome(found: List[Check]) -> Outcome:
     faults = [check for check in found if check.status in (checks.FAIL, checks.UNKNOWN)]
     return {
         "checks": [check.record() for check in found],

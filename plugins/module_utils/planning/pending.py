@@ -6,11 +6,17 @@ from ..common import Json
 from ..drivers.firmware import tables
 from ..host.kernel import running_arguments
 from ..host.tree import Host
-from ..settings.checks import PASS, PENDING_REBOOT, Check
+from ..settings.checks import PASS, PENDING_REBOOT, Check, Rule
 from ..state.generation import SRAT, acpi_tables, kernel_arguments
 from ..values import cmdline
 
 HINT = "This is pending at the provisioner. Run export_boot.yml and build_image.yml, and boot the node from both."
+_PROVIDED = Rule(
+    "provisioner",
+    "The provisioner booted the node with the planned kernel arguments and NUMA tables",
+    "The provisioner booted the node without some of the planned kernel arguments or NUMA tables",
+    HINT,
+)
 
 
 def lacking(host: Host, sections: Json) -> List[str]:
@@ -30,5 +36,5 @@ def check(host: Host, generation: Json) -> Check:
     absent = lacking(host, generation.get("awaited") or generation["sections"])
     wanted = "the plan's arguments and NUMA tables"
     if absent:
-        return Check("provisioner", PENDING_REBOOT, wanted, f"no {' '.join(absent)}: pending at the provisioner", HINT)
-    return Check("provisioner", PASS, wanted, wanted)
+        return _PROVIDED.result(PENDING_REBOOT, wanted, f"no {' '.join(absent)}: pending at the provisioner")
+    return _PROVIDED.result(PASS, wanted, wanted)

@@ -1,4 +1,4 @@
-"""The result of looking at one setting in the running kernel."""
+"""What must be true of a tuned node, and the result of looking for it in the running kernel."""
 
 from typing import Iterable, NamedTuple, Optional, Sequence, Set
 
@@ -8,7 +8,7 @@ from ..host.tree import Host
 from ..values import cmdline, cpulist
 
 PASS, FAIL, PENDING_REBOOT, UNSUPPORTED, UNKNOWN = "pass", "fail", "pending_reboot", "unsupported", "unknown"
-REAPPLY = "Something else changed it; find what, then run 'node-tuning apply' or tune-worker.yml."
+REAPPLY = "Something else changed it. Find out what, then run 'node-tuning apply' or tune-worker.yml."
 OTHER_ENTRY = "Another boot entry was started, or this one was edited at the menu. Run tune-worker.yml."
 NEEDS_ROOT = "Run the check as root."
 _LISTED = 8
@@ -54,6 +54,10 @@ class Rule(NamedTuple):
     def result(self, status: str, wanted: object, found: object, hint: str = "") -> Check:
         hint = hint or ("" if status == PASS else self.hint)
         return Check(self.id, status, str(wanted), str(found), hint, self.right, self.wrong, self.blocks)
+
+    def unknown(self, why: str, wanted: object, found: object, hint: str = NEEDS_ROOT) -> Check:
+        """why is a sentence on what could not be seen, since neither of the rule's own is known to be true."""
+        return self._replace(wrong=why).result(UNKNOWN, wanted, found, hint)
 
     def judged(self, holds: bool, wanted: object, found: object) -> Check:
         return self.result(PASS if holds else FAIL, wanted, found)

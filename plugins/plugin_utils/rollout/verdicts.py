@@ -1,5 +1,6 @@
 """What a rollout makes of one read of a node."""
 
+from ...module_utils.areas.bios import bmc_check
 from ...module_utils.common import Json
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.operations import verify
@@ -41,7 +42,7 @@ def shortfalls(planned: Planned) -> list[str]:
     names = {*sections, *running} - ({"bios"} if facts["boot"]["is_diskless"] else set())
     found = [f"{name} changes" for name in sorted(names) if sections.get(name) != running.get(name)]
     found += [f"{name} needs work" for name in plan["steps"]]
-    found += [verify.fault(checks.Check(**check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
+    found += [verify.fault(bmc_check(check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
     if sections and (PROGRAM not in installed["sha256"] or len(installed["enabled"]) < len(UNITS)):
         found.append("the boot units are not in place")
     if facts["boot"]["default"] not in (None, plan["generation"]["id"]):

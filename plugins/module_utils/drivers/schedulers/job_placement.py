@@ -3,7 +3,7 @@
 from typing import Iterator, List, Set, Type
 
 from ...host import cgroups, tasks
-from ...settings import checks
+from ...settings.checks import Check, Rule
 from ...state.live import LiveNode
 from ...values import cpulist
 from . import services
@@ -15,7 +15,7 @@ def _shown(cpus: Set[int], nodes: Set[int]) -> str:
     return f"CPUs {cpulist.render(cpus)} and nodes {cpulist.render(nodes)}"
 
 
-def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jobs: Set[int]) -> Iterator[checks.Check]:
+def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jobs: Set[int]) -> Iterator[Check]:
     """At boot the daemon has not started, and so nothing of it is out of place."""
     host, wanted = live.host, _shown(jobs, live.job_nodes)
     if kind.runs_jobs_in_its_unit:
@@ -31,18 +31,26 @@ def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jo
         for name, (cpus, nodes) in starts.items()
         if cpus and (cpus & live.online_cpus, nodes) != (jobs, live.job_nodes)
     ]
-    hint = "It started before the tuning, or outside its unit. Drain the node, and reboot it."
-    yield checks.none_of("slices.job_starter", f"none without {wanted}", astray, hint)
+    yield Rule(
+        "slices.job_starter",
+        f"{kind.title} starts its jobs on the jobs' CPUs and NUMA nodes",
+        f"{kind.title} would start its jobs on other CPUs or NUMA nodes than planned",
+        "It started before the tuning, or outside its unit. Drain the node, and reboot it.",
+        blocks=True,
+    ).none_of(f"none without {wanted}", astray)
     running = {pid: tasks.allowed(host, pid) for pid in services.job_pids(host, [kind.shepherd])}
     outside = [
         f"process {pid} has {_shown(cpus, nodes)}"
         for pid, (cpus, nodes) in running.items()
         if cpus & live.online_cpus - jobs or nodes - live.job_nodes
     ]
-    hint = (
-        f"{kind.title} puts its jobs in cgroups of its own; see /proc/PID/cgroup, and the lines that plan.yml prints."
-    )
-    check = checks.none_of("slices.running_jobs", f"no job outside {wanted}", outside, hint)
+    check = Rule(
+        "slices.running_jobs",
+        "No running job can use the system's CPUs or NUMA nodes",
+        "A running job can use the system's CPUs or NUMA nodes",
+        f"{kind.title} puts its jobs in cgroups of its own. See /proc/PID/cgroup, and the lines that plan.yml prints.",
+        blocks=True,
+    ).none_of(f"no job outside {wanted}", outside)
     yield check if outside else check._replace(found=f"none of {len(running)} processes")
 
 
@@ -51,12 +59,17 @@ def _scopes(live: LiveNode) -> List[str]:
     return [f"{top}/{name}" for top in slices for name in live.host.names(top) if name.endswith(SCOPE_SUFFIX)]
 
 
-def _reserved_cpus(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int]) -> checks.Check:
+def _reserved_cpus(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int]) -> Check:
     """slurmd moves itself to the CPUs that it takes CpuSpecList to mean, which tests our reading of its ids."""
     host, astray = live.host, []
     for pid in services.daemon_pids(host, kind.daemon):
         cpus = tasks.allowed(host, pid)[0]
         if cpus and housekeeping - cpus and ":/system.slice/" in (host.read(f"/proc/{pid}/cgroup") or ""):
             astray.append(f"{kind.daemon} has CPUs {cpulist.render(cpus)}")
-    hint = "CpuSpecList names other CPUs, or SlurmdOffSpec is set; see 'Reserved machine CPU IDs' in slurmd's log."
-    return checks.none_of("slices.reserved_cpus", f"no {kind.daemon} off the system's CPUs", astray, hint)
+    return Rule(
+        "slices.reserved_cpus",
+        f"{kind.title} and the plan agree on which CPUs are the system's",
+        f"{kind.title} reserves other CPUs for the system than the plan does",
+        "CpuSpecList names other CPUs, or SlurmdOffSpec is set. See 'Reserved machine CPU IDs' in slurmd's log.",
+        blocks=True,
+    ).none_of(f"no {kind.daemon} off the system's CPUs", astray)

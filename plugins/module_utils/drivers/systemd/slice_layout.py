@@ -6,9 +6,10 @@ scheduler it stays open: its services are confined by their type, and its scopes
 
 from typing import Dict, Set
 
-from ...common import JOBS_SLICE, Json
+from ...common import JOBS_SLICE
 from ...host import data_path, topology
 from ...state.live import LiveNode
+from ...state.sections import Confinement
 from ...values import cpulist
 from ..schedulers.registry import SCHEDULERS
 from .units import drop_in
@@ -35,7 +36,7 @@ def _allowed(cpus: str, nodes: Set[int]) -> Settings:
     return {key: value for key, value in settings.items() if value}
 
 
-def confined(confinement: Json, live: LiveNode) -> Dict[str, Settings]:
+def confined(confinement: Confinement, live: LiveNode) -> Dict[str, Settings]:
     system = _allowed(confinement["housekeeping_cpus"], live.system_nodes)
     jobs = _allowed(confinement["job_cpus"], _possible_nodes(live) - live.system_nodes if live.system_nodes else set())
     kind = SCHEDULERS.get(confinement.get("scheduler", ""))
