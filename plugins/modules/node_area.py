@@ -3,15 +3,17 @@
 
 DOCUMENTATION = r"""
 module: node_area
-short_description: Apply areas of a plan to the running node
+short_description: Apply parts of a plan to the running node (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
+  - An area is one topic of the tuning, such as huge pages or power.
   - Stores the areas in the running generation, so that each boot applies them, and applies them now.
-  - An area that the plan leaves out is undone.
+  - An area that the plan leaves out gets its original values back.
   - Changes nothing if the plan is for another generation. M(hpc.node_tuning.node_boot) stages that one whole.
   - In a container or a chroot it only stores the areas.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.generation
 options:

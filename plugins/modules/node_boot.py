@@ -3,18 +3,20 @@
 
 DOCUMENTATION = r"""
 module: node_boot
-short_description: Stage, arm, promote or reject a generation
+short_description: Manage the boot entry of a generation (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The only writer of kernel arguments, early initrds and boot entries. It never reboots.
+  - A generation is a kernel with its arguments, its early initrds and the tuning that goes with them.
+  - This is the only module that writes those, or a boot entry. It never reboots.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.generation
 options:
   state:
     description:
-      - V(staged) stores the generation and adds its menu entry. The next boot stays as it was.
+      - V(staged) stores the generation and adds its boot entry. The next boot stays as it was.
       - V(armed) selects it for the next boot alone, and fails while jobs run or a scheduler could start one.
       - V(promoted) makes the running generation the default, and removes the others.
       - V(rejected) records that its trial failed, so that it is not tried again.

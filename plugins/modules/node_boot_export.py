@@ -14,8 +14,8 @@ extends_documentation_fragment:
 options:
   state:
     description:
-      - V(recorded) keeps this node's plan.
-      - V(published) groups all recorded nodes into classes, and writes those. Run it once.
+      - V(recorded) stores this node's plan on the controller.
+      - V(published) groups the recorded nodes that boot alike into classes, and writes the files of each. Run it once.
     type: str
     choices: [recorded, published]
     required: true

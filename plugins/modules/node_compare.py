@@ -7,7 +7,7 @@ short_description: Compare a measurement with an earlier one
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Judges each metric as better, same, worse or inconclusive, on the controller. A loss does not fail the task.
+  - Rates each metric as better, same, worse or inconclusive, on the controller. A worse one does not fail the task.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.planned
@@ -18,7 +18,7 @@ options:
     required: true
   before:
     description:
-      - The gate's measurement from before a change. The default is the node's saved baseline.
+      - A measurement from before a change. The default is the node's saved baseline.
       - If there is none, or with C(node_tuning_save_baseline), O(measured) is saved as the baseline.
     type: dict
 """

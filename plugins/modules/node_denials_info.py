@@ -25,7 +25,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 denials:
-  description: Each one's line in the log.
+  description: The log's line for each denial.
   returned: success
   type: list
   elements: str

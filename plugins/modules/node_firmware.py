@@ -3,15 +3,16 @@
 
 DOCUMENTATION = r"""
 module: node_firmware
-short_description: Prepare a node for a BIOS change
+short_description: Prepare a node for a BIOS change (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Fails while jobs or a scheduler run. Before a change that may alter the topology, it makes the untuned entry
-    the default.
-  - Records the change, so that one that fails is not rebooted for again.
+  - Fails while jobs or a scheduler run. Before a change that may alter the topology, it makes the untuned boot
+    entry the default.
+  - Records the change, so that the node is not rebooted again for a change that has failed.
   - Without a BMC, it also writes the attributes to C(/sys/class/firmware-attributes).
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   step:

@@ -9,12 +9,13 @@ author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Reads each C(HOST.json) in a directory, and writes a self-contained C(index.html) beside them.
   - Finds the nodes that are slower than their peers, and those whose settings differ.
-  - A damaged file is named and skipped. No node is contacted, and none changes, so neither does the task.
+  - A damaged file is named and skipped. No node is contacted, and the task never reports a change.
+  - A node that the last run could not read is marked as out of date, with the age of its file.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
 options:
   directory:
-    description: The directory that holds the files. Its subdirectories are not read. The default is C(reports).
+    description: The directory with the files. Its subdirectories are not read. The default is C(reports).
     type: path
   hosts:
     description:

@@ -3,12 +3,14 @@
 
 DOCUMENTATION = r"""
 module: node_gate
-short_description: Keep the gate's record on a node, or take a change back
+short_description: Store what a node was before a change, or roll that change back (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The record holds the measurement from before a change, and the settings that ran then. It never reboots.
+  - With C(node_tuning_gate), a change that makes the node slower is rolled back. This module keeps the record for that.
+  - The record holds the measurement from before the change, and the settings that ran then. It never reboots.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   state:
@@ -23,7 +25,7 @@ options:
     description: What M(hpc.node_tuning.node_probe) measured.
     type: dict
   reason:
-    description: Why the gate rejected the change, for O(state=taken_back).
+    description: Why the change was rejected, for O(state=taken_back).
     type: str
   may_reboot:
     description: Whether the caller would reboot the node, for O(state=taken_back).
@@ -44,11 +46,11 @@ before:
   returned: when O(state=open)
   type: dict
 needs_reboot:
-  description: Whether another generation runs, and the node is free for the reboot that takes the change back.
+  description: Whether another generation runs, and the node is free for the reboot that rolls the change back.
   returned: when O(state=taken_back)
   type: bool
 stays:
-  description: Why the change cannot be taken back now, or null.
+  description: Why the change cannot be rolled back now, or null.
   returned: when O(state=taken_back)
   type: str
 """

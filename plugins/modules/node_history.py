@@ -3,12 +3,13 @@
 
 DOCUMENTATION = r"""
 module: node_history
-short_description: Record the policy that a node now has
+short_description: Record the policy that a node now has (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The one that it replaces is kept, for C(rollback.yml).
+  - The previous policy is kept on the node too, for C(rollback.yml).
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   policy:

@@ -3,13 +3,14 @@
 
 DOCUMENTATION = r"""
 module: node_image_info
-short_description: Work out what goes into a diskless image
+short_description: Work out what goes into a diskless image (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Checks that an image can be tuned, and returns what the role C(image) writes into it.
   - It reads the image and the C(node_tuning_*) variables, and nothing of the machine that holds the image.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   root:
@@ -26,7 +27,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 root:
-  description: What to put before a path of the image.
+  description: The prefix for every path in the image.
   returned: success
   type: str
 installed:
@@ -34,7 +35,7 @@ installed:
   returned: success
   type: dict
 directories:
-  description: Those that the image needs.
+  description: The directories that the image needs.
   returned: success
   type: list
 links:

@@ -3,7 +3,7 @@
 
 DOCUMENTATION = r"""
 module: node_job_software
-short_description: Install the allocator and the out-of-tree modules of a plan
+short_description: Install the allocator and the out-of-tree modules of a plan (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
@@ -11,6 +11,7 @@ description:
   - Has DKMS build the modules for the kernel that the generation will start, which need not be running.
   - Fails if a module is then missing, was built for another kernel, or would be refused by Secure Boot.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.generation
 """

@@ -3,14 +3,15 @@
 
 DOCUMENTATION = r"""
 module: node_kernel
-short_description: Install a pinned kernel, and check that it could boot
+short_description: Install a pinned kernel, and check that it could boot (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - First holds every boot on the known-good kernel. Then it verifies and installs the packages with dnf, zypper or apt,
-    and makes an initramfs if they left none.
+  - First makes sure that an ordinary boot keeps starting the kernel that is known to work.
+  - Then verifies and installs the packages with dnf, zypper or apt, and makes an initramfs if they left none.
   - Fails if the initramfs is damaged, a required module is missing, or Secure Boot would refuse the kernel.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   step:

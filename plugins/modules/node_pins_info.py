@@ -3,12 +3,13 @@
 
 DOCUMENTATION = r"""
 module: node_pins_info
-short_description: Read what a node has of its kernel, microcode and BIOS pins
+short_description: Read the state of a node's pinned kernel, microcode and BIOS (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The second read that M(hpc.node_tuning.node_plan) makes, only of a node that has pins.
+  - M(hpc.node_tuning.node_plan) calls it for a node whose policy pins any of these.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   request:

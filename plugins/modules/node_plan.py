@@ -8,6 +8,7 @@ version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Reads the host's C(node_tuning_*) variables and its facts, and plans on the controller. It changes nothing.
+  - The variables that were given to earlier tuning roles of the play count too.
   - Fails on a policy that cannot work. What only needs the site's consent or repair is in C(plan.blockers).
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
@@ -25,7 +26,7 @@ options:
     type: bool
     default: false
   survey:
-    description: Also ask the node what it still lacks, as M(hpc.node_tuning.node_survey_info) does.
+    description: Also make a dry run on the node to find what would change, as M(hpc.node_tuning.node_survey_info) does.
     type: bool
     default: false
 """
@@ -88,8 +89,14 @@ has_policy:
   type: bool
 gate:
   description:
-    - C(is_due) says that this run's change must pass the gate, and C(is_under_way) that it is in effect already.
-    - C(is_abandoned) says that the gate is off, and has left a record on the node. All are false without O(survey).
+    - C(is_due) says that the node is to be measured before and after this run's change, as C(node_tuning_gate) asks.
+    - C(is_under_way) says that the change is in effect already.
+    - C(is_abandoned) says that C(node_tuning_gate) is off, and an earlier run has left its measurement on the node.
+    - All are false without O(survey).
+  returned: success
+  type: dict
+role_variables:
+  description: The variables that the tuning roles have seen so far, for the next role. The BMC's password is left out.
   returned: success
   type: dict
 awaits_promotion:

@@ -7,7 +7,7 @@ short_description: Measure a node where its jobs run
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Builds the timing program on the controller, lends it to the node, and runs the policy's probes.
+  - Builds the timing program on the controller, copies it to the node for this task, and runs the policy's probes.
   - A probe without a result does not fail the task. Its status says why, and it is listed in RV(faults).
 attributes:
   check_mode:

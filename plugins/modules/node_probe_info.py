@@ -3,17 +3,19 @@
 
 DOCUMENTATION = r"""
 module: node_probe_info
-short_description: Run probes with a timing program that is on the node
+short_description: Run probes with a timing program that is on the node (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The node's half of M(hpc.node_tuning.node_probe), which brings the program and fills in these options.
+  - M(hpc.node_tuning.node_probe) copies the program to the node, and calls this module.
   - A probe without a result does not fail the task. Its status says why.
 attributes:
   check_mode:
     description: Skips the probes.
     support: partial
     details: Probes load the node.
+extends_documentation_fragment:
+  - hpc.node_tuning.internal
 options:
   program:
     description: The timing program.

@@ -3,12 +3,13 @@
 
 DOCUMENTATION = r"""
 module: node_program
-short_description: Install the node-tuning program
+short_description: Install the node-tuning program (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Builds a reproducible zipapp of the code that the modules run, and installs it as C(/usr/bin/node-tuning).
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   installed:

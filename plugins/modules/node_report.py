@@ -7,8 +7,9 @@ short_description: Write a node's report on the controller
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Writes C(HOST.json) in C(node_tuning_report_dir). The node does not change, so neither does the task.
+  - Writes C(HOST.json) in C(node_tuning_report_dir). The task never reports a change.
   - Checks and measurements of earlier runs stay in it for as long as they describe the node.
+  - A probe that gave no result, as on a busy node, does not replace an earlier result.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.planned

@@ -3,27 +3,28 @@
 
 DOCUMENTATION = r"""
 module: node_rollout
-short_description: Take one step of a rollout
+short_description: Take one step of a rollout (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - The steps of C(survey.yml), C(rollout.yml) and C(rollback.yml), which share a ledger on the controller for one run.
-  - In check mode the fleet is surveyed, and no node has a turn.
+  - The steps of C(survey.yml), C(rollout.yml) and C(rollback.yml), which share a record of the run on the controller.
+  - In check mode every node is read, and none is drained or changed.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 options:
   step:
     description:
-      - Once for the fleet, V(start) opens the ledger, V(arrange) plans the waves and V(summarize) ends the run.
-      - V(survey) reads one node, and never fails.
-      - A node's turn is V(drain), V(wait), the tuning, V(confirm) and V(resume).
+      - Once for the fleet, V(start) begins the record, V(arrange) plans the waves and V(summarize) ends the run.
+      - V(survey) compares one node with its plan, and never fails.
+      - A node that needs a change goes through V(drain), V(wait), the tuning, V(confirm) and V(resume).
       - After a failure it is V(restore), a reboot if that asks for one, V(conclude) and V(resume).
-      - V(abandon) leaves the node closed.
+      - V(abandon) leaves the node drained.
     type: str
     required: true
     choices: [start, survey, arrange, summarize, drain, wait, confirm, resume, restore, conclude, abandon]
   turn:
-    description: The RV(turn) of the step before.
+    description: What the node's previous step returned in RV(turn).
     type: dict
     default: {}
   reason:
@@ -32,7 +33,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Drain the node, if the caps and the budget allow it
+- name: Drain the node, if the limits on closed and failed nodes allow
   hpc.node_tuning.node_rollout:
     step: drain
   register: stepped
@@ -40,15 +41,15 @@ EXAMPLES = r"""
 
 RETURN = r"""
 goes_on:
-  description: Whether the node's turn continues.
-  returned: for the steps of a turn
+  description: Whether the rollout has more to do on the node.
+  returned: for the steps from V(drain) on
   type: bool
 turn:
   description: What the next step needs.
-  returned: for the steps of a turn
+  returned: for the steps from V(drain) on
   type: dict
 state:
-  description: What the survey found, such as V(complies).
+  description: How the node compares with its plan, such as V(complies).
   returned: when O(step=survey)
   type: str
 faults:

@@ -3,12 +3,13 @@
 
 DOCUMENTATION = r"""
 module: node_standing_info
-short_description: Read a node, and check the generation that it runs
+short_description: Read a node, and check it against the generation it booted (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - All that a rollout's survey needs, in one call.
+  - Tells a rollout in one call whether the node needs a change.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.scheduler
 """

@@ -3,12 +3,13 @@
 
 DOCUMENTATION = r"""
 module: node_survey_info
-short_description: Find which parts of a plan a node still lacks
+short_description: Find which parts of a plan would change a node (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Makes a dry run of every area and of the boot loader in one call, so that the roles can skip a node that complies.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.generation
 """
@@ -30,7 +31,7 @@ awaits_promotion:
   returned: success
   type: bool
 gate:
-  description: Whether the gate has a record on the node, as C(is_open), and a change since then, as C(is_under_way).
+  description: Whether M(hpc.node_tuning.node_gate) has a record (C(is_open)), and a change came since (C(is_under_way)).
   returned: success
   type: dict
 """

@@ -3,13 +3,15 @@
 
 DOCUMENTATION = r"""
 module: node_turn
-short_description: Do on a node what a rollout's step needs
+short_description: Run the steps of a rollout on a node (internal)
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Takes or renews the rollout's lease, and drains, resumes, records or restores the node.
+  - Locks the node against other rollouts for a limited time.
+  - Then drains it, resumes it, records its policy or rolls it back.
   - M(hpc.node_tuning.node_rollout) calls it.
 extends_documentation_fragment:
+  - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
 attributes:
   check_mode:
@@ -22,7 +24,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Ask the scheduler, and renew the lease
+- name: Ask the scheduler, and renew the lock
   hpc.node_tuning.node_turn:
     request: "{{ request }}"
 """

@@ -22,7 +22,7 @@ options:
     type: bool
     default: false
   is_on_trial:
-    description: The generation is being judged for promotion, so it need not be the default yet.
+    description: The generation is in its trial boot, so it need not be the default yet.
     type: bool
     default: false
   bmc_checks:
