@@ -17,10 +17,10 @@
           - node_tuning_reboot | default(false) | bool
         fail_msg: This reboots one node, which must have SELinux on. Use --limit NODE -e node_tuning_reboot=true.
 
-- name: Tune it
+- name: Tune the node
   ansible.builtin.import_playbook: tune_worker.yml
 
-- name: Boot it as any later boot would
+- name: Reboot the node as any later boot would
   hosts: "{{ node_tuning_hosts | default('all') }}"
   become: true
   gather_facts: false
@@ -29,7 +29,7 @@
       hpc.node_tuning.node_plan:
       register: _node_tuning
 
-    - name: Require it to be idle
+    - name: Require the node to be idle
       ansible.builtin.assert:
         that:
           - not _node_tuning.facts.services.has_jobs
@@ -42,10 +42,10 @@
         name: hpc.node_tuning.boot
         tasks_from: reboot
 
-- name: Verify it
+- name: Verify the node
   ansible.builtin.import_playbook: verify.yml
 
-- name: Look for denials
+- name: Look for SELinux denials
   hosts: "{{ node_tuning_hosts | default('all') }}"
   become: true
   gather_facts: false

@@ -14,7 +14,7 @@
         planned: "{{ _node_tuning }}"
 
     # A busy node is the usual case here, and the report names it.
-    - name: Measure its speed
+    - name: Measure the node's speed
       when: _node_tuning.policy.audit_speed and not ansible_check_mode
       block:
         - name: Run the probes

@@ -1,8 +1,8 @@
 ---
-- name: Survey the fleet
+- name: Find the nodes that need a change
   ansible.builtin.import_playbook: survey.yml
 
-- name: Take a wave of nodes through their turns  # noqa: run-once[play]
+- name: Drain, tune and resume a wave of nodes  # noqa: run-once[play]
   hosts: "{{ hostvars.localhost._node_tuning_waves.hosts | default([]) or '!all' }}"
   serial: "{{ hostvars.localhost._node_tuning_waves.sizes | default([]) or 1 }}"
   # A node that has emptied does not wait for the others of its wave.
@@ -16,11 +16,11 @@
   roles:
     - hpc.node_tuning.rollout
 
-- name: Sum up
+- name: Sum up the rollout
   hosts: "{{ node_tuning_hosts | default('all') }}"
   gather_facts: false
   tasks:
-    - name: Summary and report
+    - name: Show the summary and write the report
       ansible.builtin.import_role:
         name: hpc.node_tuning.rollout
         tasks_from: summary

@@ -7,8 +7,3 @@
   gather_facts: false
   roles:
     - hpc.node_tuning.worker
-  tasks:
-    - name: Record the policy, for a later rollback
-      hpc.node_tuning.node_history:
-        policy: "{{ _node_tuning.unrecorded_policy }}"
-      when: _node_tuning.unrecorded_policy is not none and not ansible_check_mode

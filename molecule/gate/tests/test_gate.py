@@ -31,14 +31,14 @@ def test_an_audit_needs_no_root_and_changes_nothing(worker):
 
 def test_a_slower_live_change_is_taken_back(worker):
     before = worker.out(f"cat {THP}")
-    assert "It has been taken back" in worker.play(**GATE, thp="never", succeeds=False)
+    assert "It has been rolled back" in worker.play(**GATE, thp="never", succeeds=False)
     assert (worker.out(f"cat {THP}"), worker.boots()) == (before, 1)
     comparison = worker.report()["comparison"]
     assert (comparison["outcome"], round(comparison["metrics"][0]["change"], 1)) == ("rejected", -0.2)
 
 
 def test_a_slower_trial_is_taken_back(worker):
-    assert "It has been taken back" in worker.play(**DEMO_POLICY, **GATE, succeeds=False)
+    assert "It has been rolled back" in worker.play(**DEMO_POLICY, **GATE, succeeds=False)
     assert (len(worker.numa_nodes()), worker.boots()) == (2, 3)
     assert "nohz_full=2-7" not in worker.arguments()
     assert "node_tuning_default" not in worker.out("grub-editenv list")

@@ -24,7 +24,7 @@ def test_a_scheduler_that_does_not_answer_stops_it(fleet):
 def test_a_canary_that_the_gate_finds_slower_stops_it(fleet):
     score = f"base=1000; grep -q '\\[never]' {THP} && base=800; echo $((base + $$ % 20))"
     output = fleet.play("rollout", **{**LIVE, "gate": True}, benchmark_command=score, succeeds=False)
-    assert "Stopped: the canary n1 failed: The gate rejected the change" in output
+    assert "Stopped: the canary n1 failed: The change was rejected" in output
     assert_stopped_at_the_canary(fleet, "rolled back")
     assert ("[always]" in fleet.out("n1", f"cat {THP}"), fleet.closed()) == (True, {})
 

@@ -6,7 +6,7 @@
     cpus: "{{ _node_tuning_gate.before.cpus }}"
   register: _node_tuning_probed
 
-- name: Judge the change
+- name: Compare the speed before and after
   hpc.node_tuning.node_compare:
     planned: "{{ _node_tuning }}"
     measured: "{{ _node_tuning_probed.measured }}"
@@ -16,6 +16,6 @@
 - name: Show the comparison
   ansible.builtin.import_tasks: show_comparison.yml
 
-- name: Take a rejected change back
+- name: Roll back a rejected change
   ansible.builtin.include_tasks: take_back.yml
   when: _node_tuning_compared.comparison.outcome == 'rejected'

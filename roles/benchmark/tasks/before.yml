@@ -5,7 +5,7 @@
     _node_tuning_purpose: gate
   when: not _node_tuning.gate.is_under_way
 
-- name: Record the node as it was
+- name: Store the measurement and the settings from before the change
   hpc.node_tuning.node_gate:
     state: open
     before: "{{ omit if _node_tuning.gate.is_under_way else _node_tuning_probed.measured }}"

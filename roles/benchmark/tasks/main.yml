@@ -9,7 +9,7 @@
 - name: Compare with the baseline
   when: not ansible_check_mode
   block:
-    - name: Judge the results
+    - name: Compare the results with the baseline
       hpc.node_tuning.node_compare:
         planned: "{{ _node_tuning }}"
         measured: "{{ _node_tuning_probed.measured }}"

@@ -14,7 +14,7 @@
         name: hpc.node_tuning.boot
         tasks_from: reboot
 
-    - name: Close the gate's record
+    - name: Remove the stored measurement from before the change
       hpc.node_tuning.node_gate:
         state: closed
 
@@ -22,7 +22,7 @@
   hpc.node_tuning.node_plan:
   register: _node_tuning
 
-- name: Verify what it runs now
+- name: Verify what the node runs now
   hpc.node_tuning.node_verify_info:
     generation: "{{ _node_tuning.facts.state.booted_generation or {} }}"
   register: _node_tuning_verified
@@ -37,8 +37,8 @@
 - name: Fail the node
   ansible.builtin.fail:
     msg: >-
-      The gate rejected the change: {{ _node_tuning_compared.comparison.reason }}.
-      {{ _node_tuning_taken_back.stays or 'It has been taken back.' }}
+      The change was rejected: {{ _node_tuning_compared.comparison.reason }}.
+      {{ _node_tuning_taken_back.stays or 'It has been rolled back.' }}
       The node runs generation {{ _node_tuning.facts.state.booted_id }},
       {{ 'which fails: ' ~ _node_tuning_verified.faults | join('; ') if _node_tuning_verified.faults else 'which passes its checks' }}.
-      To take a cost anyway, give the reason in node_tuning_accept_cost.
+      To keep a slower change anyway, give the reason in node_tuning_accept_cost.

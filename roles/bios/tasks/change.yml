@@ -1,10 +1,10 @@
 ---
 # Only ever just before a reboot, since whatever boots the node next applies the change.
-- name: Prepare the node
+- name: Prepare the node for the BIOS change
   hpc.node_tuning.node_firmware:
     step: "{{ _node_tuning.plan.steps.bios }}"
 
-- name: Make the change
+- name: Make the BIOS change
   block:
     - name: Queue the attributes at the BMC
       hpc.node_tuning.node_bios:

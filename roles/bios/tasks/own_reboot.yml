@@ -13,11 +13,12 @@
 - name: Plan for the machine as it is now
   ansible.builtin.include_role:
     name: hpc.node_tuning.runtime
+    rolespec_validate: false
   vars:
     _node_tuning_areas: [bios]
   when: _node_tuning.boot.bios_goes_first
 
-- name: Require the change to have taken, even on a retry
+- name: Require the BIOS change to be in effect, even on a retry
   ansible.builtin.fail:
     msg: "After its reboot, {{ _node_tuning.plan.reboot_reasons | first }}."
   when: >-

@@ -9,7 +9,7 @@
   when: _node_tuning_read.policy.health_command is not none
 
 # Only a status of 0 will do: a rollout goes on past a task that did not reach the node.
-- name: Require it to succeed
+- name: Require the health command to succeed
   ansible.builtin.fail:
     msg: >-
       the health command failed:

@@ -1,5 +1,5 @@
 ---
-- name: Install the hooks that renew the entries when a kernel comes or goes
+- name: Install the hooks that renew the boot entries when a kernel is added or removed
   ansible.builtin.template:
     src: "{{ item[1:] }}.j2"
     dest: "{{ item }}"
@@ -10,7 +10,7 @@
   when: lookup('ansible.builtin.template', item[1:] ~ '.j2') | hash('sha256') != _node_tuning.facts.installed.sha256.get(item)
   register: _node_tuning_hook_files
 
-- name: Require them to have reached the node
+- name: Require the hooks to have reached the node
   ansible.builtin.fail:
     msg: the node was unreachable while the hooks were installed
   when: _node_tuning_hook_files is unreachable

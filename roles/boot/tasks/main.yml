@@ -1,5 +1,5 @@
 ---
-- name: Take in the site's kernel arguments, and give back a TuneD that is no longer replaced
+- name: Add the site's kernel arguments, and restart TuneD if it is no longer replaced
   ansible.builtin.import_role:
     name: hpc.node_tuning.runtime
     tasks_from: areas
@@ -9,19 +9,19 @@
 - name: Have later kernels inherit the tuning
   ansible.builtin.import_tasks: hooks.yml
 
-- name: Stage the generation
+- name: Stage the generation and its boot entry
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: staged
   when: "'boot' in _node_tuning.work"
 
-- name: Say what would follow
+- name: Say what a real run would do next
   ansible.builtin.debug:
     msg: "{{ 'The node would reboot.' if _node_tuning.boot.reboots else 'The running generation would become the default.' }}"
   changed_when: true
   when: ansible_check_mode and _node_tuning.boot.has_trial
 
-- name: Try the generation
+- name: Try the generation in one boot
   ansible.builtin.include_tasks: trial.yml
   when: not ansible_check_mode and _node_tuning.boot.has_trial
 
@@ -30,7 +30,7 @@
     msg: The change is staged, and no boot will use it yet. Run this again with node_tuning_reboot=true.
   when: _node_tuning.boot.stays_staged
 
-- name: Remove the hooks, which have no entries left to make
+- name: Remove the kernel hooks that are no longer needed
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent

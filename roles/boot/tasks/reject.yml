@@ -1,5 +1,5 @@
 ---
-- name: Keep the reason
+- name: Remember why the trial failed
   ansible.builtin.set_fact:
     _node_tuning_failure: "{{ ansible_failed_result.msg }}"
 

@@ -3,19 +3,19 @@
   ansible.builtin.set_fact:
     _node_tuning_trial: "{{ _node_tuning }}"
 
-- name: Have a BIOS change share this reboot
+- name: Queue the BIOS change for the same reboot
   ansible.builtin.include_role:
     name: hpc.node_tuning.bios
     tasks_from: change
   when: _node_tuning.boot.reboots and _node_tuning.plan.steps.bios is defined
 
-- name: Select it for the next boot alone
+- name: Select the generation for the next boot only
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: armed
   when: _node_tuning.boot.reboots
 
-- name: Boot and judge it
+- name: Boot the generation and check it
   block:
     - name: Reboot
       ansible.builtin.import_tasks: reboot.yml
@@ -37,7 +37,7 @@
         msg: "{{ _node_tuning.plan.scheduler.disagreements | join('; ') }}"
       when: _node_tuning.plan.scheduler.disagreements | default([]) | length > 0
 
-    - name: Verify it
+    - name: Verify the node
       hpc.node_tuning.node_verify_info:
         generation: "{{ _node_tuning.plan.generation }}"
         is_on_trial: true
@@ -51,7 +51,7 @@
       vars:
         _node_tuning_checks: "{{ _node_tuning_verified.checks }}"
 
-    - name: Require its checks to pass
+    - name: Require the checks to pass
       ansible.builtin.fail:
         msg: "{{ _node_tuning_verified.faults | join('; ') }}"
       when: _node_tuning_verified.faults | length > 0
@@ -60,13 +60,13 @@
     - name: Reject the trial
       ansible.builtin.include_tasks: reject.yml
 
-- name: Pass it through the gate
+- name: Check that the node has not become slower
   ansible.builtin.include_role:
     name: hpc.node_tuning.benchmark
     tasks_from: after
   when: _node_tuning_trial.gate.is_due
 
-- name: Let the site judge it
+- name: Run the site's own check
   block:
     - name: Check the node's health
       ansible.builtin.import_tasks: health.yml
@@ -75,11 +75,11 @@
     - name: Reject the trial
       ansible.builtin.include_tasks: reject.yml
 
-- name: Forget a BIOS change that has taken
+- name: Remove the record of a BIOS change that is now in effect
   hpc.node_tuning.node_firmware:
   when: _node_tuning_trial.plan.steps.bios is defined
 
-- name: Make it the default
+- name: Make the generation the default boot entry
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: promoted

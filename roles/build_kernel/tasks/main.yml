@@ -4,7 +4,7 @@
     build: "{{ node_tuning_kernel_build | mandatory('Set node_tuning_kernel_build; docs/how-to/build-a-kernel.md has an example.') }}"
   register: _node_tuning_built
 
-- name: Show the pin that installs it
+- name: Show the variable that installs this kernel
   ansible.builtin.debug:
     msg:
       node_tuning_kernel: "{{ _node_tuning_built.pin }}"

@@ -1,9 +1,9 @@
 ---
-- name: Look at the image
+- name: Read the image
   hpc.node_tuning.node_image_info:
   register: _node_tuning_image
 
-- name: Make its directories
+- name: Create the image's directories
   ansible.builtin.file:
     path: "{{ _node_tuning_image.root }}{{ item }}"
     state: directory

@@ -6,6 +6,7 @@
     - name: Plan and prepare, for the role used alone
       ansible.builtin.include_role:
         name: hpc.node_tuning.runtime
+        rolespec_validate: false
       when: not _node_tuning_shared_plan | default(false)
 
     - name: Install the allocator, and build the modules for the kernel to come
@@ -13,7 +14,7 @@
         generation: "{{ _node_tuning.plan.generation }}"
       when: "'job_software' in _node_tuning.work"
 
-    - name: Apply it
+    - name: Apply the settings for jobs
       ansible.builtin.import_role:
         name: hpc.node_tuning.runtime
         tasks_from: apply

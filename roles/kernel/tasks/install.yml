@@ -1,14 +1,14 @@
 ---
-- name: Have the new kernel leave the next boot as it is
+- name: Keep the new kernel from becoming the default boot entry
   ansible.builtin.import_role:
     name: hpc.node_tuning.boot
     tasks_from: hooks
 
-- name: Fetch and install its packages
+- name: Fetch and install the kernel's packages
   vars:
     _node_tuning_sources: "{{ [] if ansible_check_mode else _node_tuning.plan.steps.kernel.sources }}"
   block:
-    - name: Make a place for the files
+    - name: Create a temporary directory for the packages
       ansible.builtin.tempfile:
         state: directory
         path: /var/tmp
@@ -17,7 +17,7 @@
       changed_when: false
       when: _node_tuning_sources | length > 0
 
-    - name: Copy those from the controller
+    - name: Copy the packages that are on the controller
       ansible.builtin.copy:
         src: "{{ item.file }}"
         dest: "{{ _node_tuning_downloads.path }}/{{ item.name }}"
@@ -25,7 +25,7 @@
       loop: "{{ _node_tuning_sources | rejectattr('file', 'none') }}"
       changed_when: false
 
-    - name: Download the others
+    - name: Download the packages that have a URL
       ansible.builtin.get_url:
         url: "{{ item.url }}"
         dest: "{{ _node_tuning_downloads.path }}/{{ item.name }}"
@@ -39,7 +39,7 @@
         directory: "{{ _node_tuning_downloads.path | default(omit) }}"
 
   always:
-    - name: Remove the files
+    - name: Remove the temporary directory
       ansible.builtin.file:
         path: "{{ _node_tuning_downloads.path }}"
         state: absent
@@ -50,6 +50,8 @@
   hpc.node_tuning.node_plan:
     areas: "{{ _node_tuning.areas }}"
     survey: true
+  vars:
+    _node_tuning_areas: [kernel]
   register: _node_tuning
 
 - name: Show the plan

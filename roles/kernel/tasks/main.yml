@@ -6,6 +6,6 @@
   vars:
     _node_tuning_areas: [kernel]
 
-- name: Install it and check it
+- name: Install the kernel and check it
   ansible.builtin.include_tasks: install.yml
   when: _node_tuning.plan.steps.kernel is defined

@@ -1,59 +1,60 @@
 ---
 # No failure leaves this block. Ansible would end the playbook, with no summary, once a whole wave had failed.
-- name: Take the node's turn
+- name: Drain, tune and resume the node
   block:
-    - name: Drain it, if the caps and the budget allow
+    - name: Drain the node, if the limits on closed and failed nodes allow
       hpc.node_tuning.node_rollout:
         step: drain
       register: _node_tuning_step
 
-    - name: Leave a node whose turn is over
+    - name: Stop here if the rollout has finished with the node
       ansible.builtin.meta: end_host
       when: not _node_tuning_step.goes_on
 
-    - name: Wait for its jobs to end
+    - name: Wait for the node's jobs to end
       hpc.node_tuning.node_rollout:
         step: wait
         turn: "{{ _node_tuning_step.turn }}"
       register: _node_tuning_step
 
-    - name: Leave a node whose turn is over
+    - name: Stop here if the rollout has finished with the node
       ansible.builtin.meta: end_host
       when: not _node_tuning_step.goes_on
 
-    - name: Change it
+    - name: Change the node
       block:
-        - name: Tune it
+        - name: Tune the node
           ansible.builtin.import_role:
             name: hpc.node_tuning.worker
+            rolespec_validate: false
 
-        - name: Check its health
+        - name: Check the node's health
           ansible.builtin.import_role:
             name: hpc.node_tuning.boot
             tasks_from: health
 
-        - name: Confirm that it complies, and that the scheduler can use it
+        - name: Confirm that the node complies, and that the scheduler can use it
           hpc.node_tuning.node_rollout:
             step: confirm
             turn: "{{ _node_tuning_step.turn }}"
           register: _node_tuning_step
 
       rescue:
-        - name: Roll it back
+        - name: Roll the node back
           ansible.builtin.include_tasks: undo.yml
 
-    - name: Leave a node whose turn is over
+    - name: Stop here if the rollout has finished with the node
       ansible.builtin.meta: end_host
       when: not _node_tuning_step.goes_on
 
-    - name: Open it to jobs
+    - name: Resume the node
       hpc.node_tuning.node_rollout:
         step: resume
         turn: "{{ _node_tuning_step.turn }}"
       register: _node_tuning_step
 
   rescue:
-    - name: Leave it closed, with the reason
+    - name: Leave the node drained, with the reason
       hpc.node_tuning.node_rollout:
         step: abandon
         turn: "{{ _node_tuning_step.turn | default({}) }}"

@@ -1,5 +1,5 @@
 ---
-- name: Sum up  # noqa: run-once[task]
+- name: Sum up the rollout  # noqa: run-once[task]
   hpc.node_tuning.node_rollout:
     step: summarize
   run_once: true

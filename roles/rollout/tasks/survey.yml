@@ -1,10 +1,10 @@
 ---
-- name: Open the ledger  # noqa: run-once[task]
+- name: Start the record of this run  # noqa: run-once[task]
   hpc.node_tuning.node_rollout:
     step: start
   run_once: true
 
-- name: Survey the node
+- name: Compare the node with its plan
   hpc.node_tuning.node_rollout:
     step: survey
 
@@ -16,7 +16,7 @@
   delegate_to: localhost
   delegate_facts: true
 
-- name: Show the survey  # noqa: run-once[task]
+- name: Show what each node needs, and the waves  # noqa: run-once[task]
   ansible.builtin.debug:
     msg: "{{ hostvars.localhost._node_tuning_waves.text }}"
   run_once: true

@@ -4,5 +4,5 @@
   ansible.builtin.include_tasks: main.yml
   when: not _node_tuning_shared_plan | default(false)
 
-- name: Apply them
+- name: Apply the settings
   ansible.builtin.import_tasks: apply.yml

@@ -34,7 +34,7 @@
   register: _node_tuning_enabled
 
 # A rollout goes on past one of Ansible's own tasks that did not reach the node.
-- name: Require all of that to have reached the node
+- name: Require the installation to have reached the node
   ansible.builtin.fail:
     msg: the node was unreachable while its boot units were installed
   when: _node_tuning_numactl is unreachable or _node_tuning_unit_files is unreachable or _node_tuning_enabled is unreachable

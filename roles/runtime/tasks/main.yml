@@ -13,18 +13,18 @@
     name: hpc.node_tuning.plan
     tasks_from: show
 
-- name: Open the gate
+- name: Measure the node's speed before the change
   ansible.builtin.include_role:
     name: hpc.node_tuning.benchmark
     tasks_from: before
   when: _node_tuning.gate.is_due
 
-- name: Install what applies and verifies the plan
+- name: Install the program that applies and verifies the plan
   ansible.builtin.import_tasks: install.yml
   when: _node_tuning.plan.generation.sections | length > 0 or _node_tuning.facts.installed.sha256 | length > 0
 
 # TuneD stops before the areas are applied. When it comes back, the boot role starts it, after they have let go.
-- name: Settle which of us and TuneD owns the settings
+- name: Stop or restore TuneD, as the policy says
   hpc.node_tuning.node_area:
     generation: "{{ _node_tuning.plan.generation }}"
     areas: [tuned]
