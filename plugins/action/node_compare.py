@@ -1,9 +1,12 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Compare a measurement with the gate's earlier one, or with the node's saved baseline."""
 
+from contextlib import nullcontext
+from pathlib import Path
 from typing import ClassVar
 
 from ..module_utils.common import Json, TuningError
+from ..module_utils.values.probe_catalog import OK
 from ..plugin_utils import baselines, documents
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.comparison import compare
@@ -18,8 +21,13 @@ class ActionModule(TuningAction):
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
-        values, measured, before = arguments["planned"]["policy"], arguments["measured"], arguments["before"]
+        values, before = arguments["planned"]["policy"], arguments["before"]
         path = baselines.path_for(values, task_vars["inventory_hostname"])
+        # Of two first runs at once, one saves the baseline and the other is compared with it.
+        with nullcontext() if before or self._task.check_mode else documents.exclusive(path.parent):
+            return self._compare(values, arguments["measured"], before, path)
+
+    def _compare(self, values: Json, measured: Json, before: Json | None, path: Path) -> Json:
         try:
             earlier = before or baselines.load(path)
         except TuningError as error:
@@ -31,6 +39,9 @@ class ActionModule(TuningAction):
         if comparison and not before and not comparison["metrics"]:
             lines, comparison = [f"Nothing could be compared with the baseline: {comparison['reason']}."], None
         saves = not before and (earlier is None or values["save_baseline"])
+        if saves and not any(probe["status"] == OK for probe in measured["probes"].values()):
+            saves = False
+            lines.append("No probe gave a result, so this run is not saved as the baseline.")
         if saves and not self._task.check_mode:
             documents.write(path, measured)
             lines.append(f"This run is saved as the baseline, in {path}.")

@@ -3,18 +3,22 @@
 
 from typing import ClassVar
 
+from ansible.errors import AnsibleError
+
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.drivers.schedulers.registry import UNITS
 from ..module_utils.operations.plan_summary import summary
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
 from ..module_utils.planning.planner import awaits_reboot
-from ..module_utils.policy.variables import shareable
+from ..module_utils.policy.variables import resolve, shareable
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
 from ..plugin_utils.boot_steps import boot_steps
-from ..plugin_utils.node_planning import NodePlanner
+from ..plugin_utils.node_planning import NodePlanner, require_agreement
+from ..plugin_utils.role_variables import RoleVariables
 from ..plugin_utils.rollout import identity, policies
+from ..plugin_utils.site_variables import read_variables
 
 
 class ActionModule(TuningAction):
@@ -26,8 +30,18 @@ class ActionModule(TuningAction):
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
-        planner = NodePlanner(self, task_vars, arguments["ignore_policy"])
-        policy, facts, plan, _standing = planner.plan(arguments["areas"], arguments["allow_capture"])
+        areas, ignores_policy = arguments["areas"] or [], arguments["ignore_policy"]
+        try:
+            visible = read_variables(task_vars, self.render, ignores_policy)
+            variables = RoleVariables(self._task, task_vars, visible, areas, tunes=arguments["survey"])
+            site_policy = resolve(visible if ignores_policy else variables.given)
+            planner = NodePlanner(self, task_vars, site_policy, ignores_policy)
+            planned = planner.plan(areas, arguments["allow_capture"])
+        except (TuningError, OSError, AnsibleError) as error:
+            self.mark_report_out_of_date(task_vars, str(error))
+            raise
+        require_agreement(variables, planned, areas)
+        policy, facts, plan = planned.policy, planned.facts, planned.plan
         survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
         if arguments["survey"]:
@@ -40,8 +54,11 @@ class ActionModule(TuningAction):
         if arguments["survey"] and not plan["blockers"] and not facts["is_capture"] and not awaits_topology:
             found = planner.call("node_survey_info", {"generation": plan["generation"]})
             survey = {key: found[key] for key in survey}
-            if arguments["areas"] and policy.values["gate"]:
-                raise policy.refusal("gate", "roles used alone cannot be gated; run tune-worker.yml, or write false")
+            if areas and policy.values["gate"]:
+                raise policy.refusal(
+                    "gate",
+                    "a role used alone cannot be measured; run tune-worker.yml, or write false",
+                )
             is_gated = measuring.gate_is_due(policy.values, plan, facts, survey)
         record = survey["gate"]
         return {
@@ -52,12 +69,13 @@ class ActionModule(TuningAction):
                 "is_abandoned": record["is_open"] and not policy.values["gate"],
             },
             "boot": boot_steps(plan, facts, policy.values["reboot"], survey["awaits_promotion"]),
-            "has_policy": not arguments["ignore_policy"],
+            "has_policy": not ignores_policy,
             "plan": plan,
             "facts": facts,
             "policy": shareable(policy),
             "summary": summary(plan),
-            "areas": arguments["areas"] or [],
+            "areas": areas,
+            "role_variables": variables.for_the_next_role(),
             "awaits_reboot": awaits_reboot(plan, facts),
             "unrecorded_policy": policies.unrecorded(policy, facts, plan),
             "scheduler_units": UNITS,

@@ -8,7 +8,6 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils.common import Json, TuningError
-from ..module_utils.policy.variables import VARIABLES
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.node_planning import NodePlanner
 from ..plugin_utils.rollout import fleet, ledger
@@ -16,6 +15,7 @@ from ..plugin_utils.rollout.ledger import Ledger
 from ..plugin_utils.rollout.progress import one_line
 from ..plugin_utils.rollout.survey import survey
 from ..plugin_utils.rollout.turn import Turn
+from ..plugin_utils.site_variables import read_policy, read_report_dir
 
 _TURN_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
 
@@ -40,28 +40,39 @@ class ActionModule(TuningAction):
             waves = fleet.arrange(book, hosts, groups, task_vars["ansible_forks"])
             return {"ansible_facts": {"_node_tuning_waves": waves}}
         if step == "summarize":
-            report_dir = self.render(task_vars.get("node_tuning_report_dir")) or VARIABLES["report_dir"].default
+            report_dir = read_report_dir(task_vars, self.render)
             is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
-            return fleet.conclude(book, str(report_dir), is_rollback, not self._task.check_mode)
+            return fleet.conclude(book, report_dir, is_rollback, not self._task.check_mode)
         return self._take_step(book, arguments, task_vars)
+
+    def _planner(self, task_vars: Json) -> NodePlanner:
+        return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
 
     def _survey(self, book: Ledger, task_vars: Json) -> Json:
         host = task_vars["inventory_hostname"]
         try:
-            found = survey(NodePlanner(self, task_vars), host, not self._task.check_mode)
+            found = survey(self._planner(task_vars), host, not self._task.check_mode)
         except (TuningError, OSError, AnsibleError) as error:
             found = {**ledger.UNREAD, "state": ledger.BLOCKED, "detail": one_line(error)}
         book.note(host, **found, groups=task_vars["group_names"])
+        self._note_old_report(book, task_vars, found)
         return {"state": found["state"]}
+
+    def _note_old_report(self, book: Ledger, task_vars: Json, node: Json) -> None:
+        if node["is_unread"] or node["state"] == ledger.LOST:
+            read_at = self.mark_report_out_of_date(task_vars, node["detail"])
+            book.note(task_vars["inventory_hostname"], read_at=read_at)
 
     def _take_step(self, book: Ledger, arguments: Json, task_vars: Json) -> Json:
         if self._task.check_mode:
             return {"goes_on": False, "turn": {}}
         host, step = task_vars["inventory_hostname"], arguments["step"]
-        turn = Turn(NodePlanner(self, task_vars), book, host, Display().display, arguments["turn"])
+        turn = Turn(self._planner(task_vars), book, host, Display().display, arguments["turn"])
         try:
             goes_on = getattr(turn, step)(*([arguments["reason"]] if step in ("restore", "abandon") else []))
         except (TuningError, OSError, AnsibleConnectionFailure) as error:
             # The rescue needs the turn too.
             return {"failed": True, "msg": one_line(error), "turn": turn.carried}
+        if not goes_on:
+            self._note_old_report(book, task_vars, book.read()[host])
         return {"changed": goes_on and step in ("drain", "restore"), "goes_on": goes_on, "turn": turn.carried}

@@ -31,7 +31,7 @@ awaits_promotion:
   returned: success
   type: bool
 gate:
-  description: Whether M(hpc.node_tuning.node_gate) has a record (C(is_open)), and a change came since (C(is_under_way)).
+  description: Whether M(hpc.node_tuning.node_gate) has a record (C(is_open)), and a change since (C(is_under_way)).
   returned: success
   type: dict
 """

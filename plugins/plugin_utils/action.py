@@ -1,12 +1,15 @@
 """The part of run that all action plugins share."""
 
 import abc
+import contextlib
 from typing import Any, ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase, normal
 
 from ..module_utils.common import Json, TuningError
+from . import documents, report
+from .site_variables import read_report_dir
 
 
 def is_in_rollout(task_vars: Json) -> bool:
@@ -41,6 +44,16 @@ class TuningAction(FailsWhenUnreachable):
 
     def render(self, value: Any) -> Any:
         return self._templar.template(value)
+
+    def mark_report_out_of_date(self, task_vars: Json, reason: str) -> str | None:
+        """For a node that could not be read or planned. Returns when it last was, if it has a report."""
+        if self._task.check_mode:
+            return None
+        # The task has a fault of its own to tell.
+        with contextlib.suppress(TuningError, OSError, AnsibleError):
+            path = documents.path_for(read_report_dir(task_vars, self.render), task_vars["inventory_hostname"])
+            return report.mark_out_of_date(path, reason)
+        return None
 
     def call(self, module: str, arguments: Json, task_vars: Json) -> Json:
         result = self._execute_module(f"hpc.node_tuning.{module}", arguments, task_vars=task_vars)

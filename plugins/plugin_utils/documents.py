@@ -1,7 +1,10 @@
 """The JSON files that the controller keeps for each node."""
 
+import contextlib
+import fcntl
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,6 +27,18 @@ def file_name(host: str) -> str:
 
 def path_for(directory: str, host: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(directory)), file_name(host))
+
+
+@contextlib.contextmanager
+def exclusive(directory: Path) -> Iterator[None]:
+    """Hold this to read, change and write files there. The directory itself is the lock, so none is left behind."""
+    directory.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def read(path: Path, parts: dict[str, type]) -> Json:

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple, cast
 
-from ..module_utils.common import Json, Refusal, TuningError
+from ..module_utils.common import PREFIX, Json, Refusal, TuningError
 from ..module_utils.drivers.schedulers import drain
 from ..module_utils.host.tree import Host
 from ..module_utils.operations.facts import read_facts
@@ -14,8 +14,10 @@ from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import Policy, for_hardware, resolve
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
+from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
-from .site_variables import read_policy
+
+_PINS = ("kernel", "microcode", "bios")
 
 
 class Planned(NamedTuple):
@@ -27,9 +29,11 @@ class Planned(NamedTuple):
 
 
 class NodePlanner:
-    def __init__(self, action: TuningAction, task_vars: Json, ignores_policy: bool = False) -> None:
+    def __init__(
+        self, action: TuningAction, task_vars: Json, site_policy: Policy, ignores_policy: bool = False
+    ) -> None:
         self._action, self._task_vars, self._ignores_policy = action, task_vars, ignores_policy
-        self.site_policy = read_policy(task_vars, action.render, ignores_policy)
+        self.site_policy = site_policy
         self.is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
         self._root = self.site_policy.values["root"]
 
@@ -46,7 +50,7 @@ class NodePlanner:
         """Of the scheduler with the node's recorded policy. The site may have raised its offer for the new one."""
         facts: Facts = self.call("node_facts", {"scheduler": settings})["ansible_facts"]["hpc_node"]
         recorded = facts["state"]["history"]["current"]
-        sizes = {name: value for name, value in recorded.items() if name not in ("kernel", "microcode", "bios")}
+        sizes = {name: value for name, value in recorded.items() if name not in _PINS}
         plan = make_plan(resolve({**sizes, **settings}), {**facts, "pins": {}})
         return plan["scheduler"]["disagreements"] if plan["scheduler"] else []
 
@@ -82,6 +86,28 @@ class NodePlanner:
         if self._root:
             return read_pins(Host(_directory(self._root)), request)
         return cast(Pins, self.call("node_pins_info", {"request": request})["pins"])
+
+
+def require_agreement(variables: RoleVariables, planned: Planned, areas: list[str]) -> None:
+    """A role's own variables must not change what the roles before it have applied or were told.
+
+    Before a reboot they may still shape those areas, as virtual NUMA nodes do the pools of huge pages.
+    """
+    news, earlier = variables.news(), variables.earlier_areas(areas)
+    if not news or not earlier or (planned.plan["reboot_reasons"] and not variables.overrules_a_role()):
+        return
+    # The facts describe only this role's pins, so those cannot be planned a second time.
+    changed = [area for area in earlier if area in _PINS and area in news]
+    others = [area for area in earlier if area not in _PINS]
+    policies = (for_hardware(resolve(variables.without_news()), planned.facts), planned.policy)
+    before, now = (make_plan(policy, planned.facts, others)["generation"]["sections"] for policy in policies)
+    changed += [area for area in others if before.get(area) != now.get(area)]
+    if changed:
+        raise TuningError(
+            f"This role has its own value of {', '.join(PREFIX + name for name in news)}, which would change what an "
+            f"earlier role set for {', '.join(changed)}. A node has one policy, so give both roles the same value, or "
+            "set it once for the play or in the inventory. This role has changed nothing."
+        )
 
 
 def _directory(root: str) -> str:

@@ -1,13 +1,18 @@
 """HOST.json: one node's facts, plan, checks and measurements. Each playbook adds what it has learnt."""
 
+import calendar
+import time
 from pathlib import Path
 
-from ..module_utils.common import Json, TuningError
+from ..module_utils.common import Json, TuningError, timestamp
 from ..module_utils.planning.facts import Facts, running_sections
 from ..module_utils.planning.plan import Plan
 from ..module_utils.values import digests
+from ..module_utils.values.probe_catalog import OK
 from . import documents, microcode_change
 from .documents import FORMAT
+
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def read(path: Path) -> Json:
@@ -31,6 +36,8 @@ def compose(facts: Facts, plan: Plan) -> Json:
     generation = plan["generation"]
     return {
         "format": FORMAT,
+        "read_at": timestamp(),
+        "out_of_date": None,
         "facts": {**facts, "state": state, "acpi": acpi},
         "plan": {
             **plan,
@@ -40,6 +47,7 @@ def compose(facts: Facts, plan: Plan) -> Json:
         },
         "checks": [],
         "probes": {},
+        "failed_probes": {},
         "comparison": None,
         "accepted_costs": [],
         "microcode_change": None,
@@ -65,21 +73,69 @@ def update(path: Path, facts: Facts, plan: Plan, news: Json, has_policy: bool = 
 
     Returns the change of microcode, if this is the first read since.
     """
-    document, earlier = compose(facts, plan), _earlier(path)
+    document = compose(facts, plan)
+    with documents.exclusive(path.parent):
+        earlier = _earlier(path)
+        _keep_what_holds(document, earlier, has_policy)
+        document["accepted_costs"] = _accepted_costs(earlier.get("accepted_costs"), news.get("comparison", {}))
+        change = microcode_change.between(earlier.get("facts", {}), facts)
+        document["microcode_change"] = change or earlier.get("microcode_change")
+        _add_probes(document, news.get("probes", {}))
+        documents.write(path, {**document, **news, "probes": document["probes"]})
+    return change
+
+
+def _keep_what_holds(document: Json, earlier: Json, has_policy: bool) -> None:
     now, then = document["digests"], earlier.get("digests")
     same = {key for key in now if isinstance(then, dict) and then.get(key) == now[key]}
     if "setup" in same:
         document["probes"] = earlier["probes"]
+        if isinstance(earlier.get("failed_probes"), dict):
+            document["failed_probes"] = earlier["failed_probes"]
         if not has_policy:
             document["plan"], now["plan"] = earlier["plan"], earlier["digests"].get("plan")
         if "boot" in same and ("plan" in same or not has_policy):
             document["checks"] = earlier["checks"]
     document["comparison"] = earlier.get("comparison")
-    document["accepted_costs"] = _accepted_costs(earlier.get("accepted_costs"), news.get("comparison", {}))
-    change = microcode_change.between(earlier.get("facts", {}), facts)
-    document["microcode_change"] = change or earlier.get("microcode_change")
-    documents.write(path, {**document, **news, "probes": {**document["probes"], **news.get("probes", {})}})
-    return change
+
+
+def _add_probes(document: Json, probes: Json) -> None:
+    """A probe that gave no result, as on a busy node, is recorded beside an earlier result and not in its place."""
+    for name, probe in probes.items():
+        document["failed_probes"].pop(name, None)
+        keeps_earlier = _has_result(document["probes"].get(name)) and not _has_result(probe)
+        document["failed_probes" if keeps_earlier else "probes"][name] = probe
+
+
+def _has_result(probe: object) -> bool:
+    return isinstance(probe, dict) and probe.get("status") == OK
+
+
+def read_at(path: Path, document: Json) -> str:
+    """When the node was last read. The first release stored no time, so there the file's own stands in."""
+    try:
+        return time.strftime(_TIME, time.strptime(str(document.get("read_at")), _TIME))
+    except ValueError:
+        return time.strftime(_TIME, time.gmtime(path.stat().st_mtime))
+
+
+def age(since: str) -> str:
+    seconds = time.time() - calendar.timegm(time.strptime(since, _TIME))
+    for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"{int(seconds // length)} {unit}"
+    return "under 2 minutes"
+
+
+def mark_out_of_date(path: Path, reason: str) -> str | None:
+    """The mark stays until a run reads the node again. Returns when one last did, if any."""
+    if not path.is_file():
+        return None
+    with documents.exclusive(path.parent):
+        document = read(path)
+        since, mark = read_at(path, document), {"at": timestamp(), "reason": " ".join(reason.split())}
+        documents.write(path, {**document, "read_at": since, "out_of_date": mark})
+    return since
 
 
 def _accepted_costs(earlier: object, comparison: Json) -> list[Json]:

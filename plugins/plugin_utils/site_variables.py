@@ -12,9 +12,19 @@ from ..module_utils.policy.scalars import MAX_TEXT
 from ..module_utils.policy.variables import TUNING_VARIABLES, VARIABLES, Policy, resolve
 
 
-def read_policy(
+def read_policy(host_variables: Mapping[str, Any], render: Callable[[Any], Any]) -> Policy:
+    return resolve(read_variables(host_variables, render))
+
+
+def read_report_dir(host_variables: Mapping[str, Any], render: Callable[[Any], Any]) -> str:
+    """Even where another variable is refused."""
+    return str(render(host_variables.get(f"{PREFIX}report_dir")) or VARIABLES["report_dir"].default)
+
+
+def read_variables(
     host_variables: Mapping[str, Any], render: Callable[[Any], Any], ignores_tuning: bool = False
-) -> Policy:
+) -> dict[str, Any]:
+    """As the site wrote them, without their prefix."""
     given = {"profile": "none"} if ignores_tuning else {}
     for full_name in host_variables:
         if str(full_name).startswith(PREFIX):
@@ -31,7 +41,7 @@ def read_policy(
             given[name] = _structured(name, value) if name in VARIABLES and VARIABLES[name].is_list else value
         elif str(full_name).lower().startswith(PREFIX):
             raise TuningError(f"{full_name} is not a known variable; write it in lower case, {full_name.lower()}")
-    return resolve(given)
+    return given
 
 
 def _structured(name: str, value: Any) -> Any:

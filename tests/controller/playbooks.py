@@ -8,12 +8,12 @@ from pathlib import Path
 PROJECT = Path(__file__).parents[2]
 
 
-def run_playbook(*arguments):
+def run_playbook(*arguments, **environment):
     """The exit status, and the output with its folded lines joined."""
     done = subprocess.run(
         [Path(sys.executable).with_name("ansible-playbook"), *arguments],
         cwd=PROJECT,
-        env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false", "ANSIBLE_NOCOLOR": "1"},
+        env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false", "ANSIBLE_NOCOLOR": "1", **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

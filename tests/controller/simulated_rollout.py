@@ -19,6 +19,7 @@ from plugins.plugin_utils.rollout import fleet, identity
 from plugins.plugin_utils.rollout.ledger import Ledger
 from plugins.plugin_utils.rollout.survey import survey
 from plugins.plugin_utils.rollout.turn import Turn
+from plugins.plugin_utils.site_variables import read_policy
 from tests.unit import node_steps
 
 STAGES = ("drained", "begun", "installed", "staged", "armed", "booted", "promoted", "confirmed", "opened")
@@ -67,7 +68,7 @@ class Rollout:
         self._variables.update(_node_tuning_in_rollout=True, _node_tuning_rolls_back=is_rollback)
 
     def _planner(self, host):
-        return NodePlanner(self.connections[host], self._variables)
+        return NodePlanner(self.connections[host], self._variables, read_policy(self._variables, lambda value: value))
 
     def survey(self):
         self.book.start()

@@ -1,7 +1,10 @@
 """HOST.json."""
 
 import json
+import os
 import re
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -33,10 +36,13 @@ def test_the_report_has_the_public_keys_and_not_the_tables(tmp_path):
         "comparison",
         "digests",
         "facts",
+        "failed_probes",
         "format",
         "microcode_change",
+        "out_of_date",
         "plan",
         "probes",
+        "read_at",
     ]
     assert (found["format"], found["checks"]) == (1, checks)
     assert (found["plan"]["housekeeping_cpus"], found["plan"]["job_cpus"]) == ("0-1", "2-7")
@@ -125,3 +131,35 @@ def test_the_mitigations_that_changed_with_the_microcode_stay_on_record(tmp_path
     ]
     assert read("0x3c", "Mitigation: IBRS") is None
     assert report.read(path)["microcode_change"]["revisions"] == [["0x3a"], ["0x3c"]]
+
+
+def test_runs_that_write_at_once_keep_every_update_and_leave_no_other_file(tmp_path):
+    machine, path = Machine(tmp_path / "node"), tmp_path / "reports/n1.json"
+    facts, plan, names = facts_of(machine), plan_for(machine), [f"probe{number}" for number in range(8)]
+    with ThreadPoolExecutor(len(names)) as pool:
+        list(pool.map(lambda name: report.update(path, facts, plan, {"probes": {name: {"status": "ok"}}}), names))
+    assert (sorted(report.read(path)["probes"]), os.listdir(path.parent)) == (names, ["n1.json"])
+
+
+@pytest.mark.parametrize("status", ["busy", "failed", "unsupported"])
+def test_a_probe_without_a_result_replaces_no_result(tmp_path, status):
+    machine, path = Machine(tmp_path / "node"), tmp_path / "n1.json"
+    good, bad, later = {"status": "ok", "cores": 1}, {"status": status}, {"status": "ok", "cores": 2}
+
+    def after(**probes):
+        report.update(path, facts_of(machine), plan_for(machine), {"probes": probes})
+        return report.read(path)["probes"], report.read(path)["failed_probes"]
+
+    after(noise=good)
+    assert after(noise=bad, numa=bad) == after() == ({"noise": good, "numa": bad}, {"noise": bad})
+    assert after(noise=later, numa=good) == ({"noise": later, "numa": good}, {})
+
+
+def test_a_report_without_a_time_is_as_old_as_its_file_however_often_it_is_marked(measured_node, tmp_path):
+    path, then = tmp_path / "n1.json", time.time() - 3.5 * 86400
+    documents.write(path, {key: value for key, value in report.read(path).items() if key != "read_at"})
+    os.utime(path, (then, then))
+    assert [report.age(report.mark_out_of_date(path, "No route to host")) for _ in range(2)] == ["3 days"] * 2
+    assert report.read(path)["probes"] == {"noise": {}}
+    report.update(path, facts_of(measured_node), plan_for(measured_node), {})
+    assert report.read(path)["out_of_date"] is None

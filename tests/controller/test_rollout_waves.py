@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.policy.variables import FLEET_VARIABLES, resolve
 from plugins.plugin_utils.rollout import progress
+from plugins.plugin_utils.rollout.ledger import Ledger
 from plugins.plugin_utils.rollout.limits import Limits, require_groups
 from plugins.plugin_utils.rollout.waves import admission, plan_waves
 from tests.unit.planned import seeded
@@ -155,3 +156,15 @@ def test_the_playbook_sets_aside_nodes_that_are_down_whatever_the_forks(tmp_path
     assert (status, "complies: 1 here already down: 6" in output, "Not complete." in output) == (0, True, True)
     status, output = run_playbook(*arguments)
     assert (status, "blocked: 1 odd: node_tuning_profile = 'fast'" in output) == (2, True)
+
+
+@pytest.mark.parametrize("torn", ['["n1", {"state": "do', "[", "\0\0\0"])
+def test_a_torn_line_in_the_ledger_costs_neither_the_entries_before_it_nor_the_next(tmp_path, torn):
+    book = Ledger(str(tmp_path))
+    book.start()
+    book.note("n1", state="draining")
+    with next(tmp_path.glob("*.jsonl")).open("a") as stream:
+        stream.write(torn)
+    assert book.read() == {"n1": {"state": "draining"}}
+    book.note("n1", is_out=True)
+    assert book.read() == {"n1": {"state": "draining", "is_out": True}}

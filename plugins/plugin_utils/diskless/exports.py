@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 from ...module_utils.common import Json, TuningError
@@ -40,8 +41,10 @@ class Exports:
         gib = hardware.ram_gib(fingerprint)
         name = _digest(generation["id"], _class_of(generation), fingerprint["present_cpus"], fingerprint["dmi"], gib)
         sections = {area: section for area, section in generation["sections"].items() if area != "bios"}
-        documents.write(documents.path_for(str(self._generations), name), {**generation, "sections": sections})
-        documents.write(documents.path_for(str(self._nodes), host), {"host": host, "generation": name})
+        # Another run that publishes between the two would remove the generation as unused.
+        with documents.exclusive(self.directory):
+            documents.write(documents.path_for(str(self._generations), name), {**generation, "sections": sections})
+            documents.write(documents.path_for(str(self._nodes), host), {"host": host, "generation": name})
 
     def _members(self) -> dict[str, list[str]]:
         """By generation."""
@@ -59,6 +62,10 @@ class Exports:
 
     def publish(self, changes: Changes) -> list[Json]:
         """Write each class in every form, and remove those that no node is in."""
+        with nullcontext() if changes.dry_run else documents.exclusive(self.directory):
+            return self._publish(changes)
+
+    def _publish(self, changes: Changes) -> list[Json]:
         members = self._members()
         classes: dict[str, forms.BootClass] = {}
         for name, hosts in members.items():
@@ -88,4 +95,4 @@ def _read(path: Path, parts: dict[str, type]) -> Json:
     try:
         return documents.read(path, parts)
     except TuningError as error:
-        raise TuningError(f"{path} is of no use, since {error}") from None
+        raise TuningError(f"{path} cannot be used, since {error}") from None

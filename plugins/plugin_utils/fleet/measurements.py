@@ -26,7 +26,7 @@ def read_probes(probes: Fields) -> tuple[list[Run], list[Problem], Json]:
     for name in probes:
         probe = probes.part(name)
         if probe.text("status") != OK:
-            problems.append(Problem(PROBE_NOT_OK, f"{name} ({probe.text('status')})", probe.text("message", "")))
+            problems.append(_no_result(name, probe))
             continue
         runs.append(_run(name, probe))
         times.append(probe.text("measured_at", ""))
@@ -35,6 +35,14 @@ def read_probes(probes: Fields) -> tuple[list[Run], list[Problem], Json]:
         if name == "accounting" and any(runs[-1].medians):
             problems.append(Problem(ACCOUNTING, "accounting", "CPU time ran backwards, or faster than the clock."))
     return runs, problems, {**details, "measured": sorted({time[:10] for time in times if time})}
+
+
+def read_failed_probes(probes: Fields) -> list[Problem]:
+    return [_no_result(name, probes.part(name), " (an earlier result is shown)") for name in probes]
+
+
+def _no_result(name: str, probe: Fields, remark: str = "") -> Problem:
+    return Problem(PROBE_NOT_OK, f"{name} ({probe.text('status')})", probe.text("message", "") + remark)
 
 
 def _run(name: str, probe: Fields) -> Run:
@@ -94,7 +102,7 @@ def read_comparison(comparison: Fields) -> tuple[list[Problem], Json]:
     accepted, capacity = comparison.text("accepted", ""), comparison.part("capacity", {})
     problems = {
         "passed": [],
-        "accepted": [Problem(ACCEPTED, kind, f"{reason} On the record: {accepted}")],
+        "accepted": [Problem(ACCEPTED, kind, f"{reason} The site accepted it: {accepted}")],
         "rejected": [Problem(REJECTED, kind, reason)],
     }
     sides = [capacity.part(side) for side in ("before", "after") if capacity.has(side)]

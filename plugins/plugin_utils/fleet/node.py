@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ...module_utils.common import Json
 
-FAILED, PENDING, UNPROVEN, NOT_VERIFIED, PASSED = STATUSES = (
+FAILED, OUT_OF_DATE, PENDING, UNPROVEN, NOT_VERIFIED, PASSED = STATUSES = (
     "failed",
+    "out of date",
     "pending reboot",
     "unproven",
     "not verified",

@@ -10,7 +10,7 @@ from .differences import wording
 from .findings import Fleet
 from .grouping import grouped
 from .measurements import rounded
-from .node import STATUSES, Node, Split
+from .node import OUT_OF_DATE, STATUSES, Node, Split
 from .reading import CHECK
 from .settings import ASPECTS
 from .slow_nodes import Lag, describe
@@ -36,7 +36,7 @@ def overview(fleet: Fleet, pool: Pool) -> Json:
 
     def marks(node: Node) -> tuple[str, ...]:
         found = ["slow"] * (node in fleet.lags) + ["differs"] * (node in differing)
-        return (*found, *sorted({problem.kind for problem in node.problems} - {CHECK}))
+        return (*found, *sorted({problem.kind for problem in node.problems} - {CHECK, OUT_OF_DATE}))
 
     return {
         "statuses": STATUSES,
@@ -108,6 +108,7 @@ def node_details(node: Node, lags: list[Lag], pool: Pool) -> Json:
     details = {
         **node.details,
         "narrow_links": pool(node.details["narrow_links"]),
+        "read_at": pool(node.details["read_at"][:16].replace("T", " ")),
         "processor": pool(node.processor),
         "split": pool(_in_mib(node.split)),
         "settings": [pool((each, wording(each, node.settings[each]))) for each in ASPECTS if each in node.settings],

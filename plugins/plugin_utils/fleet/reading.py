@@ -12,8 +12,8 @@ from ...module_utils.common import Json, TuningError
 from ...module_utils.settings import checks
 from .. import report
 from .fields import Fields
-from .measurements import read_comparison, read_probes
-from .node import FAILED, NOT_VERIFIED, PASSED, PENDING, UNPROVEN, HardwareClass, Node, Problem, Processor
+from .measurements import read_comparison, read_failed_probes, read_probes
+from .node import FAILED, NOT_VERIFIED, OUT_OF_DATE, PASSED, PENDING, UNPROVEN, HardwareClass, Node, Problem, Processor
 from .settings import read_settings
 from .topology import read_split, read_topology
 
@@ -60,7 +60,8 @@ def _read_file(path: Path) -> Node | Skipped:
         # Reading a pipe would never end.
         if not path.is_file():
             raise TuningError("it is not a regular file")
-        return read_node(unquote(path.stem), report.read(path))
+        document = report.read(path)
+        return read_node(unquote(path.stem), {**document, "read_at": report.read_at(path, document)})
     except (TuningError, OSError) as error:
         return Skipped(path.name, str(error))
 
@@ -77,7 +78,14 @@ def read_node(name: str, document: Json) -> Node:
     processor = _processor(cpu)
     status, problems = _verdict(whole)
     runs, probe_problems, details = read_probes(whole.part("probes"))
-    problems += probe_problems
+    problems += probe_problems + read_failed_probes(whole.part("failed_probes", {}))
+    details["read_at"] = read_at = whole.text("read_at", "")
+    if whole.has("out_of_date"):
+        reason = f"The last run could not read or plan it: {whole.part('out_of_date').text('reason')}"
+        status, problems = (
+            OUT_OF_DATE,
+            [Problem(OUT_OF_DATE, f"last read {report.age(read_at)} ago", reason), *problems],
+        )
     if whole.has("comparison"):
         comparison_problems, details["comparison"] = read_comparison(whole.part("comparison"))
         problems += comparison_problems

@@ -9,7 +9,7 @@ from .causes import SlowGroup
 from .differences import Difference
 from .findings import Fleet
 from .grouping import grouped
-from .node import STATUSES, Node
+from .node import OUT_OF_DATE, STATUSES, Node
 from .slow_nodes import describe
 
 _CLASSES, _PROBLEMS, _SLOW_GROUPS, _SHARED, _DIFFERENCES, _SKIPPED = 6, 6, 3, 6, 15, 5
@@ -26,7 +26,7 @@ def summarise(fleet: Fleet, hosts: Sequence[str] | None = None) -> str:
         present = {node.name for node in nodes} | {files[each.file] for each in skipped}
         absent = [host for host in files.values() if host not in present]
     chosen = set(nodes)
-    lines = [*_classes(nodes), *_problems(nodes), *_slow(fleet, chosen)]
+    lines = [*_classes(nodes), *_out_of_date(nodes), *_problems(nodes), *_slow(fleet, chosen)]
     if unmatched := [node for node in fleet.unmatched if node in chosen]:
         lines += [f"Not compared, since no peer was measured in the same way: {_names(unmatched)}"]
     lines += _differences(fleet, chosen)
@@ -56,7 +56,7 @@ def _first(most: int, lines: list[str]) -> list[str]:
 
 
 def _names(nodes: list[Node]) -> str:
-    return listing([node.name for node in nodes])
+    return listing([node.name + f" ({OUT_OF_DATE})" * (node.status == OUT_OF_DATE) for node in nodes])
 
 
 def _statuses(nodes: list[Node]) -> str:
@@ -72,9 +72,17 @@ def _classes(nodes: list[Node]) -> list[str]:
     ]
 
 
+def _out_of_date(nodes: list[Node]) -> list[str]:
+    old = [node for node in nodes if node.status == OUT_OF_DATE]
+    by_age = grouped(old, lambda node: node.problems[0].subject)
+    lines = [f"  {listing([node.name for node in alike])}: {age}" for age, alike in by_age.items()]
+    heading = f"Out of date, since the last run could not read or plan them: {_count(len(old), 'node')}"
+    return [heading, *_first(_PROBLEMS, lines)] if old else []
+
+
 def _problems(nodes: list[Node]) -> list[str]:
     """The widest problem of each kind comes before the second of any, so that many checks hide no rejection."""
-    pairs = [(node, problem) for node in nodes for problem in node.problems]
+    pairs = [(node, problem) for node in nodes for problem in node.problems if problem.kind != OUT_OF_DATE]
     ranks: Counter[str] = Counter()
     ranked = []
     for (kind, subject), found in grouped(pairs, lambda pair: (pair[1].kind, pair[1].subject)).items():

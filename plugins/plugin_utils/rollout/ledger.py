@@ -18,7 +18,7 @@ IN_HAND = (DRAINING, TUNING, UNDOING)
 SPENDS_BUDGET = (UNDOING, ROLLED_BACK, FAILED, LOST)
 # These make the run's exit code non-zero.
 FAULTS = (LOST, FAILED, ROLLED_BACK, SILENT, LOCKED, BLOCKED, *IN_HAND)
-UNREAD: Json = {"fleet": None, "hardware": "", "is_out": False}
+UNREAD: Json = {"fleet": None, "hardware": "", "is_out": False, "is_unread": True}
 # By host, in the order of their first entries.
 Nodes = dict[str, Json]
 
@@ -42,14 +42,19 @@ class Ledger:
             yield
 
     def append(self, host: str, **news: object) -> None:
-        """The caller holds the lock."""
+        """The caller holds the lock. The first newline ends a line that a killed task or a full disk left torn."""
         with self._path.open("a") as stream:
-            stream.write(json.dumps([host, news]) + "\n")
+            stream.write(f"\n{json.dumps([host, news])}\n")
 
     def load(self) -> Nodes:
         """The caller holds the lock."""
         nodes: Nodes = {}
-        for host, news in map(json.loads, self._path.read_text().splitlines()):
+        for line in filter(None, self._path.read_text().splitlines()):
+            try:
+                host, news = json.loads(line)
+            except ValueError:
+                # The task that tore it has failed, and so did not act on it.
+                continue
             nodes.setdefault(host, {}).update(news)
         return nodes
 

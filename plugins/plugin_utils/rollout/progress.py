@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ...module_utils.settings.checks import listing
+from .. import report
 from . import ledger
 from .ledger import Nodes
 from .limits import Limits
@@ -33,7 +34,8 @@ def _by_state(nodes: Nodes, names: dict[str, str]) -> list[str]:
             lines.append(f"  {listing(hosts)}" + (f": {detail}" if detail else ""))
         if len(by_detail) > _MOST_DETAILS:
             lines.append(f"  and {len(by_detail) - _MOST_DETAILS} more reasons")
-    return lines
+    old = [f"{host} ({report.age(node['read_at'])} old)" for host, node in nodes.items() if node.get("read_at")]
+    return [*lines, f"not read, so their reports are out of date: {listing(old)}"] if old else lines
 
 
 def after_the_survey(nodes: Nodes, waves: list[list[str]], forks: int) -> str:

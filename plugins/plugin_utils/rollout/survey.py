@@ -52,4 +52,5 @@ def survey(planner: NodePlanner, host: str, writes: bool) -> Json:
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)
         if not is_out:
             trace.remove()
-    return {**entry, "state": state, "detail": detail, "hardware": verdicts.hardware_class(planned), "is_out": is_out}
+    found = {"state": state, "detail": detail, "hardware": verdicts.hardware_class(planned), "is_out": is_out}
+    return {**entry, **found, "is_unread": False}

@@ -137,9 +137,10 @@ class Turn:
         """The survey may be hours old, so the node is read again first."""
         if not self._admit():
             return False
-        was_out = self.carried["was_out"]
+        was_out, is_unread = self.carried["was_out"], True
         try:
             planned = self._planner.plan_with_standing(awaits_drain=True)
+            is_unread = False
             state, detail = verdicts.judge(planned, self._planner.is_rollback)
             if state == ledger.QUEUED and "bios" not in planned.plan["steps"]:
                 self._planner.call("node_survey_info", {"generation": planned.plan["generation"]})
@@ -150,7 +151,7 @@ class Turn:
         if state == ledger.QUEUED and self._has_stopped():
             self._note(state, waves.STOPPED, is_out=was_out)
         elif state != ledger.QUEUED:
-            self._note(state, detail, is_out=was_out)
+            self._note(state, detail, is_out=was_out, is_unread=is_unread)
         else:
             return self._claim_and_drain(planned)
         return False

@@ -3,7 +3,8 @@
 const dialog = document.getElementById("node");
 
 const detailsOf = (node) => readData(`batch-${Math.floor(node.place / fleet.batch)}`)[node.place % fleet.batch];
-const nodeLink = (node) => html("a", { href: `#${new URLSearchParams({ node: node.name })}` }, node.name);
+const nodeLink = (node) => html("a", { href: `#${new URLSearchParams({ node: node.name })}` },
+  node.name, node.status === "out of date" && " (out of date)");
 const usualValue = ({ usual, usual_count }) =>
   usual === null ? quiet("no majority") : [usual, " ", quiet(`(${counted(usual_count, "node")})`)];
 
@@ -34,7 +35,7 @@ function openNode(node) {
   show(dialog, html("div", {},
     html("div", { class: "title" },
       html("h2", {}, node.name), badge(node.status), html("button", { onclick: () => dialog.close() }, "Close")),
-    note(hardwareName(node.hardware)),
+    note(hardwareName(node.hardware), ` · read ${pool[details.read_at]} UTC`),
     findings.length > 0 && panel("Findings", table([], findings)),
     panel("Planned split", splitPicture(pool[details.split])),
     measurementPanels(details),
