@@ -129,7 +129,7 @@ def test_steps_out_of_order_are_refused(node):
 
 def test_a_trial_without_a_way_back_needs_consent(node):
     node.machine.write("proc/mounts", node.read("/proc/mounts").replace("/dev/sda1", "/dev/md0"))
-    assert "no way back" in blockers_of_a_reboot(node, AUDIT)
+    assert "could not return to the previous boot entry" in blockers_of_a_reboot(node, AUDIT)
     assert blockers_of_a_reboot(node, AUDIT, reboot_without_fallback=True) == ""
 
 

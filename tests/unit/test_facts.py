@@ -92,7 +92,7 @@ def test_the_configuration_may_come_from_proc(machine):
 def test_a_missing_configuration_is_a_warning(machine):
     machine.remove(f"boot/config-{RELEASE}")
     assert plan_for(machine, profile="low_noise")["warnings"] == [
-        "Not found, so not checked: the kernel's configuration."
+        "The plan could not be checked against what was not found: the kernel's configuration."
     ]
 
 

@@ -101,7 +101,7 @@ def test_7_the_subpackages_are_locked_too_and_the_locks_move_with_the_pin(el):
 def test_9_a_grub_cfg_that_never_reads_next_entry_gets_no_trial_without_consent(node):
     assert blockers_of_a_reboot(node, AUDIT) == ""
     node.grub.config.write_text(node.grub.config.read_text().replace("next_entry", "other_entry"))
-    assert "no way back, because /boot/grub/grub.cfg does not read" in blockers_of_a_reboot(node, AUDIT)
+    assert "by itself, because /boot/grub/grub.cfg does not read" in blockers_of_a_reboot(node, AUDIT)
     assert blockers_of_a_reboot(node, AUDIT, reboot_without_fallback=True) == ""
 
 

@@ -159,7 +159,7 @@ def test_each_of_the_four_checks_fails_by_itself(el):
 
 def test_the_plans_features_are_looked_for_in_the_target_kernel(el):
     policy = {**LOW_NOISE, "kernel": OLDER}
-    assert "Not found, so not checked: the kernel's configuration" in warnings(el, policy)
+    assert "was not found: the kernel's configuration" in warnings(el, policy)
     bring(el, policy, without=["NO_HZ_FULL"])
     with pytest.raises(TuningError, match=f"kernel {OLDER} was built without CONFIG_NO_HZ_FULL"):
         plan(el, policy)

@@ -24,7 +24,7 @@ def owner():
 
 
 def test_jobs_take_whole_cores_spread_over_the_job_nodes(partitioned, owner):
-    cores = binding.cores_by_turns(partitioned, set(range(2, 8)), {1, 2})
+    cores = binding.cores_across_nodes(partitioned, set(range(2, 8)), {1, 2})
     options = [binding.numactl_options("core", False, slots.take(cores, 1, owner), cores) for _ in range(3)]
     assert options == [
         ["--physcpubind=4-5", "--membind=2"],
@@ -35,20 +35,20 @@ def test_jobs_take_whole_cores_spread_over_the_job_nodes(partitioned, owner):
 
 
 def test_the_other_bindings(partitioned):
-    cores = binding.cores_by_turns(partitioned, set(range(2, 8)), {1, 2})
+    cores = binding.cores_across_nodes(partitioned, set(range(2, 8)), {1, 2})
     assert binding.numactl_options("node", True, cores[:1], cores) == ["--physcpubind=4-7", "--localalloc"]
     assert binding.numactl_options("interleave", False, [], cores) == ["--interleave=1-2"]
 
 
 def test_two_jobs_that_a_scheduler_gave_one_thread_each_keep_to_it(partitioned, owner):
-    taken = [slots.take(binding.cores_by_turns(partitioned, {cpu}, {1, 2}), 1, owner) for cpu in (4, 5)]
+    taken = [slots.take(binding.cores_across_nodes(partitioned, {cpu}, {1, 2}), 1, owner) for cpu in (4, 5)]
     assert taken == [[((4,), (2,))], [((5,), (2,))]]
-    assert slots.take(binding.cores_by_turns(partitioned, {4, 5}, {1, 2}), 1, owner) == []
+    assert slots.take(binding.cores_across_nodes(partitioned, {4, 5}, {1, 2}), 1, owner) == []
 
 
 def test_several_cores_come_from_one_node_and_a_refusal_holds_none(tmp_path, owner):
     Machine(tmp_path, cores=4, threads=1)
-    cores = binding.cores_by_turns(Host(str(tmp_path)), set(range(8)), {0, 1})
+    cores = binding.cores_across_nodes(Host(str(tmp_path)), set(range(8)), {0, 1})
     taken = [[core.cpus[0] for core in slots.take(cores, count, owner)] for count in (2, 2, 5, 3)]
     assert taken == [[0, 1], [4, 5], [], [2, 3, 6]]
 
@@ -56,13 +56,13 @@ def test_several_cores_come_from_one_node_and_a_refusal_holds_none(tmp_path, own
 def test_a_core_whose_own_memory_is_not_allowed_gets_the_nearest(tmp_path):
     machine = Machine(tmp_path, sockets=3, cores=1, threads=1)
     machine.write("sys/devices/system/node/node0/distance", "10 32 12")
-    assert binding.cores_by_turns(Host(str(tmp_path)), {0}, {1, 2}) == [((0,), (2,))]
+    assert binding.cores_across_nodes(Host(str(tmp_path)), {0}, {1, 2}) == [((0,), (2,))]
 
 
 def test_under_fake_numa_a_core_has_every_job_slice_of_its_socket(node):
     tune(node, {**LOW_NOISE, "virtual_numa": "fake", "system_memory": "8G"})
     cpus, nodes = node.systemd.allowed("/jobs.slice")
-    local = {core.nodes for core in binding.cores_by_turns(node, cpus, nodes)}
+    local = {core.nodes for core in binding.cores_across_nodes(node, cpus, nodes)}
     assert (len(local), sorted(number for each in local for number in each)) == (2, sorted(nodes))
 
 

@@ -105,7 +105,7 @@ def test_after_new_ram_confinement_waits_for_a_boot_and_for_the_whole_playbook(n
     node.systemd.enable("gpfs.service", "mmfsd")
     tune(node, LOW_NOISE)
     node.replace_hardware(node_gib=32)
-    assert "every area needs a new plan" in plan_for(node.machine, ["thp"], **LOW_NOISE)["blockers"][0]
+    assert "the whole node needs a new plan" in plan_for(node.machine, ["thp"], **LOW_NOISE)["blockers"][0]
     stage(node, LOW_NOISE)
     assert (node.cpus_of("systemd"), node.cpus_of("mmfsd")) == ("0-7", "0-7")
     tune(node, LOW_NOISE)

@@ -97,7 +97,7 @@ class Bios(Area[BiosSection]):
         context.steps["bios"] = {
             **change,
             "is_redfish": for_pin(context.facts["pins"]["bios"])["is_redfish"],
-            "boots_untuned": may_change_topology(context.values, context.facts),
+            "boots_untuned": may_change_topology(context.values["bios"], context.facts),
             "kernel_to_hold": running if would_change or pinned_kernel(context.booted_sections) else None,
             "has_failed": has_failed,
             "has_own_reboot": True,

@@ -52,7 +52,11 @@ def _cpuinfo(host: Host) -> List[Dict[str, str]]:
 
 def read_microcode(host: Host) -> Dict[int, Optional[str]]:
     """Each online CPU's revision."""
-    listed = {int(block["processor"]): block.get("microcode") for block in _cpuinfo(host)}
+    return _microcode(host, _cpuinfo(host))
+
+
+def _microcode(host: Host, blocks: List[Dict[str, str]]) -> Dict[int, Optional[str]]:
+    listed = {int(block["processor"]): block.get("microcode") for block in blocks}
     return {cpu: revision or host.read(f"{CPU}/cpu{cpu}/microcode/version") for cpu, revision in listed.items()}
 
 
@@ -65,7 +69,7 @@ def read_cpu(host: Host) -> Cpu:
         return int(found[0], 0) if found else None
 
     markers = {"vendor_id": "x86_64", "CPU implementer": "aarch64", "revision": "ppc64le"}
-    revisions = set(read_microcode(host).values())
+    revisions = set(_microcode(host, blocks).values())
     return {
         "architecture": next((name for marker, name in markers.items() if marker in first), None),
         "vendor": first.get("vendor_id") or first.get("CPU implementer"),

@@ -22,7 +22,8 @@ from .installed import read_installed
 def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
     """With the settings of a scheduler, that is asked about the node too."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
-    booted = store.load_generation(host, store.booted_id(host))
+    booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
+    booted = store.load_generation(host, booted_id)
     boot = _read_boot(host, booted)
     return {
         "is_capture": host.is_capture,
@@ -35,8 +36,8 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
         "pcie_links": devices.read_pcie_links(host),
         "infiniband_ports": devices.read_infiniband_ports(host),
         "firmware_ids": hardware.read_firmware_ids(host),
-        "dmi": hardware.read_dmi(host),
-        "fingerprint": hardware.read_fingerprint(host),
+        "dmi": fingerprint["dmi"],
+        "fingerprint": fingerprint,
         "acpi": read_acpi(host),
         "kernel": kernel.read_kernel(host, boot["kernel_release"]),
         "boot": boot,
@@ -47,7 +48,7 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
         "job_support": read_job_support(host),
         "tuned": read_tuned(host, cpu["architecture"]),
         "state": {
-            "booted_id": store.booted_id(host),
+            "booted_id": booted_id,
             "running_id": store.running_id(host),
             "booted_generation": booted,
             "failed_trial": trial.failure(host, boot["armed"]),

@@ -1,6 +1,7 @@
 """What a BIOS pin means for the rest of a plan."""
 
-from ..common import Json
+from typing import Optional
+
 from ..drivers.bios import portable
 from ..values.pins import BiosPin
 from .facts import Facts, for_pin
@@ -11,8 +12,7 @@ def has_version(pin: BiosPin, facts: Facts) -> bool:
     return pin["version"] in (None, facts["dmi"].get("bios_version"), for_pin(facts["pins"]["bios"])["version"])
 
 
-def may_change_topology(values: Json, facts: Facts) -> bool:
-    pin = values["bios"]
+def may_change_topology(pin: Optional[BiosPin], facts: Facts) -> bool:
     if not pin:
         return False
     return any(map(portable.may_change_topology, for_pin(facts["pins"]["bios"])["changes"])) or not has_version(

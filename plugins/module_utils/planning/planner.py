@@ -45,11 +45,11 @@ def _plan(
     physical, doubts = physical_machine(facts)
     state, booted = facts["state"], facts["state"]["booted_generation"]
     current = running_sections(facts)
-    awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values, facts)
+    awaits_topology = (only is None or "bios" in only) and bios.may_change_topology(policy.values["bios"], facts)
     if awaits_topology:
         is_partial = only is not None and set(current) - {"bios"}
         doubts = (
-            ["The BIOS change takes the tuning off, so every area needs a new plan. Run tune-worker.yml."]
+            ["The BIOS change takes all tuning off, so one role cannot plan it alone. Run tune-worker.yml."]
             if is_partial
             else []
         )
@@ -59,7 +59,7 @@ def _plan(
             "A BIOS change that may alter the topology awaits the next boot. Reboot the node, and run this again."
         )
     elif only is not None and booted and current and _is_other_hardware(booted["physical"], physical):
-        doubts.append("The hardware has changed, so every area needs a new plan. Run tune-worker.yml.")
+        doubts.append("The hardware has changed, so the whole node needs a new plan. Run tune-worker.yml.")
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
     context.awaits_drain = awaits_drain
@@ -169,4 +169,4 @@ def _gaps(context: Context) -> List[str]:
         "the boot loader": facts["is_capture"] and facts["boot"]["loader"] is None,
     }
     names = [name for name, is_missing in gaps.items() if is_missing]
-    return [f"Not found, so not checked: {', '.join(names)}."] if names else []
+    return [f"The plan could not be checked against what was not found: {', '.join(names)}."] if names else []

@@ -53,7 +53,7 @@ def check_length(context: Context, generation: Json) -> None:
 
 
 def _untried_kernel(context: Context, generation_id: str) -> Optional[str]:
-    """A pin's trial holds the fallback on the running kernel, and a pinned generation is a way back by itself."""
+    """A pin's trial holds the fallback on the running kernel, and a pinned generation is a safe fallback by itself."""
     kernel, was_pinned = context.facts["kernel"], pinned_kernel(context.booted_sections)
     if kernel["target_release"] == kernel["release"] or pinned_kernel(context.sections):
         return None
@@ -93,7 +93,7 @@ def reboot_blockers(context: Context, generation_id: str) -> List[str]:
     problem = facts["boot"]["one_shot_problem"] or _untried_kernel(context, generation_id)
     if problem and not values["reboot_without_fallback"]:
         blockers.append(
-            f"A trial boot would have no way back, because {problem}. "
+            f"A failed trial boot could not return to the previous boot entry by itself, because {problem}. "
             f"With a console at hand, set {PREFIX}reboot_without_fallback=true."
         )
     return blockers

@@ -43,9 +43,11 @@ def faults(host: Host, release: str, names: Sequence[str]) -> List[str]:
 
 def require_usable(host: Host, generation: Json, said: str = "") -> None:
     names = generation["sections"].get("kernel_modules", {}).get("at_boot")
-    found = faults(host, target_release(host, generation), names) if names else []
+    if not names:
+        return
+    release = target_release(host, generation)
+    found = faults(host, release, names)
     if found:
-        release = target_release(host, generation)
         raise TuningError(f"kernel {release} will not be booted, since module {'; '.join(found)}. {said}".strip())
 
 
@@ -68,7 +70,7 @@ def _build(changes: Changes, release: str, names: Sequence[str]) -> str:
 
 
 def _install(changes: Changes, packages: Sequence[str]) -> None:
-    """A package may have every boot load its module, and then the way back from a panic would panic too."""
+    """A package may have every boot load its module, and then the fallback boot after a panic would panic too."""
     before = set(changes.host.names(f"/usr/lib/{_LOADED_AT_BOOT}"))
     try:
         additions.install(changes, packages)

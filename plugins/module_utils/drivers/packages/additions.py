@@ -23,12 +23,14 @@ def _add(changes: Changes, manager: Manager, requests: Sequence[str]) -> None:
     if displaced:
         raise TuningError(
             f"installing {', '.join(requests)} would replace {', '.join(displaced)}, which running jobs may use; "
-            "update that first, in a window of its own"
+            "update that first, while the node is drained"
         )
     before = set(kernel_files.installed(host))
     changes.run(command, is_patient=True)
     for release in set(kernel_files.installed(host)) - before:
-        raise TuningError(f"{', '.join(requests)} brought kernel {release}, which may now be the default; see to that")
+        raise TuningError(
+            f"{', '.join(requests)} brought kernel {release}, which may now be the default; check the boot menu"
+        )
 
 
 def install(changes: Changes, names: Sequence[str]) -> None:

@@ -31,15 +31,15 @@ def _local_memory(host: Host, cpus: Set[int], allowed_nodes: Set[int]) -> Dict[i
     return {cpu: local[tuple(places)] for cpu, places in holders.items()}
 
 
-def cores_by_turns(host: Host, cpus: Set[int], allowed_nodes: Set[int]) -> List[Core]:
+def cores_across_nodes(host: Host, cpus: Set[int], allowed_nodes: Set[int]) -> List[Core]:
     """Any first few of them load each node in proportion to its cores."""
     local = _local_memory(host, cpus, allowed_nodes)
     by_node: Dict[Tuple[int, ...], List[Core]] = {}
     for core in topology.read_cores(host, cpus):
         nodes = local[core["cpus"][0]]
         by_node.setdefault(nodes, []).append(Core(tuple(core["cpus"]), nodes))
-    turns = [((place + 0.5) / len(cores), core) for cores in by_node.values() for place, core in enumerate(cores)]
-    return [core for _turn, core in sorted(turns)]
+    ranked = [((place + 0.5) / len(cores), core) for cores in by_node.values() for place, core in enumerate(cores)]
+    return [core for _rank, core in sorted(ranked)]
 
 
 def numactl_options(bind: str, spills: bool, taken: List[Core], cores: List[Core]) -> List[str]:

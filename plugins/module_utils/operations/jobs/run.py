@@ -73,7 +73,7 @@ def _enter_partition(host: Host) -> None:
 def _numactl_options(host: Host, options: argparse.Namespace, environment: Dict[str, str]) -> List[str]:
     cpus, nodes = tasks.allowed(host, os.getpid())
     cpus &= topology.online_cpus(host)
-    cores = binding.cores_by_turns(host, cpus, nodes)
+    cores = binding.cores_across_nodes(host, cpus, nodes)
     if options.bind == "interleave":
         return binding.numactl_options(options.bind, options.spill, [], cores)
     if not 1 <= options.cores <= len(cores):

@@ -1,4 +1,4 @@
-"""One job to a core. A claim is a socket's name, which needs no privilege and ends with the job's last process."""
+"""One job to a core. A CPU's lock is a socket's name, which needs no privilege and ends with the job's last process."""
 
 import contextlib
 import errno
@@ -13,19 +13,19 @@ from .binding import Core
 _FIRST_DESCRIPTOR = 100
 
 
-def _claim(core: Core, owner: str, held: contextlib.ExitStack) -> List[socket.socket]:
+def _lock(core: Core, owner: str, held: contextlib.ExitStack) -> List[socket.socket]:
     """Empty if a thread of it is taken."""
     with contextlib.ExitStack() as trying:
-        claims = [trying.enter_context(socket.socket(socket.AF_UNIX)) for _cpu in core.cpus]
-        for cpu, claim in zip(core.cpus, claims):
+        locks = [trying.enter_context(socket.socket(socket.AF_UNIX)) for _cpu in core.cpus]
+        for cpu, lock in zip(core.cpus, locks):
             try:
-                claim.bind(f"\0node-tuning/{zlib.crc32(owner.encode())}/cpu{cpu}")
+                lock.bind(f"\0node-tuning/{zlib.crc32(owner.encode())}/cpu{cpu}")
             except OSError as error:
                 if error.errno != errno.EADDRINUSE:
                     raise
                 return []
         held.push(trying.pop_all())
-    return claims
+    return locks
 
 
 def _first_free(cores: Sequence[Core], count: int, owner: str) -> List[Core]:
@@ -33,13 +33,13 @@ def _first_free(cores: Sequence[Core], count: int, owner: str) -> List[Core]:
     with contextlib.ExitStack() as held:
         taken: Dict[Core, List[socket.socket]] = {}
         for core in cores:
-            claims = _claim(core, owner, held)
-            if claims:
-                taken[core] = claims
+            locks = _lock(core, owner, held)
+            if locks:
+                taken[core] = locks
             if len(taken) == count:
-                for claim in (claim for each in taken.values() for claim in each):
+                for lock in (lock for each in taken.values() for lock in each):
                     # Unlike Python's own descriptors, this copy survives exec.
-                    fcntl.fcntl(claim, fcntl.F_DUPFD, _FIRST_DESCRIPTOR)
+                    fcntl.fcntl(lock, fcntl.F_DUPFD, _FIRST_DESCRIPTOR)
                 return list(taken)
     return []
 
@@ -49,8 +49,8 @@ def take(cores: List[Core], count: int, owner: str) -> List[Core]:
     nodes = sorted({core.nodes for core in cores})
     whole = [[core for core in cores if core.nodes == node] for node in nodes]
     blocks = [(own[first], own[first : first + count]) for own in whole for first in range(0, len(own), count)]
-    turn = {core: place for place, core in enumerate(cores)}
-    choices = [block for _first, block in sorted(blocks, key=lambda each: turn[each[0]])]
+    order = {core: place for place, core in enumerate(cores)}
+    choices = [block for _first, block in sorted(blocks, key=lambda each: order[each[0]])]
     for choice in [*choices, *whole, [core for own in whole for core in own]] if count > 1 else [cores]:
         taken = _first_free(choice, count, owner)
         if taken:
