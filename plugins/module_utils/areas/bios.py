@@ -62,7 +62,7 @@ class Bios(Area[BiosSection]):
         }
 
     def _plan_version(self, context: Context, pin: BiosPin, state: PinnedBios) -> None:
-        """The attributes wait, since another version has another registry."""
+        """The attributes wait, since another version may have other attributes and values."""
         mismatch = f"the BIOS is {state['version']}, not {pin['version']}"
         if pin["command"]:
             has_failed = (state["last_attempt"] or {}).get("version") == pin["version"]
@@ -70,7 +70,8 @@ class Bios(Area[BiosSection]):
             self._add_step(context, change, mismatch, has_failed)
         else:
             context.blockers.append(
-                f"{PREFIX}bios: {mismatch}. Nothing here flashes a BIOS; do that first, or name the site's command."
+                f"{PREFIX}bios: {mismatch}. Nothing here flashes a BIOS. Flash it first, or give the site's own "
+                "command for that under command."
             )
 
     def _plan_attributes(self, context: Context, state: PinnedBios) -> None:
@@ -85,7 +86,7 @@ class Bios(Area[BiosSection]):
             reason += f" (the BMC says: {'; '.join(state['messages'])})"
         if state["unchecked"]:
             context.warnings.append(
-                f"No registry has {', '.join(state['unchecked'])}, so only the reboot tests the value."
+                f"The BIOS lists no values for {', '.join(state['unchecked'])}, so only the reboot can test yours."
             )
         change = BiosChange(version=None, command=None, attributes=state["changes"], to_send=state["to_send"])
         self._add_step(context, change, reason, has_failed)

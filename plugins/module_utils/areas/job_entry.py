@@ -33,7 +33,7 @@ class JobEntry(Area[JobEntrySection]):
         if context.stays_on_cgroup_v1:
             raise context.policy.refusal("run_group", f"that needs cgroup v2; see {PREFIX}switch_to_cgroup_v2")
         context.warnings += [
-            f"With {PREFIX}run_group, that group can start work on the job CPUs of which {name} knows nothing."
+            f"With {PREFIX}run_group, that group can start work on the job CPUs without {name} knowing."
             for name in scheduler_names(context)
         ]
         return {"group": context.values["run_group"]}

@@ -67,7 +67,7 @@ class Kernel(Area[KernelSection]):
         if state["held_back"]:
             context.warnings.append(f"{PREFIX}kernel holds back an update: {', '.join(state['held_back'])}.")
         if state["lack_of_room"]:
-            context.blockers.append(f"There is no room: {state['lack_of_room']}.")
+            context.blockers.append(f"There is no room to install kernel {release}: {state['lack_of_room']}.")
         if state["faults"]:
             context.warnings.append(f"Kernel {release} cannot be used as it is: {'; '.join(state['faults'])}.")
         if not is_running or state["faults"]:
@@ -106,7 +106,7 @@ class Kernel(Area[KernelSection]):
         if is_default and pinned_kernel(context.booted_sections) == state["release"]:
             context.blockers.append(
                 f"The default generation pins kernel {state['release']} and has not started it, so a trial would have "
-                "no other to return to. Run 'node-tuning disable', and then this again."
+                "no other to return to. Run 'node-tuning disable', and then the playbook again."
             )
         if not state["has_fallback"]:
             context.blockers.append(

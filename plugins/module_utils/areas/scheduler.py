@@ -21,11 +21,13 @@ class SchedulerAccess(Area):
         given = [name for name in COMMANDS if values[name]]
         if given and len(given) < len(COMMANDS) and (not names or values["scheduler"] == "none"):
             missing = " and ".join(PREFIX + name for name in COMMANDS if name not in given)
-            raise context.policy.refusal(given[0], f"with no known scheduler to do the rest, it needs {missing}")
+            raise context.policy.refusal(
+                given[0], f"the node has no scheduler that this collection knows, so also set {missing}"
+            )
         return drain.settings_of(values) if context.sections and (names or given) else None
 
     def gains(self, section: Json) -> List[str]:
-        return ["no jobs after a boot that fails a blocking check"]
+        return ["a node that drains itself if it boots and fails a blocking check"]
 
     def verify(self, section: Json, live: LiveNode) -> Tuple[Check, ...]:
         """Where its jobs run is for the slices to check."""

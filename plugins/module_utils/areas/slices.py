@@ -67,7 +67,7 @@ class Slices(Area[SlicesSection]):
         if not (confinement or context.values["slices"] or context.values["system_memory"]):
             return None
         section: SlicesSection = {"at_boot": confinement} if confinement else {}
-        if self._is_on_v1(context):
+        if self._defaults_to_v1(context):
             if context.values["switch_to_cgroup_v2"]:
                 section["kernel_args"] = [_UNIFIED]
             elif confinement:
@@ -90,8 +90,8 @@ class Slices(Area[SlicesSection]):
         return section
 
     @staticmethod
-    def _is_on_v1(context: Context) -> bool:
-        """Also when only our own argument has it on v2."""
+    def _defaults_to_v1(context: Context) -> bool:
+        """Also true of a node that is on v2 only through our kernel argument."""
         booted = context.booted_sections
         is_ours = _UNIFIED in booted.get("slices", {}).get("kernel_args", []) and _UNIFIED not in context.site_arguments
         return context.facts["kernel"]["cgroup_version"] == 1 or is_ours
@@ -115,7 +115,7 @@ class Slices(Area[SlicesSection]):
         if confinement and not unplanned_schedulers(confinement, live):
             units.update(slice_layout.confined(confinement, live))
         elif confinement and live.host.exists(drop_in_of("init.scope")):
-            units.update(slice_layout.opened(live, "scheduler" in confinement))
+            units.update(slice_layout.unconfined(live, "scheduler" in confinement))
         if "jobs_max_kib" in section:
             units["system.slice"]["MemoryLow"] = f"{section['system_low_kib']}K"
             units[JOBS_SLICE]["MemoryMax"] = self._jobs_limit(section, live)
@@ -139,8 +139,8 @@ class Slices(Area[SlicesSection]):
 
     def undo(self, live: LiveNode, claims: Claims) -> None:
         if drop_in_of("init.scope") in claims.changed_files:
-            opened = slice_layout.opened(live, drop_in_of("scope") in claims.changed_files)
-            for files in (dict(_unit_file(*unit) for unit in opened.items()), {}):
+            unconfined = slice_layout.unconfined(live, drop_in_of("scope") in claims.changed_files)
+            for files in (dict(_unit_file(*unit) for unit in unconfined.items()), {}):
                 claims.set_files(files)
                 claims.changes.run(["systemctl", "daemon-reload"])
                 refresh_cgroups(claims)

@@ -36,12 +36,13 @@ _SYSTEM_POOLS = Rule(
 
 
 def stale_table_causes(live: LiveNode) -> List[str]:
+    """How the hardware has changed since its ACPI tables were rewritten."""
     if not live.generation["sections"].get("virtual_numa", {}).get("early_files"):
         return []
     return hardware.all_changes(live.generation["physical"]["fingerprint"], hardware.read_fingerprint(live.host))
 
 
-def _side(node: VirtualNode) -> str:
+def _part(node: VirtualNode) -> str:
     return f"{'system' if node['is_system'] else 'job'} part of node {node['physical']}"
 
 
@@ -81,7 +82,7 @@ class VirtualNuma(Area[VirtualNumaSection]):
 
     def gains(self, section: VirtualNumaSection) -> List[str]:
         return [
-            f"{section['method']} NUMA, {_side(node)}: {sizes.describe(node['memory_kib'])}, "
+            f"{section['method']} NUMA, {_part(node)}: {sizes.describe(node['memory_kib'])}, "
             f"CPUs {node['cpus'] or 'none'}"
             for node in sorted(section["nodes"], key=lambda node: (node["physical"], not node["is_system"]))
             if node["is_split"]
@@ -101,25 +102,25 @@ class VirtualNuma(Area[VirtualNumaSection]):
         shown = numactl.parse_hardware(live.host.run_checked(["numactl", "--hardware"]))
         for planned in section["nodes"]:
             if planned["is_split"]:
-                yield self._side_check(planned, live, shown, _HINTS[section["method"]])
+                yield self._part_check(planned, live, shown, _HINTS[section["method"]])
 
     @staticmethod
-    def _side_check(planned: VirtualNode, live: LiveNode, shown: Dict[int, numactl.NumaNode], hint: str) -> Check:
-        side = (planned["physical"], planned["is_system"])
-        ids = [node.id for node in live.nodes if live.system_nodes and (node.physical, node.is_system) == side]
+    def _part_check(planned: VirtualNode, live: LiveNode, shown: Dict[int, numactl.NumaNode], hint: str) -> Check:
+        part = (planned["physical"], planned["is_system"])
+        ids = [node.id for node in live.nodes if live.system_nodes and (node.physical, node.is_system) == part]
         nodes = [shown[node] for node in ids if node in shown]
         cpus = {cpu for node in nodes for cpu in node.cpus} & live.online_cpus
         memory_kib = sum(node.memory_kib for node in nodes)
         found = f"node {cpulist.render(ids)}: CPUs {cpulist.render(cpus) or 'none'}, {sizes.describe(memory_kib)}"
         return Rule(
             f"virtual_numa.{'system' if planned['is_system'] else 'jobs'}.{planned['physical']}",
-            f"The {_side(planned)} is a separate NUMA node, with the planned CPUs and memory",
-            f"The {_side(planned)} is missing, or does not have the planned CPUs and memory",
+            f"The {_part(planned)} is a separate NUMA node, with the planned CPUs and memory",
+            f"The {_part(planned)} is missing, or does not have the planned CPUs and memory",
             hint,
             blocks=True,
         ).judged(
             cpus == cpulist.parse(planned["cpus"]) & live.online_cpus
             and memory_kib >= _LEAST_OF_PLANNED * planned["memory_kib"],
             f"CPUs {planned['cpus'] or 'none'}, about {sizes.describe(planned['memory_kib'])}",
-            found if nodes else f"no separate {_side(planned)}",
+            found if nodes else f"no separate {_part(planned)}",
         )

@@ -26,8 +26,8 @@ def lacking(host: Host, sections: Json) -> List[str]:
     return absent + (["early initrd"] if lacks_initrd else [])
 
 
-def excuses(host: Host, area: str, sections: Json) -> bool:
-    """A pin holds or fails. Any other area may need its own arguments, and the slices' switch to cgroup v2."""
+def is_pending(host: Host, area: str, sections: Json) -> bool:
+    """Whether the area lacks its own kernel arguments or the switch to cgroup v2. A pin is never pending."""
     needed = {name: sections[name] for name in (area, "slices") if name in sections}
     return area not in ("bios", "kernel", "microcode") and bool(lacking(host, needed))
 

@@ -50,7 +50,7 @@ def confined(confinement: Confinement, live: LiveNode) -> Dict[str, Settings]:
     return units
 
 
-def opened(live: LiveNode, has_types: bool) -> Dict[str, Settings]:
+def unconfined(live: LiveNode, has_types: bool) -> Dict[str, Settings]:
     """systemd leaves a cpuset as it is when its setting goes, so opening one takes the full lists."""
     units = (*_SYSTEM_UNITS, "system.slice", JOBS_SLICE, *((*_SYSTEM_TYPES, _JOB_TYPE) if has_types else ()))
     return {unit: _allowed(cpulist.render(live.online_cpus), _possible_nodes(live)) for unit in units}
