@@ -81,7 +81,7 @@ class HugeMalloc(Area[HugeMallocSection]):
             page_sizes = [size_kib for size_kib in page_sizes if size_kib == _MIMALLOCS_PAGE_KIB]
         if not page_sizes:
             if is_asked_for:
-                reason = f"the plan has no huge pages for malloc to use; add {{size: 2M, overcommit: 100%}} to {PREFIX}hugepages"
+                reason = f"no suitable pages are planned; add {{size: 2M, overcommit: 100%}} to {PREFIX}hugepages"
                 raise context.policy.refusal("huge_malloc", reason)
             return None
         if method != GLIBC and method not in support["allocators"] and not is_asked_for:
