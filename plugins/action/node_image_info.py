@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.drivers.schedulers.registry import UNITS
-from ..module_utils.state import store
+from ..module_utils.state import documents, files
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.diskless.exports import Exports
 from ..plugin_utils.diskless.image_policy import image_policy
@@ -22,5 +22,5 @@ class ActionModule(TuningAction):
             raise TuningError(f"this host is the controller itself; name the image's directory in {PREFIX}image_root")
         image = self.call("node_image_info", {"root": root or "/"}, task_vars)["image"]
         generations = Exports(policy.values["report_dir"]).generations()
-        record = {"format": store.FORMAT, "policy": image_policy(policy), "generations": generations}
-        return {**image, "scheduler_units": UNITS, "record": record, "record_path": store.IMAGE}
+        record = {"format": documents.FORMAT, "policy": image_policy(policy), "generations": generations}
+        return {**image, "scheduler_units": UNITS, "record": record, "record_path": files.IMAGE.path}

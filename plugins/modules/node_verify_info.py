@@ -62,9 +62,9 @@ passed:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.host.tree import Host
-from ..module_utils.operations.apply import NO_GENERATION
 from ..module_utils.operations.module_runner import run_reading
 from ..module_utils.operations.verify import outcome, verify
+from ..module_utils.state.generation import NO_GENERATION
 
 
 def main() -> None:

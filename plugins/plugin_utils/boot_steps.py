@@ -3,7 +3,7 @@
 from ..module_utils.common import Json
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
-from ..module_utils.state.store import BASE
+from ..module_utils.state.generation import BASE
 
 
 def boot_steps(plan: Plan, facts: Facts, may_reboot: bool, awaits_promotion: bool) -> Json:

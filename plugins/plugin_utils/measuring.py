@@ -7,7 +7,7 @@ from ..module_utils.operations.probes.results import ProbeSettings
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import Policy
-from ..module_utils.state.store import BASE
+from ..module_utils.state.generation import BASE
 from ..module_utils.values.probe_catalog import METRICS, NEEDS_VARIABLE
 
 _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
@@ -58,7 +58,8 @@ def gate_is_due(values: Json, plan: Plan, facts: Facts, survey: Json) -> bool:
     is_under_way, changes_live = survey["gate"]["is_under_way"], bool(set(survey["work"]) - _NOTHING_LIVE)
     reboots = plan["reboot_reasons"] and values["reboot"]
     is_off_default = facts["boot"]["default"] not in (None, facts["state"]["running_id"] or BASE)
-    if not is_under_way and ((reboots and is_off_default) or (survey["awaits_promotion"] and not reboots)):
+    is_unjudged = survey["awaits_promotion"] and not survey["gate"].get("has_passed")
+    if is_off_default and not is_under_way and (reboots or is_unjudged):
         raise TuningError(
             f"The node runs generation {facts['state']['booted_id']}, which has not become its default, so the gate "
             f"has nothing sound to compare with or return to. Reboot it and run this again, or set {PREFIX}gate=false."

@@ -3,7 +3,7 @@
 import shutil
 
 from plugins.module_utils.drivers.boot import cpio
-from plugins.module_utils.state import store
+from plugins.module_utils.state import documents, files
 from plugins.module_utils.state.generation import early_files, kernel_arguments
 
 from .fake_grub import Loaded
@@ -21,9 +21,9 @@ class Provisioner:
         return self.node.machine.root / "provisioner" / path
 
     def boot(self, chosen=None):
-        shutil.rmtree(self.node.path(store.STATE), ignore_errors=True)
+        shutil.rmtree(self.node.path(files.STATE), ignore_errors=True)
         if self.image:
-            self.node.machine.write(store.IMAGE, store.encode(self.image))
+            self.node.machine.write(files.IMAGE.path, documents.encode(self.image))
         return Loaded("", [], f"vmlinuz-{RELEASE}", ["console=ttyS0,115200", *self.arguments], self.initrds)
 
     def serve_image(self, policy, *generations):

@@ -8,8 +8,8 @@ from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.policy.variables import resolve
-from plugins.module_utils.state import store
-from plugins.module_utils.state.generation import early_files
+from plugins.module_utils.state import documents, store
+from plugins.module_utils.state.generation import BASE, early_files
 from plugins.module_utils.values import cpulist
 
 from .machine import CPU, NODE, RELEASE, SITE_ARGUMENTS
@@ -53,8 +53,8 @@ def add_site_arguments(machine, arguments):
 def boot(machine, plan):
     """Boot an untuned machine into the plan's generation."""
     generation, arguments = plan["generation"], plan["kernel_args"]
-    machine.write(store.generation_path(generation["id"]), store.encode(generation))
-    if generation["id"] != store.BASE:
+    machine.write(store.generation_file(generation["id"]).path, documents.encode(generation))
+    if generation["id"] != BASE:
         words = [f"BOOT_IMAGE=/boot/vmlinuz-{RELEASE}", SITE_ARGUMENTS, *arguments]
         machine.write("proc/cmdline", " ".join([*words, f"{store.SELECTOR}={generation['id']}"]))
     for table in early_files(generation["sections"]).values():

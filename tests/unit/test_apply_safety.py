@@ -83,13 +83,13 @@ def test_a_replaced_file_keeps_its_mode_and_its_link(node):
 
 @pytest.mark.parametrize("content", [b"", b'{"format": 1, "id"', b"[]", b"null", b"{}", b"\xff\0", b'{"format": 1}'])
 def test_a_damaged_generation_is_named_with_the_way_out(node, content):
-    node.machine.write(store.generation_path("base"), content)
+    node.machine.write(store.generation_file("base").path, content)
     with pytest.raises(TuningError, match=r"generations/base\.json is damaged.*delete it"):
         store.running_generation(node)
 
 
 def test_a_newer_format_is_refused(node):
-    node.machine.write(store.generation_path("base"), '{"format": 2}')
+    node.machine.write(store.generation_file("base").path, '{"format": 2}')
     with pytest.raises(TuningError, match="has format 2, and this release reads 1"):
         store.running_generation(node)
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from plugins.module_utils.operations import cli
-from plugins.module_utils.state import store, trial
+from plugins.module_utils.state import store
 
 from .checkpoint import snapshot
 from .fake_kernel import ETHERNET, THP, WORKQUEUES
@@ -116,7 +116,7 @@ def test_a_damaged_generation_is_one_line_of_error(low_noise, command, name):
 
 @pytest.mark.parametrize("content", ["{", '{"format": 1}'])
 def test_a_damaged_trial_record_is_reported_and_the_boot_is_still_tuned(low_noise, content):
-    low_noise.machine.write(trial.PATH, content)
+    low_noise.machine.write("/var/lib/node-tuning/trial.json", content)
     low_noise.reboot()
     assert "trial.json is damaged" in low_noise.journal
     assert not_passing(low_noise) == {}

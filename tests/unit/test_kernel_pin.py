@@ -109,7 +109,7 @@ def test_pinning_the_running_kernel_needs_no_reboot(el):
     assert el.grub.boot().kernel == f"/vmlinuz-{FIRST}"
     tune(el, only())
     assert (el.grub.boot().kernel, el.grub.config.read_bytes()) == (f"/vmlinuz-{NEWER}", before)
-    assert el.names(store.STATE) == ["generations", "seeded-cmdline.json"]
+    assert el.names("/var/lib/node-tuning") == ["generations", "seeded-cmdline.json"]
 
 
 def test_newest_gives_a_routine_update_its_trial(el):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.state import store
+from plugins.module_utils.state import documents, store
 
 from .machine import CPU, GIB, Machine
 from .node_steps import LOW_NOISE, not_passing, stage, tune
@@ -20,7 +20,7 @@ def machine(tmp_path):
 def boot_on(hardware, plan):
     """The generation's arguments arrive, and the firmware's own tables stay."""
     generation = plan["generation"]
-    hardware.write(store.generation_path(generation["id"]), store.encode(generation))
+    hardware.write(store.generation_file(generation["id"]).path, documents.encode(generation))
     words = [hardware.read("proc/cmdline"), *plan["kernel_args"], f"{store.SELECTOR}={generation['id']}"]
     hardware.write("proc/cmdline", " ".join(words))
 

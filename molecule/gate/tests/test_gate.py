@@ -42,7 +42,7 @@ def test_a_slower_trial_is_taken_back(worker):
     assert (len(worker.numa_nodes()), worker.boots()) == (2, 3)
     assert "nohz_full=2-7" not in worker.arguments()
     assert "node_tuning_default" not in worker.out("grub-editenv list")
-    assert worker.run("test -e /var/lib/node-tuning/gate.json").rc == 1
+    assert worker.run("grep '\"before\":' /var/lib/node-tuning/history.json").rc != 0
 
 
 def test_a_baseline_is_saved_by_the_first_run(worker):

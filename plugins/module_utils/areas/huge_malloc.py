@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, Iterator, List, Optional, cast
+from typing import Dict, Iterator, List, Optional
 
 from ..common import PREFIX
 from ..drivers import allocator
@@ -17,7 +17,7 @@ from ..planning.pools import is_gigantic
 from ..policy.variables import AUTO
 from ..settings import checks
 from ..settings.checks import Check, Rule
-from ..state import store
+from ..state import documents
 from ..state.live import LiveNode
 from ..state.sections import HugeMallocSection
 from ..values import sizes, versions
@@ -120,13 +120,13 @@ class HugeMalloc(Area[HugeMallocSection]):
         if settings is None or _awaits_limits(live):
             return {}
         return {
-            allocator.SETTINGS: store.encode(dict(settings)).decode(),
+            allocator.SETTINGS: documents.encode(dict(settings)).decode(),
             allocator.MODULEFILE: allocator.modulefile(settings),
         }
 
     def verify(self, section: HugeMallocSection, live: LiveNode) -> Iterator[Check]:
         host = live.host
-        settings = cast(Optional[allocator.Allocator], store.load(host, allocator.SETTINGS))
+        settings = documents.Document(allocator.SETTINGS, allocator.Allocator).load(host)
         if _awaits_limits(live):
             yield deferred(_HEAP, _WANTED_HEAP)
         elif settings is None:

@@ -11,8 +11,8 @@ from ..planning.context import Context
 from ..planning.pools import require_page_size
 from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
-from ..state import store
 from ..state.changes import Changes
+from ..state.files import MOUNT_POINTS, MountPoints
 from ..state.live import LiveNode
 from ..state.sections import HugetlbfsMount, HugetlbfsSection
 from ..values import sizes
@@ -20,7 +20,6 @@ from .area import Area
 
 # The source name tells our mounts from the site's.
 _SOURCE = "node-tuning"
-_MADE_DIRECTORIES = f"{store.STATE}/mount-points.json"
 
 
 def _page_size(mount: Mount) -> Optional[int]:
@@ -82,8 +81,8 @@ class Hugetlbfs(Area[HugetlbfsSection]):
             return
         _require_vacant(host, path)
         if not host.exists(path):
-            made = (store.load(host, _MADE_DIRECTORIES) or {}).get("paths", [])
-            changes.write_file(_MADE_DIRECTORIES, store.encode({"paths": sorted({*made, path})}))
+            made = (MOUNT_POINTS.peek(host) or MountPoints(paths=[]))["paths"]
+            MOUNT_POINTS.save(changes, {"paths": sorted({*made, path})})
             changes.run(["mkdir", "-p", path])
         uid, gid = owners.split(":")
         options = f"nosuid,nodev,pagesize={sizes.render(wanted['size_kib'])},uid={uid},gid={gid},mode={mode}"
@@ -96,15 +95,13 @@ class Hugetlbfs(Area[HugetlbfsSection]):
         for mount in host.mounts():
             if (mount.source, mount.kind) == (_SOURCE, "hugetlbfs") and page_sizes.get(mount.path) != _page_size(mount):
                 changes.run(["umount", mount.path])
-        made = set((store.load(host, _MADE_DIRECTORIES) or {}).get("paths", []))
+        made = set((MOUNT_POINTS.peek(host) or MountPoints(paths=[]))["paths"])
         for path in made - set(page_sizes) if not changes.dry_run else ():
             # It stays if the site has since put something there.
             with contextlib.suppress(OSError):
                 os.rmdir(host.path(path))
-        if made & set(page_sizes):
-            changes.write_file(_MADE_DIRECTORIES, store.encode({"paths": sorted(made & set(page_sizes))}))
-        else:
-            changes.remove_file(_MADE_DIRECTORIES)
+        kept = sorted(made & set(page_sizes))
+        MOUNT_POINTS.save(changes, {"paths": kept} if kept else None)
 
     def verify(self, section: HugetlbfsSection, live: LiveNode) -> Iterator[Check]:
         mounted = {mount.path: _page_size(mount) for mount in live.host.mounts() if mount.kind == "hugetlbfs"}

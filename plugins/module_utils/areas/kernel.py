@@ -144,6 +144,5 @@ class Kernel(Area[KernelSection]):
         yield _USABLE.judged(not faults, wanted, "; ".join(faults) or wanted)
         loader, generation = find_loader(host), live.generation["id"]
         # A trial is judged before it becomes the default.
-        record = trial.load(host) or {}
-        is_on_trial = live.is_on_trial or (record.get("generation") == generation and record["stage"] != trial.REJECTED)
+        is_on_trial = live.is_on_trial or trial.is_under_way(host, generation)
         yield _SELECTED.equal(release, loader.kernel_of(generation if is_on_trial else loader.default()))

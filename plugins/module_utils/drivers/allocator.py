@@ -1,6 +1,6 @@
 """The variables that put a program's heap on hugetlb pages. Only a job's own environment ever gets them."""
 
-from typing import Dict, Mapping, Optional, cast
+from typing import Dict, Mapping, Optional
 
 from ..common import BOOLEANS, RUN, Record, TuningError
 from ..host.tree import Host
@@ -89,9 +89,9 @@ def for_job(host: Host, environment: Mapping[str, str]) -> Dict[str, str]:
     choice = _users_choice(environment)
     if not host.exists(SETTINGS):
         return {}
-    from ..state import store
+    from ..state.documents import Document
 
-    settings = cast(Optional[HeapSettings], store.load(host, SETTINGS))
+    settings = Document(SETTINGS, HeapSettings).load(host)
     if not settings:
         return {}
     is_container = any(name.startswith(_CONTAINER_MARKS) for name in environment)

@@ -5,7 +5,7 @@ from typing import Dict, Optional
 
 from ..host import topology
 from ..host.tree import Host
-from ..state import store
+from ..state import files
 
 _IN_RAM = ("rootfs", "tmpfs")
 _WITHOUT_A_DISK = (*_IN_RAM, "ramfs", "nfs", "nfs4", "overlay", "squashfs")
@@ -17,7 +17,7 @@ def _kind(host: Host) -> Optional[str]:
 
 
 def is_diskless(host: Host) -> bool:
-    if host.exists(store.IMAGE):
+    if host.exists(files.IMAGE.path):
         return True
     has_boot_disk = any(mount.path == "/boot" and mount.source.startswith("/dev/") for mount in host.mounts())
     # A container's root is an overlay too.

@@ -1,17 +1,17 @@
 """Make the running kernel match a generation. The modules and the boot service both come through here."""
 
 import contextlib
-from typing import Iterator, List, Sequence
+from typing import Dict, Iterator, List, Sequence
 
 from ..areas.registry import AREAS, require_areas
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..host import hardware
 from ..settings.claims import Claims
 from ..state import store
 from ..state.changes import Changes
+from ..state.documents import Unreadable
+from ..state.generation import NO_GENERATION, Generation
 from ..state.live import LiveNode
-
-NO_GENERATION: Json = {"id": store.BASE, "sections": {}}
 
 
 def hardware_changes(live: LiveNode) -> List[str]:
@@ -21,18 +21,18 @@ def hardware_changes(live: LiveNode) -> List[str]:
     return hardware.resource_changes(live.generation["physical"]["fingerprint"], hardware.read_fingerprint(live.host))
 
 
-def apply_areas(changes: Changes, generation: Json, names: Sequence[str]) -> None:
+def apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) -> None:
     """Apply the named areas; one without a section is undone. A fault in one does not stop the others."""
     live = LiveNode(changes.host, generation)
     is_other_hardware = bool(hardware_changes(live))
-    faults: List[str] = []
+    faults: Dict[str, Exception] = {}
 
     @contextlib.contextmanager
     def on_its_own(name: str) -> Iterator[None]:
         try:
             yield
         except (TuningError, OSError) as error:
-            faults.append(f"{name}: {error}")
+            faults[name] = error
 
     work = []
     for area in (area for area in AREAS if area.name in names):
@@ -52,10 +52,11 @@ def apply_areas(changes: Changes, generation: Json, names: Sequence[str]) -> Non
                 area.undo(live, claims)
             claims.finish()
     if faults:
-        raise TuningError("; ".join(faults))
+        kind = Unreadable if all(isinstance(fault, Unreadable) for fault in faults.values()) else TuningError
+        raise kind("; ".join(f"{name}: {fault}" for name, fault in faults.items()))
 
 
-def update_areas(changes: Changes, planned: Json, names: Sequence[str]) -> None:
+def update_areas(changes: Changes, planned: Generation, names: Sequence[str]) -> None:
     """Put some areas of a plan into the running generation, and into effect.
 
     A plan for another generation changes nothing here: the running one stays whole, as the way back.
@@ -67,7 +68,7 @@ def update_areas(changes: Changes, planned: Json, names: Sequence[str]) -> None:
     stored = store.load_generation(host, planned["id"])
     sections = {name: section for name, section in (stored or NO_GENERATION)["sections"].items() if name not in names}
     sections.update((name, section) for name, section in planned["sections"].items() if name in names)
-    generation = {**planned, "sections": sections}
+    generation: Generation = {**planned, "sections": sections}
     if stored or sections:
         store.save_generation(changes, generation)
     if host.is_booted:

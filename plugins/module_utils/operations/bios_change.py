@@ -1,13 +1,14 @@
 """What a node does just before the reboot for a BIOS change."""
 
-from ..common import Json
 from ..drivers.bios import in_band
-from ..state import bios_attempt
+from ..host import kernel
+from ..planning.plan import BiosStep
 from ..state.changes import Changes
+from ..state.files import BIOS_ATTEMPT, BiosAttempt
 from . import lifecycle
 
 
-def begin(changes: Changes, step: Json) -> None:
+def begin(changes: Changes, step: BiosStep) -> None:
     lifecycle.require_idle(changes.host)
     if step["has_own_reboot"] and step["kernel_to_hold"]:
         # This boot has no way back, so it is no time to try another kernel.
@@ -15,6 +16,12 @@ def begin(changes: Changes, step: Json) -> None:
     if step["boots_untuned"]:
         # Tables and CPU lists that were made for the old topology must not meet the new one.
         lifecycle.boot_untuned(changes)
-    bios_attempt.record(changes, {key: step[key] for key in ("attributes", "version", "boots_untuned")})
+    attempt = BiosAttempt(
+        boot_id=kernel.boot_id(changes.host),
+        attributes=step["attributes"],
+        version=step["version"],
+        boots_untuned=step["boots_untuned"],
+    )
+    BIOS_ATTEMPT.save(changes, attempt)
     if step["to_send"] and not step["is_redfish"]:
         in_band.write(changes, step["to_send"])

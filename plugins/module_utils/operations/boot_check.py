@@ -1,30 +1,44 @@
-"""The check at each boot, before the scheduler starts. Only what is known to be wrong closes the node."""
+"""The check at each boot, before the scheduler starts. It fails closed: a node that cannot be checked takes no jobs."""
 
-from typing import List
+from typing import List, Optional
 
 from ..drivers.diskless import is_diskless
-from ..drivers.schedulers import drain
-from ..state import store
+from ..drivers.schedulers import drain, services
+from ..host.tree import Host
+from ..state import files, store
 from ..state.changes import Changes
+from ..state.generation import BASE
 from . import verify
 
 _REASON = "boot check failed: "
 
 
-def check(changes: Changes) -> List[str]:
-    """Returns the ids that close the node. A later boot that passes opens it again."""
-    host = changes.host
+def _failures(host: Host) -> Optional[List[str]]:
+    """None for a node that has no scheduler to keep jobs from it, or no tuning to check."""
     generation = store.running_generation(host)
-    is_checked = "scheduler" in generation["sections"] if generation else store.image_boot(host).get("refusal")
-    found = verify.verify_running(host) if is_checked else []
-    failed = verify.blocking_failures(found)
+    if generation:
+        is_checked = "scheduler" in generation["sections"]
+    else:
+        has_lost_its_record = store.running_id(host) not in (None, BASE) and services.read_schedulers(host)
+        is_checked = bool(has_lost_its_record or store.image_refusal(host))
+    return verify.blocking_failures(verify.verify_running(host)) if is_checked else None
+
+
+def check(changes: Changes) -> List[str]:
+    """Returns what closes the node. A later boot that passes opens it again."""
+    host = changes.host
+    try:
+        failed = _failures(host)
+    except Exception as error:
+        failed = [f"the checks could not run ({error})"]
     if failed:
         drain.close_at_boot(changes, _REASON + ", ".join(failed))
         return failed
-    closed = drain.record(host)
-    if not closed and is_checked and is_diskless(host):
-        # The record went with the last boot's root, and only the scheduler remembers.
-        closed = drain.read_state(host, drain.stored_settings(host))
-    if closed and closed["reason"].startswith(drain.MARK + _REASON):
+    record = files.DRAIN.peek(host)
+    reason = record["reason"] if record else ""
+    if not record and failed is not None and (is_diskless(host) or host.exists(files.DRAIN.path)):
+        # The record is damaged, or went with the last boot's root, and only the scheduler remembers.
+        reason = drain.read_state(host, drain.stored_settings(host))["reason"]
+    if reason.startswith(drain.MARK + _REASON):
         drain.require_answer(drain.resume(changes, drain.stored_settings(host)))
-    return failed
+    return []

@@ -18,11 +18,12 @@ from ..drivers.boot.registry import find_loader
 from ..drivers.schedulers import drain
 from ..host.tree import Host
 from ..settings import checks
-from ..state import lease, store
+from ..state import documents, lease, store, trial
 from ..state.changes import Changes, replace_file
+from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
 from . import boot_check, lifecycle, prometheus, verify
-from .apply import NO_GENERATION, apply_areas
+from .apply import apply_areas
 from .image_boot import plan_this_boot
 from .jobs.cli import EXIT_ERROR, Command, dispatch
 
@@ -45,7 +46,7 @@ def _verify(host: Host, options: argparse.Namespace) -> int:
 def _print_checks(found: List[checks.Check], as_json: bool) -> None:
     if as_json:
         report = {
-            "format": store.FORMAT,
+            "format": documents.FORMAT,
             "passed": checks.statuses(found) == {checks.PASS},
             "blocking_failures": verify.blocking_failures(found),
             "checks": [check.record() for check in found],
@@ -78,7 +79,8 @@ def _apply(changes: Changes) -> None:
     """apply the booted generation again"""
     try:
         plan_this_boot(changes, is_final=False)
-        lifecycle.note_boot(changes)
+        lifecycle.keep_rescue_boot_untuned(changes)
+        trial.note_boot(changes)
     finally:
         _apply_running_generation(changes)
 
@@ -91,7 +93,7 @@ def _boot(changes: Changes) -> None:
     finally:
         failed = boot_check.check(changes)
         if failed:
-            print(f"The node is closed to jobs, since it fails {', '.join(failed)}. See 'node-tuning verify'.")
+            print(f"The node is closed to jobs, since its check failed: {', '.join(failed)}. See 'node-tuning verify'.")
 
 
 def _resume(changes: Changes) -> None:
@@ -105,7 +107,7 @@ def _resume(changes: Changes) -> None:
 def _apply_running_generation(changes: Changes) -> None:
     generation = store.running_generation(changes.host)
     if generation is None:
-        print("No generation is running; the node stays untuned.", store.image_boot(changes.host).get("refusal") or "")
+        print("No generation is running; the node stays untuned.", store.image_refusal(changes.host) or "")
     causes = stale_table_causes(LiveNode(changes.host, generation or NO_GENERATION))
     if generation and causes:
         print(f"The SRAT is stale ({'; '.join(causes)}); the next boot uses the firmware's own.")
@@ -115,7 +117,7 @@ def _apply_running_generation(changes: Changes) -> None:
 
 def _disable(changes: Changes) -> None:
     """lift all confinement now, and boot untuned until the playbook runs again"""
-    if store.booted_id(changes.host) != store.BASE:
+    if store.booted_id(changes.host) != BASE:
         changes.write_file(store.DISABLED, b"")
         print("Kernel arguments and virtual NUMA nodes stay until the next boot.")
     try:

@@ -1,6 +1,8 @@
-"""How a node stands with the generation that it runs. If the plan is that very one, no further call is needed."""
+"""Check a node against the generation that it runs. If the plan is that very one, no further call is needed."""
 
-from ..common import Json, TuningError
+from typing import List
+
+from ..common import Record, TuningError
 from ..host.tree import Host
 from ..settings import checks
 from ..state import store
@@ -8,19 +10,25 @@ from . import removal, verify
 from .dry_run import survey
 
 
-def read_standing(host: Host) -> Json:
-    generation = store.running_generation(host)
-    standing: Json = {"checks": [], "faults": [], "leftovers": removal.leftovers(host)}
-    if generation and generation["sections"]:
-        outcome = verify.outcome(verify.verify(host, generation))
-        standing.update(checks=outcome["checks"], faults=outcome["faults"])
-        pending = [check["id"] for check in outcome["checks"] if check["status"] == checks.PENDING_REBOOT]
-        standing["faults"] += [f"{check_id} awaits an empty node" for check_id in pending]
-        try:
-            found = survey(host, generation)
-        except TuningError as error:
-            return {**standing, "faults": [*standing["faults"], str(error)]}
+class Compliance(Record):
+    checks: List[checks.CheckRecord]
+    faults: List[str]
+    # The program and its units, which a rollback to the untuned node would remove.
+    leftovers: List[str]
+
+
+def read_standing(host: Host) -> Compliance:
+    generation, leftovers = store.running_generation(host), removal.leftovers(host)
+    if not generation or not generation["sections"]:
+        return {"checks": [], "faults": [], "leftovers": leftovers}
+    outcome = verify.outcome(verify.verify(host, generation))
+    pending = [check["id"] for check in outcome["checks"] if check["status"] == checks.PENDING_REBOOT]
+    faults = outcome["faults"] + [f"{check_id} awaits an empty node" for check_id in pending]
+    try:
+        found = survey(host, generation)
         # A generation that is staged beside it harms nothing.
-        standing["faults"] += [f"{name} has drifted" for name in found["work"] if name != "boot"]
-        standing["faults"] += ["it is not yet the default"] if found["awaits_promotion"] else []
-    return standing
+        faults += [f"{name} has drifted" for name in found["work"] if name != "boot"]
+        faults += ["it is not yet the default"] if found["awaits_promotion"] else []
+    except TuningError as error:
+        faults.append(str(error))
+    return {"checks": outcome["checks"], "faults": faults, "leftovers": leftovers}

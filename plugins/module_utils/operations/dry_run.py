@@ -1,28 +1,52 @@
 """What a node still lacks, by a dry run of the very functions that would supply it."""
 
+import contextlib
+from typing import Iterator, List
+
 from ..areas.registry import AREAS, NAMES
-from ..common import Json
+from ..common import Record
 from ..host.tree import Host
 from ..state.changes import Changes
+from ..state.documents import Unreadable
+from ..state.generation import Generation
 from . import gate, lifecycle
 from .apply import update_areas
 from .jobs import software
 
 
-def survey(host: Host, generation: Json) -> Json:
+class Remaining(Record):
+    # The areas that would change, and "boot" and "job_software".
+    work: List[str]
+    awaits_promotion: bool
+    gate: gate.GateState
+
+
+def survey(host: Host, generation: Generation) -> Remaining:
     for area in AREAS:
         if area.name in generation["sections"]:
             area.require_ready(generation["sections"][area.name], host)
-    trials = {name: Changes(host, dry_run=True) for name in (*NAMES, "boot", "job_software")}
+    work: List[str] = []
+
+    @contextlib.contextmanager
+    def dry_run_of(*names: str) -> Iterator[Changes]:
+        """A part that needs a damaged file counts as work, so that it alone fails, when it is really done."""
+        changes = Changes(host, dry_run=True)
+        try:
+            yield changes
+        except Unreadable as error:
+            changes.note("state", str(error), "")
+        work.extend(name for name in names if changes.log and name not in work)
+
     for name in NAMES:
-        update_areas(trials[name], generation, [name])
-    lifecycle.stage(trials["boot"], generation)
-    software.provide(trials["job_software"], generation)
+        with dry_run_of(name) as changes:
+            update_areas(changes, generation, [name])
+    with dry_run_of("boot") as changes:
+        lifecycle.stage(changes, generation)
     # What is yet to be installed hides these areas' own work.
-    for name in ("huge_malloc", "kernel_modules"):
-        trials[name].log += trials["job_software"].log
+    with dry_run_of("huge_malloc", "kernel_modules", "job_software") as changes:
+        software.provide(changes, generation)
     return {
-        "work": [name for name, changes in trials.items() if changes.log],
+        "work": work,
         "awaits_promotion": lifecycle.awaits_promotion(host, generation["id"]),
         "gate": gate.state(host),
     }

@@ -2,7 +2,7 @@
 
 from typing import Optional
 
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..drivers.boot.registry import find_loader
 from ..drivers.diskless import image_kib, is_diskless
 from ..drivers.firmware.tables import read_acpi
@@ -13,18 +13,18 @@ from ..host.job_support import read_job_support
 from ..host.power import read_power
 from ..host.tree import Host
 from ..planning.facts import Boot, Facts
-from ..state import bios_attempt, history, known_good, lease, store, trial
-from ..state.generation import kernel_arguments
+from ..state import bios_attempt, damage, files, history, lease, store, trial
+from ..state.generation import BASE, Generation, kernel_arguments
 from ..values import cmdline
 from .installed import read_installed
 
 
-def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
+def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None) -> Facts:
     """With the settings of a scheduler, that is asked about the node too."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
-    booted = store.load_generation(host, booted_id)
-    boot = _read_boot(host, booted)
+    booted = store.generation_file(booted_id).peek(host)
+    boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
     return {
         "is_capture": host.is_capture,
         "is_booted": host.is_booted,
@@ -54,15 +54,16 @@ def read_facts(host: Host, scheduler: Optional[Json] = None) -> Facts:
             "failed_trial": trial.failure(host, boot["armed"]),
             "history": history.overview(host),
             "holder": lease.holder(host),
-            "awaits_new_topology": bios_attempt.of_this_boot(host).get("boots_untuned", False),
+            "awaits_new_topology": bios_change is not None and bios_change["boots_untuned"],
+            "unreadable_files": damage.unreadable_files(host),
         },
         "installed": read_installed(host),
     }
 
 
-def _read_boot(host: Host, booted: Optional[Json]) -> Boot:
+def _read_boot(host: Host, booted: Optional[Generation]) -> Boot:
     """A loader that cannot be used is a fact, not a fault: many plans need none."""
-    ours = kernel_arguments(booted["sections"]) if booted and booted["id"] != store.BASE else []
+    ours = kernel_arguments(booted["sections"]) if booted and booted["id"] != BASE else []
     running = cmdline.without(kernel.running_arguments(host), ours)
     boot: Boot = {
         "loader": None,
@@ -83,7 +84,7 @@ def _read_boot(host: Host, booted: Optional[Json]) -> Boot:
         boot["loader"], boot["hooks"] = loader.name, list(loader.hooks)
         entry = loader.site_entry()
         boot["site_args"], boot["kernel_release"] = entry["site_args"], entry["kernel_release"]
-        record = known_good.load(host)
+        record = files.KNOWN_GOOD.load(host)
         boot["unproven_kernels"] = record["unproven"] if record else []
         if record and boot["kernel_release"] in record["unproven"]:
             boot["barred_kernel"], boot["kernel_release"] = boot["kernel_release"], record["release"]

@@ -6,59 +6,77 @@ It outlives a playbook that is killed, so the next run still judges the change, 
 from typing import Optional
 
 from ..areas.registry import NAMES
-from ..common import PREFIX, Json, TuningError
+from ..common import PREFIX, Json, Record, TuningError
 from ..drivers.schedulers import drain
 from ..host.tree import Host
-from ..state import store
+from ..state import history, store, trial
 from ..state.changes import Changes
+from ..state.generation import NO_GENERATION
 from . import lifecycle
 from .apply import update_areas
 
 
-def _running(host: Host) -> Json:
-    return {"id": store.running_id(host), "sections": (store.running_generation(host) or {}).get("sections", {})}
+class GateState(Record):
+    is_open: bool
+    is_under_way: bool
+    # The running generation has passed its trial, and only its promotion was cut short.
+    has_passed: bool
 
 
-def _load(host: Host) -> Optional[Json]:
-    return store.load(host, store.GATE, "before", "previous")
+class TakenBack(Record):
+    needs_reboot: bool
+    # Why the change cannot go now.
+    stays: Optional[str]
 
 
-def state(host: Host) -> Json:
-    record = _load(host)
-    is_under_way = record is not None and record["previous"] != _running(host)
-    return {"is_open": record is not None, "is_under_way": is_under_way}
+def _running(host: Host) -> history.Running:
+    return {"id": store.running_id(host), "sections": (store.running_generation(host) or NO_GENERATION)["sections"]}
+
+
+def state(host: Host) -> GateState:
+    record, own_trial = history.peek(host).get("gate"), trial.of_generation(host, store.booted_id(host))
+    return {
+        "is_open": record is not None,
+        "is_under_way": record is not None and record["previous"] != _running(host),
+        "has_passed": own_trial is not None and own_trial["stage"] == trial.PASSED,
+    }
 
 
 def open_record(changes: Changes, before: Optional[Json]) -> Json:
     """Without a new measurement, return the one that is on record."""
     if before:
-        changes.write_file(store.GATE, store.encode({"before": before, "previous": _running(changes.host)}))
-    return before or dict(_required(changes.host)["before"])
+        _save(changes, {"before": before, "previous": _running(changes.host)})
+    return before or _required(changes.host)["before"]
 
 
-def _required(host: Host) -> Json:
-    record = _load(host)
+def close_record(changes: Changes) -> None:
+    _save(changes, None)
+
+
+def _save(changes: Changes, record: Optional[history.Gate]) -> None:
+    history.save(changes, {**history.load(changes.host), "gate": record})
+
+
+def _required(host: Host) -> history.Gate:
+    record = history.load(host).get("gate")
     if record is None:
         raise TuningError("the gate has no measurement from before the change")
     return record
 
 
-def close_record(changes: Changes) -> None:
-    changes.remove_file(store.GATE)
-
-
-def take_back(changes: Changes, reason: str, may_reboot: bool) -> Json:
-    """Undo a change to the running generation, or reject a trial. stays says why the change cannot go now."""
+def take_back(changes: Changes, reason: str, may_reboot: bool) -> TakenBack:
+    """Undo a change to the running generation, or reject a trial."""
     host, previous = changes.host, _required(changes.host)["previous"]
-    running = store.running_generation(host)
     if previous["id"] != store.running_id(host):
         lifecycle.reject(changes, store.booted_id(host), f"the gate found that {reason}", by_gate=True)
+        if lifecycle.default_id(host) == store.booted_id(host):
+            return {"needs_reboot": False, "stays": "It stays, since it is the default already; run rollback.yml."}
         obstacles = drain.busy_now(host) if may_reboot else [f"{PREFIX}reboot is false."]
         stays = f"It stays until the next boot. {' '.join(obstacles)}" if obstacles else None
         return {"needs_reboot": not obstacles, "stays": stays}
-    is_repair = previous == _running(host)
+    running, is_repair = store.running_generation(host), previous == _running(host)
     if running and not is_repair:
-        update_areas(changes, {**running, **previous}, NAMES)
+        update_areas(changes, {**running, "sections": previous["sections"]}, NAMES)
     close_record(changes)
     stays = "It stays, because it only restored settings that the node's policy already had." if is_repair else None
     return {"needs_reboot": False, "stays": stays}

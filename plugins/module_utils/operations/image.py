@@ -4,7 +4,7 @@ import os
 
 from ..common import PREFIX, Json, TuningError
 from ..host.tree import Host
-from ..state import store
+from ..state import files, store
 from .installed import UNIT_DIRECTORY, UNITS, read_installed
 
 _NEEDED = {
@@ -31,8 +31,8 @@ def read_image(root: str) -> Json:
     missing = [name for name, path in found.items() if not path]
     if missing:
         raise TuningError(f"the image at {root} lacks {' and '.join(missing)}; install that in it first")
-    directories = sorted({store.STATE, *map(os.path.dirname, _LINKS)})
-    for path in (*directories, store.PROGRAM, store.IMAGE, *_LINKS.values()):
+    directories = sorted({files.STATE, *map(os.path.dirname, _LINKS)})
+    for path in (*directories, store.PROGRAM, files.IMAGE.path, *_LINKS.values()):
         target = os.path.realpath(image.path(path))
         if os.path.commonpath([image.root, target]) != image.root:
             raise TuningError(f"a symbolic link leads {path} out of the image, to {target}; make that link relative")

@@ -10,7 +10,8 @@ from ..planning.facts import Facts
 from ..policy.variables import AUTO, Policy, for_hardware, resolve
 from ..state import store
 from ..state.changes import Changes
-from ..state.generation import SRAT, kernel_arguments
+from ..state.files import IMAGE, IMAGE_BOOT, Image, ImageBoot
+from ..state.generation import BASE, SRAT, Generation, kernel_arguments
 from ..values import cmdline
 from .facts import read_facts
 from .pins import read_pins, request_for
@@ -20,14 +21,14 @@ from .plan import make_plan
 def plan_this_boot(changes: Changes, is_final: bool) -> None:
     """First before the daemons start, and for good once the drivers have their interrupts and governors."""
     host = changes.host
-    earlier = store.image_boot(host)
+    earlier = IMAGE_BOOT.peek(host)
     is_settled = earlier and (earlier["is_final"] or not is_final)
-    if not host.exists(store.IMAGE) or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
+    if not host.exists(IMAGE.path) or is_settled or host.exists(store.DISABLED) or services.has_any_jobs(host):
         return
-    record = {"generation": store.BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
+    record: ImageBoot = {"generation": BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
     generation = None
     try:
-        image, facts = store.load(host, store.IMAGE, "policy", "generations") or {}, read_facts(host)
+        image, facts = IMAGE.load(host) or Image(policy={}, generations=[]), read_facts(host)
         policy = for_hardware(resolve(image["policy"]), facts)
         record["scheduler"] = drain.settings_of(policy.values)
         # The early plan has not seen the drivers' interrupts, but has seen the CPUs that it then switched off.
@@ -40,10 +41,10 @@ def plan_this_boot(changes: Changes, is_final: bool) -> None:
         record["refusal"] = str(error)
     # A root that lasts would otherwise keep those of earlier boots.
     for generation_id in store.generation_ids(host):
-        changes.remove_file(store.generation_path(generation_id))
+        store.remove_generation(changes, generation_id)
     if generation:
         store.save_generation(changes, generation)
-    changes.write_file(store.IMAGE_BOOT, store.encode(record))
+    IMAGE_BOOT.save(changes, record)
 
 
 def _fake_nodes(arguments: List[str]) -> Optional[str]:
@@ -62,13 +63,13 @@ def _has_the_nodes_of(sections: Json, facts: Facts) -> bool:
     return planned.get("early_files", {}).get(SRAT) == srat and _fake_nodes(planned.get("kernel_args", [])) == fake
 
 
-def _exported_for(facts: Facts, generations: List[Json]) -> Optional[Json]:
+def _exported_for(facts: Facts, generations: List[Generation]) -> Optional[Generation]:
     """The export that knows this machine's real topology, which virtual nodes hide."""
 
-    def changes_since(generation: Json) -> List[str]:
+    def changes_since(generation: Generation) -> List[str]:
         return hardware.all_changes(generation["physical"]["fingerprint"], facts["fingerprint"])
 
-    def fits(generation: Json) -> bool:
+    def fits(generation: Generation) -> bool:
         if _has_virtual_nodes(facts) and not _has_the_nodes_of(generation["sections"], facts):
             return False
         if facts["acpi"]["is_overridden"]:
@@ -76,7 +77,7 @@ def _exported_for(facts: Facts, generations: List[Json]) -> Optional[Json]:
         # After a BIOS update, only the export still knows which threads and which microcode are the class's doing.
         return hardware.is_same_model(generation["physical"]["fingerprint"], facts["fingerprint"])
 
-    def distance(generation: Json) -> Tuple[int, int]:
+    def distance(generation: Generation) -> Tuple[int, int]:
         missing = cmdline.not_in_effect(kernel_arguments(generation["sections"]), facts["kernel"]["cmdline"])
         return len(missing), len(changes_since(generation))
 
@@ -86,8 +87,8 @@ def _exported_for(facts: Facts, generations: List[Json]) -> Optional[Json]:
     return found
 
 
-def _plan(host: Host, policy: Policy, facts: Facts, known: Optional[Json]) -> Json:
-    known_id = known["id"] if known else store.BASE
+def _plan(host: Host, policy: Policy, facts: Facts, known: Optional[Generation]) -> Generation:
+    known_id = known["id"] if known else BASE
     facts["state"].update({"booted_generation": known, "booted_id": known_id, "running_id": known_id})
     request = request_for(policy.values, facts, None)
     facts["pins"] = read_pins(host, request) if request else {}
@@ -108,11 +109,11 @@ def _plan(host: Host, policy: Policy, facts: Facts, known: Optional[Json]) -> Js
     return {**meanwhile, "awaited": wanted["sections"]}
 
 
-def _unblocked(policy: Policy, facts: Facts) -> Json:
+def _unblocked(policy: Policy, facts: Facts) -> Generation:
     plan = make_plan(policy, facts)
     if plan["blockers"] and policy.values["tuned"] == AUTO:
         # Nobody is there to choose, and a governor is no reason to close a node.
         plan = make_plan(policy._replace(values={**policy.values, "tuned": "coexist"}), facts)
     if plan["blockers"]:
         raise TuningError(" ".join(plan["blockers"]))
-    return dict(plan["generation"])
+    return plan["generation"]

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import List, Sequence
 
-from ..common import PREFIX, Json, TuningError
+from ..common import PREFIX, TuningError
 from ..drivers.kernels import readiness
 from ..drivers.packages import locks
 from ..drivers.packages.manager import Manager, Package, is_userland
@@ -13,6 +13,7 @@ from ..host import kernel_files
 from ..host.tree import Host
 from ..state import known_good
 from ..state.changes import Changes
+from ..values.pins import KernelPin, Source
 from . import lifecycle
 
 # What a kernel may bring up to date with it.
@@ -21,7 +22,7 @@ _BELOW_THE_JOBS = re.compile(r"(kernel|kmod|dracut|linux|initramfs-tools|grubby)
 _MODULES = re.compile(r"kmod-(?!libs).*|.*-(kmp-.*|dkms|kmod)|kernel-mft.*")
 
 
-def prepare(changes: Changes, pin: Json, directory: str, installs: bool) -> None:
+def prepare(changes: Changes, pin: KernelPin, directory: str, installs: bool) -> None:
     """The role has fetched the pin's files into directory, each named by its place in the list."""
     host, release = changes.host, pin["release"]
     lifecycle.hold_running_kernel(changes, release)
@@ -32,7 +33,7 @@ def prepare(changes: Changes, pin: Json, directory: str, installs: bool) -> None
         readiness.require_usable(host, release, pin["required_modules"])
 
 
-def _install(changes: Changes, pin: Json, directory: str) -> None:
+def _install(changes: Changes, pin: KernelPin, directory: str) -> None:
     host, release, manager = changes.host, pin["release"], find_manager(changes.host)
     if manager is None:
         raise TuningError(f"kernel {release} is not installed, and the node has none of dnf, zypper and apt")
@@ -47,7 +48,7 @@ def _install(changes: Changes, pin: Json, directory: str) -> None:
         for place, package in enumerate(pin["packages"])
     ] or [manager.default_request(release)]
     _require_free_way(manager, requests, release)
-    good = manager.kernel_packages((known_good.load(host) or {})["release"])
+    good = manager.kernel_packages(known_good.holding(host, release)["release"])
     # Our lock on the last pin would hide this one.
     locks.hold(changes, manager, {"kernel": []})
     try:
@@ -64,17 +65,17 @@ def _install(changes: Changes, pin: Json, directory: str) -> None:
         locks.hold(changes, manager, {"kernel": good + manager.kernel_packages(release)})
 
 
-def _origin(source: Json) -> str:
+def _origin(source: Source) -> str:
     return str(source.get("file") or source["url"])
 
 
-def _require_checksum(host: Host, path: str, source: Json) -> None:
+def _require_checksum(host: Host, path: str, source: Source) -> None:
     found = source["sha256"] and hashlib.sha256(host.read_bytes(path) or b"").hexdigest()
     if found != source["sha256"]:
         raise TuningError(f"{_origin(source)} has the SHA-256 {found}, and the pin says {source['sha256']}")
 
 
-def _verified(manager: Manager, path: str, source: Json) -> str:
+def _verified(manager: Manager, path: str, source: Source) -> str:
     _require_checksum(manager.host, path, source)
     if not source["sha256"] and not manager.has_trusted_signature(path):
         other_way = ", or the signer's key" if manager.suffix == ".rpm" else ""

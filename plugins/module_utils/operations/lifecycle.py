@@ -3,7 +3,7 @@
 import os
 from typing import List, Optional
 
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..drivers.boot import cpio, menu
 from ..drivers.boot.loader import Loader
 from ..drivers.boot.registry import find_loader
@@ -13,10 +13,19 @@ from ..drivers.packages import locks
 from ..drivers.schedulers import drain
 from ..host import kernel, kernel_files
 from ..host.tree import Host
-from ..state import known_good, store, trial
+from ..state import history, known_good, store, trial
 from ..state.changes import Changes
-from ..state.generation import acpi_tables, early_files, kernel_arguments, needs_numactl, pinned_kernel
-from ..state.store import BASE
+from ..state.files import KNOWN_GOOD, KnownGood
+from ..state.generation import (
+    BASE,
+    NO_GENERATION,
+    Generation,
+    acpi_tables,
+    early_files,
+    kernel_arguments,
+    needs_numactl,
+    pinned_kernel,
+)
 from ..values import cmdline
 
 _PANIC = "/proc/sys/kernel/panic"
@@ -25,27 +34,32 @@ _PANIC = "/proc/sys/kernel/panic"
 def needs_loader(host: Host, generation_id: str) -> bool:
     """A node that has only ever had the base generation, and no kernel pin, can have any boot loader, or none."""
     has_entries = bool({generation_id, store.booted_id(host), *store.generation_ids(host)} - {BASE})
-    return (has_entries or host.exists(known_good.PATH)) and not is_diskless(host)
+    return (has_entries or host.exists(KNOWN_GOOD.path)) and not is_diskless(host)
 
 
-def _keep_only(changes: Changes, loader: Loader, kept: List[Json], record: Optional[Json]) -> None:
+def default_id(host: Host) -> str:
+    return find_loader(host).default() if needs_loader(host, BASE) else BASE
+
+
+def _keep_only(changes: Changes, loader: Loader, kept: List[Generation], record: Optional[KnownGood]) -> None:
     """The menu changes first, so that no entry ever names a file that is gone."""
     menu.write(changes, loader, kept, record)
-    known_good.save(changes, record)
+    KNOWN_GOOD.save(changes, record)
     for generation_id in sorted(set(store.generation_ids(changes.host)) - {each["id"] for each in kept}):
         changes.remove_file(f"/boot/{menu.early_initrd(generation_id)}")
-        changes.remove_file(store.generation_path(generation_id))
+        store.remove_generation(changes, generation_id)
 
 
 def _call_off(changes: Changes, loader: Loader) -> None:
-    """Without its record, or the next boot would look like the return from a failed trial."""
-    loader.arm(changes, None)
-    record = trial.load(changes.host)
-    if record and record["stage"] == trial.ARMED:
-        changes.remove_file(trial.PATH)
+    """The record goes first, or the next boot would look like the return from a failed trial."""
+    record = trial.last(changes.host)
+    if loader.armed():
+        if record and record["stage"] in (trial.ARMING, trial.ARMED):
+            trial.save(changes, None)
+        loader.arm(changes, None)
 
 
-def stage(changes: Changes, generation: Json) -> None:
+def stage(changes: Changes, generation: Generation) -> None:
     """Store a generation and put it in the menu. What the next boot starts does not change."""
     host, record = changes.host, None
     if is_diskless(host):
@@ -55,7 +69,7 @@ def stage(changes: Changes, generation: Json) -> None:
     locks.follow(changes, generation["sections"], record)
 
 
-def _add_to_menu(changes: Changes, loader: Loader, generation: Json) -> Optional[Json]:
+def _add_to_menu(changes: Changes, loader: Loader, generation: Generation) -> Optional[KnownGood]:
     host, wanted, pinned = changes.host, generation["id"], pinned_kernel(generation["sections"])
     store.save_generation(changes, generation)
     files = early_files(generation["sections"])
@@ -65,17 +79,16 @@ def _add_to_menu(changes: Changes, loader: Loader, generation: Json) -> Optional
         _call_off(changes, loader)
     is_new_kernel = pinned and (loader.default() != wanted or pinned != kernel.running_release(host))
     record = known_good.holding(host, pinned) if pinned and is_new_kernel else known_good.settled(host, pinned)
-    ways_back = {store.booted_id(host), loader.default()} - {wanted}
-    others = [other for other in menu.stored_generations(host) if other["id"] in ways_back]
-    _keep_only(changes, loader, [generation, *others], record)
+    fallbacks = (store.load_generation(host, each) for each in {store.booted_id(host), loader.default()} - {wanted})
+    _keep_only(changes, loader, [generation, *filter(None, fallbacks)], record)
     return record
 
 
 def hold_running_kernel(changes: Changes, pinned: str) -> None:
     """Keep every boot on the known-good kernel, whatever is installed next."""
     record = known_good.holding(changes.host, pinned)
-    known_good.save(changes, record)
-    menu.write(changes, find_loader(changes.host), menu.stored_generations(changes.host), record)
+    KNOWN_GOOD.save(changes, record)
+    menu.write(changes, find_loader(changes.host), store.readable_generations(changes.host), record)
 
 
 def require_idle(host: Host) -> None:
@@ -92,7 +105,7 @@ def arm(changes: Changes, generation_id: str) -> None:
     require_idle(host)
     if generation_id != BASE and generation_id not in store.generation_ids(host):
         raise TuningError(f"generation {generation_id} is not staged")
-    generation = store.load_generation(host, generation_id) or {"sections": {}}
+    generation = store.load_generation(host, generation_id) or NO_GENERATION
     if needs_numactl(generation["sections"]) and not host.which("numactl"):
         raise TuningError("numactl is missing, so a trial boot could not be verified; install its package again")
     pinned = pinned_kernel(generation["sections"])
@@ -102,37 +115,43 @@ def arm(changes: Changes, generation_id: str) -> None:
     if faults:
         raise TuningError(f"kernel {pinned} will not be booted: {'; '.join(faults)}")
     out_of_tree.require_usable(host, generation)
-    details = {"boot_id": kernel.boot_id(host), "panic": _site_panic_delay(host)}
-    trial.record(changes, generation_id, trial.ARMED, no_shows=trial.no_shows(host, generation_id), **details)
+    record = history.Trial(
+        generation=generation_id,
+        stage=trial.ARMING,
+        boot_id=kernel.boot_id(host),
+        panic=_site_panic_delay(host),
+        no_shows=trial.no_shows(host, generation_id),
+    )
+    trial.save(changes, record)
     find_loader(host).arm(changes, generation_id)
     os.sync()
+    trial.save(changes, {**record, "stage": trial.ARMED})
 
 
 def _site_panic_delay(host: Host) -> Optional[str]:
     """During a trial the kernel's value is ours, and the site's is in the record."""
-    earlier = trial.load(host) or {}
-    is_on_trial = earlier.get("generation") == store.booted_id(host)
-    return earlier.get("panic") if is_on_trial else host.read(_PANIC)
+    earlier = trial.last(host)
+    if earlier and (earlier["generation"] == store.booted_id(host) or earlier.get("boot_id") == kernel.boot_id(host)):
+        return earlier.get("panic")
+    return host.read(_PANIC)
 
 
 def awaits_promotion(host: Host, generation_id: str) -> bool:
     if store.running_id(host) != generation_id:
         return False
-    if (trial.load(host) or {}).get("generation") == generation_id:
-        return True
-    return needs_loader(host, generation_id) and find_loader(host).default() != generation_id
+    return trial.of_generation(host, generation_id) is not None or default_id(host) != generation_id
 
 
-def drop_other_generations(changes: Changes) -> Json:
+def drop_other_generations(changes: Changes) -> Generation:
     """Returns the one that runs, whose kernel has thereby passed."""
     host = changes.host
-    generation = store.running_generation(host) or {"id": store.booted_id(host), "sections": {}}
+    generation = store.running_generation(host) or Generation(id=store.booted_id(host), sections={})
     record = known_good.settled(host, pinned_kernel(generation["sections"]))
     _keep_only(changes, find_loader(host), [generation], record)
     return generation
 
 
-def fall_back(changes: Changes, generation: Json) -> None:
+def fall_back(changes: Changes, generation: Generation) -> None:
     """Make a generation that has passed before the default again, with no trial."""
     stage(changes, generation)
     _make_default(changes, generation["id"])
@@ -142,45 +161,50 @@ def _make_default(changes: Changes, generation_id: str) -> None:
     if needs_loader(changes.host, generation_id):
         loader = find_loader(changes.host)
         loader.set_default(changes, generation_id)
-        if loader.armed():
-            _call_off(changes, loader)
+        _call_off(changes, loader)
         os.sync()
 
 
 def promote(changes: Changes, generation_id: str) -> None:
     """Make the running generation the default, and drop the others. The untuned entry is the site's, and stays."""
-    host = changes.host
+    host, recorded = changes.host, history.load(changes.host)
     if store.running_id(host) != generation_id:
         raise TuningError(f"generation {generation_id} is not running, so it cannot become the default")
-    loader = find_loader(host)
-    loader.set_default(changes, generation_id)
-    if loader.armed():
-        loader.arm(changes, None)
-    os.sync()
+    earlier = recorded.get("trial")
+    panic = earlier.get("panic") if earlier else None
+    if earlier or recorded.get("gate"):
+        # The verdict comes first. From here on, a rerun finishes the promotion and the gate cannot take it back.
+        passed = history.Trial(
+            generation=generation_id, stage=trial.PASSED, panic=panic, next_boot_id=kernel.boot_id(host)
+        )
+        history.save(changes, {**recorded, "trial": passed, "gate": None})
+    _make_default(changes, generation_id)
     sections = drop_other_generations(changes)["sections"]
-    site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or (trial.load(host) or {}).get("panic")
+    site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or panic
     if site_delay and site_delay != trial.PANIC_DELAY_S and host.read(_PANIC) == trial.PANIC_DELAY_S:
         changes.write_knob(_PANIC, trial.PANIC_DELAY_S, site_delay)
-    changes.remove_file(store.GATE)
-    changes.remove_file(trial.PATH)
+    trial.save(changes, None)
 
 
 def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = False) -> None:
-    loader = find_loader(changes.host)
-    if loader.armed():
-        loader.arm(changes, None)
-    is_no_show = store.booted_id(changes.host) != generation_id
-    trial.record(changes, generation_id, trial.REJECTED, reason=reason, by_gate=by_gate, is_no_show=is_no_show)
+    host = changes.host
+    _call_off(changes, find_loader(host))
+    earlier = trial.of_generation(host, generation_id) or history.Trial(generation=generation_id, stage="")
+    is_no_show = store.booted_id(host) != generation_id
+    trial.save(
+        changes, {**earlier, "stage": trial.REJECTED, "reason": reason, "by_gate": by_gate, "is_no_show": is_no_show}
+    )
 
 
-def note_boot(changes: Changes) -> None:
-    """The trial came up, so a later boot of the old generation does not mean that it failed."""
-    host, record = changes.host, trial.load(changes.host)
-    if record and trial.has_had_its_boot(host, record) and record["generation"] == store.booted_id(host):
-        trial.record(changes, record["generation"], trial.BOOTED)
+def keep_rescue_boot_untuned(changes: Changes) -> None:
+    """The untuned entry also starts a policy that needs no boot arguments, but not one that is merely staged."""
+    host = changes.host
+    is_staged = store.booted_id(host) == BASE and BASE in store.generation_ids(host) and not trial.is_this_boot(host)
+    if is_staged and default_id(host) != BASE:
+        store.remove_generation(changes, BASE)
 
 
-def withdraw_tables(changes: Changes, generation: Json) -> None:
+def withdraw_tables(changes: Changes, generation: Generation) -> None:
     """Pinned microcode stays."""
     path, tables = f"/boot/{menu.early_initrd(generation['id'])}", acpi_tables(generation["sections"])
     rest = {name: data for name, data in early_files(generation["sections"]).items() if name not in tables}
@@ -193,6 +217,6 @@ def withdraw_tables(changes: Changes, generation: Json) -> None:
 def boot_untuned(changes: Changes) -> None:
     host = changes.host
     _make_default(changes, BASE)
-    changes.remove_file(store.generation_path(BASE))
-    if host.exists(known_good.PATH):
+    store.remove_generation(changes, BASE)
+    if host.exists(KNOWN_GOOD.path):
         menu.refresh(changes, find_loader(host))

@@ -4,7 +4,7 @@ from typing import Callable, Mapping, Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..common import Json, TuningError
+from ..common import TuningError
 from ..host.tree import Host
 from ..state import store
 from ..state.changes import Changes
@@ -18,7 +18,7 @@ def run_reading(module: AnsibleModule, read: Callable[[], Mapping[str, object]])
     module.exit_json(changed=False, **result)
 
 
-def run_changing(module: AnsibleModule, change: Callable[[Changes], Optional[Json]]) -> None:
+def run_changing(module: AnsibleModule, change: Callable[[Changes], Optional[Mapping[str, object]]]) -> None:
     changes = Changes(Host(), dry_run=module.check_mode)
     try:
         with store.exclusive(changes):

@@ -7,14 +7,15 @@ from typing import List
 from ..drivers.boot import bls
 from ..host import systemd
 from ..host.tree import Host
-from ..state import known_good, store
+from ..state import files, store
 from ..state.changes import Changes
+from ..state.generation import BASE, NO_GENERATION
 from .installed import HOOKS, UNIT_DIRECTORY, UNITS
 
 
 def leftovers(host: Host) -> List[str]:
     """None while a kernel that failed its trial is installed: the hooks keep it from becoming the default."""
-    if host.exists(known_good.PATH):
+    if host.exists(files.KNOWN_GOOD.path):
         return []
     directories = [f"{UNIT_DIRECTORY}/{name}" for name in host.names(UNIT_DIRECTORY) if name.endswith(".wants")]
     units = [f"{directory}/{unit}" for directory in (*directories, UNIT_DIRECTORY) for unit in UNITS]
@@ -23,10 +24,10 @@ def leftovers(host: Host) -> List[str]:
 
 def uninstall(changes: Changes) -> None:
     host, paths = changes.host, leftovers(changes.host)
-    if not paths or (store.running_generation(host) or {}).get("sections"):
+    if not paths or (store.running_generation(host) or NO_GENERATION)["sections"]:
         return
     bls.remove_seed(changes)
-    changes.remove_file(store.generation_path(store.BASE))
+    store.remove_generation(changes, BASE)
     for unit in UNITS:
         if systemd.is_active(host, unit):
             changes.run(["systemctl", "stop", unit])

@@ -7,40 +7,37 @@ from typing import List, Optional
 
 from ..areas.registry import NAMES
 from ..common import Json, TuningError
-from ..drivers.boot.registry import find_loader
 from ..host import kernel
+from ..host.hardware import Physical
 from ..host.tree import Host
 from ..settings import checks
 from ..state import history, store
 from ..state.changes import Changes
+from ..state.generation import BASE
 from . import gate, lifecycle, removal, verify
 from .apply import update_areas
 
 
-def _default_id(host: Host) -> str:
-    return find_loader(host).default() if lifecycle.needs_loader(host, store.BASE) else store.BASE
-
-
-def begin(changes: Changes, physical: Json, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
+def begin(changes: Changes, physical: Physical, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
     """A run that was killed has recorded the node already, and what runs now is half of its change."""
     host, recorded = changes.host, history.load(changes.host)
-    default = _default_id(host)
-    untuned = {"id": store.BASE, "physical": physical, "sections": {}}
-    change = recorded["change"] or {
-        "generation": store.load_generation(host, default) or untuned,
-        "kernel": kernel.running_release(host) if default == store.booted_id(host) else None,
-        "was_installed": host.exists(store.PROGRAM),
-        "changes_bios": False,
-    }
+    default = lifecycle.default_id(host)
+    change = recorded["change"] or history.Change(
+        generation=store.load_generation(host, default) or {"id": BASE, "physical": physical, "sections": {}},
+        kernel=kernel.running_release(host) if default == store.booted_id(host) else None,
+        was_installed=host.exists(store.PROGRAM),
+        changes_bios=False,
+        rolls_back_to=None,
+    )
     change = {**change, "rolls_back_to": rolls_back_to, "changes_bios": change["changes_bios"] or changes_bios}
     history.save(changes, {**recorded, "change": change})
 
 
-def _change(host: Host) -> Json:
+def _change(host: Host) -> history.Change:
     change = history.load(host)["change"]
     if not change:
         raise TuningError("the node has no record of what it ran before")
-    return dict(change)
+    return change
 
 
 def restore(changes: Changes) -> bool:
@@ -55,7 +52,7 @@ def restore(changes: Changes) -> bool:
     return False
 
 
-def _faults(host: Host, change: Json) -> List[str]:
+def _faults(host: Host, change: history.Change) -> List[str]:
     found = verify.verify(host, change["generation"])
     unmet = [check for check in found if verify.is_blocking(check) and check.status in (checks.FAIL, checks.UNKNOWN)]
     faults = [verify.fault(check) for check in unmet]

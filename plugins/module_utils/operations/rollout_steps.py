@@ -1,77 +1,84 @@
-"""One node's turn in a rollout, as the node sees it. Each step can be repeated, and checks who has the node."""
+"""What a rollout asks of a node. Each step can be repeated, and checks that the rollout still has the node."""
 
-from typing import Callable, Dict
+from typing import List, Optional
 
-from ..common import Json
+from ..common import Json, Record, TuningError
 from ..drivers.schedulers import drain
 from ..host import kernel
+from ..host.hardware import Physical
 from ..settings import checks
 from ..state import history, lease
 from ..state.changes import Changes
+from ..state.files import Owner, SchedulerSettings
 from . import removal, restore, verify
 
 
-def _look(changes: Changes, given: Json) -> Json:
-    return {"scheduler": drain.read_state(changes.host, given["settings"])}
+class Given(Record, total=False):
+    """The steps' arguments."""
+
+    settings: SchedulerSettings
+    reason: str
+    physical: Physical
+    rolls_back_to: Optional[Json]
+    changes_bios: bool
+    variables: Json
+    is_rollback: bool
 
 
-def _drain(changes: Changes, given: Json) -> Json:
-    return {"scheduler": drain.drain(changes, given["settings"], given["reason"])}
+class Request(Record):
+    owner: Owner
+    seconds: int
+    # Whether it takes the lease, from the ended rollout that it replaces, and whether it then gives it up.
+    claims: bool
+    replaces: Optional[str]
+    releases: bool
+    steps: List[str]
+    given: Given
 
 
-def _begin(changes: Changes, given: Json) -> Json:
-    restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
+class Results(Record, total=False):
+    scheduler: drain.SchedulerState
+    needs_reboot: bool
+    boot_id: Optional[str]
+    faults: List[str]
+
+
+def _take_step(changes: Changes, step: str, given: Given) -> Results:
+    host = changes.host
+    if step == "look":
+        return {"scheduler": drain.read_state(host, given["settings"])}
+    if step == "drain":
+        return {"scheduler": drain.drain(changes, given["settings"], given["reason"])}
+    if step == "resume":
+        return {"scheduler": drain.resume(changes, given["settings"])}
+    if step == "restore":
+        return {"needs_reboot": restore.restore(changes), "boot_id": kernel.boot_id(host)}
+    if step == "inspect":
+        # For a daemon that has only now been let start.
+        failed = [check for check in verify.verify_running(host) if check.status == checks.FAIL]
+        return {"faults": [verify.fault(check) for check in failed if check.id.startswith("slices.")]}
+    if step == "begin":
+        restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
+    elif step == "conclude":
+        restore.conclude(changes)
+    elif step == "settle":
+        if given["is_rollback"] and given["variables"] == history.UNTUNED:
+            removal.uninstall(changes)
+        history.settle(changes, given["variables"], given["is_rollback"])
+    else:
+        raise TuningError(f"'{step}' is not a step of a rollout")
     return {}
 
 
-def _restore(changes: Changes, given: Json) -> Json:
-    return {"needs_reboot": restore.restore(changes), "boot_id": kernel.boot_id(changes.host)}
-
-
-def _conclude(changes: Changes, given: Json) -> Json:
-    restore.conclude(changes)
-    return {}
-
-
-def _settle(changes: Changes, given: Json) -> Json:
-    if given["is_rollback"] and given["variables"] == history.UNTUNED:
-        removal.uninstall(changes)
-    history.settle(changes, given["variables"], given["is_rollback"])
-    return {}
-
-
-def _resume(changes: Changes, given: Json) -> Json:
-    return {"scheduler": drain.resume(changes, given["settings"])}
-
-
-def _inspect(changes: Changes, given: Json) -> Json:
-    """For a daemon that has only now been let start."""
-    found = verify.verify_running(changes.host)
-    placed = [check for check in found if check.id.startswith("slices.") and check.status == checks.FAIL]
-    return {"faults": [verify.fault(check) for check in placed]}
-
-
-STEPS: Dict[str, Callable[[Changes, Json], Json]] = {
-    "look": _look,
-    "drain": _drain,
-    "begin": _begin,
-    "restore": _restore,
-    "conclude": _conclude,
-    "settle": _settle,
-    "resume": _resume,
-    "inspect": _inspect,
-}
-
-
-def take_steps(changes: Changes, request: Json) -> Json:
+def take_steps(changes: Changes, request: Request) -> Results:
     """Several in one call, since the calls are the cost."""
     if request["claims"]:
         lease.take(changes, request["owner"], request["seconds"], request["replaces"])
     else:
         lease.renew(changes, request["owner"], request["seconds"])
-    results: Json = {}
-    for name in request["steps"]:
-        results.update(STEPS[name](changes, request["given"]))
+    results: Results = {}
+    for step in request["steps"]:
+        results.update(_take_step(changes, step, request["given"]))
     if request["releases"]:
         lease.release(changes)
     return results

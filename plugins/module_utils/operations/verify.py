@@ -5,15 +5,16 @@ from typing import Dict, Iterator, List, Sequence
 from ..areas import bios
 from ..areas.area import Area, Section
 from ..areas.registry import AREAS
-from ..common import PREFIX, Json, Record, TuningError
+from ..common import PREFIX, Record, TuningError
 from ..drivers.diskless import is_diskless
 from ..host.tree import Host
 from ..planning import pending
 from ..settings import checks
 from ..settings.checks import Check, CheckRecord, Rule
 from ..state import store
+from ..state.generation import NO_GENERATION, Generation
 from ..state.live import LiveNode
-from .apply import NO_GENERATION, hardware_changes
+from .apply import hardware_changes
 
 _NODE = "Boot and hardware"
 _TUNED = Rule(
@@ -57,7 +58,7 @@ def blocking_failures(found: List[Check]) -> List[str]:
 
 def verify(
     host: Host,
-    generation: Json,
+    generation: Generation,
     awaits_reboot: bool = False,
     awaits_bios: bool = False,
     bmc_checks: Sequence[CheckRecord] = (),
@@ -106,7 +107,7 @@ def verify_running(host: Host) -> List[Check]:
     generation = store.running_generation(host)
     if generation or not host.is_booted:
         return verify(host, generation or NO_GENERATION)
-    refusal = store.image_boot(host).get("refusal")
+    refusal = store.image_refusal(host)
     if refusal:
         return [_TUNED.result(checks.FAIL, "a plan from the image's policy", "none", refusal)]
     hint = "The untuned boot entry was started, or tuning is disabled or not yet applied. Run tune-worker.yml."

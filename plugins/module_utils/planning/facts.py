@@ -6,12 +6,18 @@ from ..common import Json, Record, TuningError
 from ..drivers.bios.settings import Comparison
 from ..drivers.firmware.microcode import PinnedMicrocode
 from ..drivers.firmware.tables import Acpi
+from ..drivers.schedulers.drain import SchedulerState
 from ..drivers.schedulers.services import Services
 from ..host.devices import InfinibandPort, PcieLink
 from ..host.hardware import Fingerprint, Hardware
 from ..host.kernel import Kernel
 from ..host.power import PowerControls
 from ..host.topology import HugePages, Topology
+from ..state.files import BiosAttempt
+from ..state.generation import NO_GENERATION, Generation
+from ..state.history import Overview
+from ..state.lease import Holder
+from ..state.trial import Failure
 
 _Part = TypeVar("_Part")
 
@@ -38,11 +44,13 @@ class State(Record):
     booted_id: str
     # None once 'node-tuning disable' has lifted the booted generation.
     running_id: Optional[str]
-    booted_generation: Optional[Json]
-    failed_trial: Optional[Json]
-    history: Json
-    holder: Optional[Json]
+    booted_generation: Optional[Generation]
+    failed_trial: Optional[Failure]
+    history: Overview
+    holder: Optional[Holder]
     awaits_new_topology: bool
+    # A sentence for each stored file that is damaged.
+    unreadable_files: List[str]
 
 
 class Installed(Record):
@@ -71,7 +79,7 @@ class PinnedBios(Comparison):
     # The BMC's, about the last change.
     messages: List[str]
     identity: Dict[str, Optional[str]]
-    last_attempt: Optional[Json]
+    last_attempt: Optional[BiosAttempt]
 
 
 class Pins(Record, total=False):
@@ -105,7 +113,7 @@ class Facts(Hardware, _SecondRead):
     power: PowerControls
     movable_interrupts: int
     services: Services
-    scheduler: Optional[Json]
+    scheduler: Optional[SchedulerState]
     job_support: Json
     tuned: Optional[Json]
     state: State
@@ -120,7 +128,7 @@ def for_pin(part: Optional[_Part]) -> _Part:
 
 
 def booted_sections(facts: Facts) -> Json:
-    return dict((facts["state"]["booted_generation"] or {}).get("sections", {}))
+    return dict((facts["state"]["booted_generation"] or NO_GENERATION)["sections"])
 
 
 def running_sections(facts: Facts) -> Json:

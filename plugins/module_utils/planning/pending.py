@@ -7,7 +7,7 @@ from ..drivers.firmware import tables
 from ..host.kernel import running_arguments
 from ..host.tree import Host
 from ..settings.checks import PASS, PENDING_REBOOT, Check, Rule
-from ..state.generation import SRAT, acpi_tables, kernel_arguments
+from ..state.generation import SRAT, Generation, acpi_tables, kernel_arguments
 from ..values import cmdline
 
 HINT = "This is pending at the provisioner. Run export_boot.yml and build_image.yml, and boot the node from both."
@@ -32,7 +32,7 @@ def is_pending(host: Host, area: str, sections: Json) -> bool:
     return area not in ("bios", "kernel", "microcode") and bool(lacking(host, needed))
 
 
-def check(host: Host, generation: Json) -> Check:
+def check(host: Host, generation: Generation) -> Check:
     absent = lacking(host, generation.get("awaited") or generation["sections"])
     wanted = "the plan's arguments and NUMA tables"
     if absent:

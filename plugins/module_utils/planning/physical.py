@@ -5,8 +5,7 @@ from typing import List, Tuple
 from ..host import hardware
 from ..host.hardware import Physical
 from ..host.topology import Topology
-from ..state.generation import kernel_arguments
-from ..state.store import BASE
+from ..state.generation import BASE, kernel_arguments
 from ..values import cmdline, sizes
 from .facts import Facts
 

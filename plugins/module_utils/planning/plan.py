@@ -2,8 +2,9 @@
 
 from typing import Dict, List, Optional
 
-from ..common import Json, Record
+from ..common import Record
 from ..settings.checks import CheckRecord
+from ..state.generation import Generation
 from ..values.pins import BiosValues, KernelPin
 from ..values.sizes import Pool
 
@@ -82,4 +83,4 @@ class Plan(Record):
     steps: Steps
     # The checks that only the controller can make.
     bmc_checks: List[CheckRecord]
-    generation: Json
+    generation: Generation

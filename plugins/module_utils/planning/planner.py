@@ -2,12 +2,12 @@
 
 from typing import List, Optional, Sequence
 
-from ..common import Json
 from ..host import hardware
 from ..host.hardware import Physical
 from ..policy.variables import Policy, resolve
+from ..state import documents
 from ..state import generation as generations
-from ..state import store
+from ..state.generation import BASE, Generation
 from ..values import cmdline, cpulist, sizes
 from . import bios, confinement, pending, reboot
 from .context import AreaPlanner, Context
@@ -68,15 +68,15 @@ def _plan(
         if section:
             context.sections[area.name] = section
 
-    context.warnings[:0] = _gaps(context)
+    context.warnings[:0] = [f"{fault}." for fault in state["unreadable_files"]] + _gaps(context)
     if awaits_topology:
         context.warnings.append(
             "The BIOS change may alter the topology. Nothing else is planned or applied until it has had its reboot."
         )
 
     sections = context.sections
-    generation: Json = {
-        "format": store.FORMAT,
+    generation: Generation = {
+        "format": documents.FORMAT,
         "id": generations.identify(sections, context.site_arguments),
         "physical": physical,
         "sections": sections,
@@ -120,7 +120,7 @@ def _for_the_bios_alone(policy: Policy) -> Policy:
     return policy._replace(values={**bare.values, "profile": policy.values["profile"]})
 
 
-def _plan_reboot(context: Context, generation: Json) -> List[str]:
+def _plan_reboot(context: Context, generation: Generation) -> List[str]:
     facts, step = context.facts, context.steps.get("bios")
     for_trial = reboot.reboot_reasons(generation, facts)
     if step:
@@ -137,7 +137,7 @@ def _plan_reboot(context: Context, generation: Json) -> List[str]:
         return reasons
     if for_trial or (reasons and "kernel" in context.steps):
         context.blockers += reboot.reboot_blockers(context, generation["id"])
-    elif (facts["state"]["failed_trial"] or {}).get("by_gate"):
+    elif facts["state"]["failed_trial"] and facts["state"]["failed_trial"].get("by_gate"):
         # The node is still up on it, and measuring until it passes would be no gate.
         context.blockers += reboot.failed_trial_blockers(context, generation["id"])
     if reasons:
@@ -153,7 +153,7 @@ def awaits_reboot(plan: Plan, facts: Facts) -> bool:
     """A plan that is still wrong after its reboot is not pending: it has failed."""
     state, generation_id = facts["state"], plan["generation"]["id"]
     has_failed = has_failed_its_trial(facts, generation_id)
-    is_booted = state["running_id"] == generation_id != store.BASE
+    is_booted = state["running_id"] == generation_id != BASE
     step = plan["steps"].get("bios")
     needs_trial = step["precedes_trial"] if step else bool(plan["reboot_reasons"])
     return needs_trial and not has_failed and not is_booted

@@ -2,11 +2,11 @@
 
 from typing import List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers.schedulers import drain
 from ..policy.variables import AUTO
-from ..state.generation import acpi_tables, boot_bound, kernel_arguments, pinned_kernel
-from ..state.store import BASE, SELECTOR
+from ..state.generation import BASE, Generation, acpi_tables, boot_bound, kernel_arguments, pinned_kernel
+from ..state.store import SELECTOR
 from ..state.trial import TRIAL_ARGUMENTS
 from ..values import cmdline
 from .context import Context
@@ -16,7 +16,7 @@ from .facts import Facts, booted_sections
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
 
 
-def reboot_reasons(generation: Json, facts: Facts) -> List[str]:
+def reboot_reasons(generation: Generation, facts: Facts) -> List[str]:
     """From the running kernel alone: no marker remembers that a reboot is due."""
     state, running_arguments = facts["state"], facts["kernel"]["cmdline"]
     sections, booted = generation["sections"], booted_sections(facts)
@@ -40,7 +40,7 @@ def reboot_reasons(generation: Json, facts: Facts) -> List[str]:
     return reasons
 
 
-def check_length(context: Context, generation: Json) -> None:
+def check_length(context: Context, generation: Generation) -> None:
     ours = [*kernel_arguments(generation["sections"]), f"{SELECTOR}={generation['id']}", *TRIAL_ARGUMENTS]
     line = " ".join([context.target_kernel["release"] or "", *context.site_arguments, *ours])
     excess = _BOOT_IMAGE_ROOM + len(line) - cmdline.MAX_LENGTH

@@ -26,7 +26,9 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
     other_mib = _mib(topology) - sum(context.memory.home_kib.values()) // sizes.MIB
     nodes = split["nodes"] if split and split["method"] == "acpi" else topology["nodes"]
     return Share(
-        node=(context.facts["scheduler"] or {}).get("node") or context.values["scheduler_node"] or "NAME",
+        node=(context.facts["scheduler"] and context.facts["scheduler"]["node"])
+        or context.values["scheduler_node"]
+        or "NAME",
         topology=topology,
         numa_cpus=[cpulist.parse(node["cpus"]) for node in nodes],
         housekeeping=context.cpus.housekeeping,

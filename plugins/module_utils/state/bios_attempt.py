@@ -2,34 +2,23 @@
 
 from typing import Optional
 
-from ..common import Json
 from ..host import kernel
 from ..host.tree import Host
-from . import store
 from .changes import Changes
-
-PATH = f"{store.STATE}/bios.json"
-
-
-def _load(host: Host) -> Optional[Json]:
-    return store.load(host, PATH, "boot_id", "attributes", "version", "boots_untuned")
+from .files import BIOS_ATTEMPT, BiosAttempt
 
 
-def record(changes: Changes, change: Json) -> None:
-    changes.write_file(PATH, store.encode({**change, "boot_id": kernel.boot_id(changes.host)}))
-
-
-def of_this_boot(host: Host) -> Json:
+def of_this_boot(host: Host) -> Optional[BiosAttempt]:
     """The change that awaits its reboot, if any."""
-    found = _load(host)
-    return found if found and found["boot_id"] == kernel.boot_id(host) else {}
+    found = BIOS_ATTEMPT.peek(host)
+    return found if found and found["boot_id"] == kernel.boot_id(host) else None
 
 
-def of_an_earlier_boot(host: Host) -> Optional[Json]:
-    found = _load(host)
+def of_an_earlier_boot(host: Host) -> Optional[BiosAttempt]:
+    found = BIOS_ATTEMPT.load(host)
     return found if found and found["boot_id"] != kernel.boot_id(host) else None
 
 
 def forget(changes: Changes) -> None:
     """Once it has taken, so that later drift is mended and not taken for its failure."""
-    changes.remove_file(PATH)
+    BIOS_ATTEMPT.save(changes, None)

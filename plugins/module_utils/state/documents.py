@@ -46,6 +46,13 @@ class Document(Generic[Content]):
         except Unreadable:
             return None
 
+    def fault(self, host: Host) -> Optional[str]:
+        try:
+            self.load(host)
+        except Unreadable as error:
+            return str(error)
+        return None
+
     def save(self, changes: Changes, content: Optional[Content]) -> None:
         """None removes the file."""
         if content is None:

@@ -8,13 +8,32 @@ updates the running generation.
 import base64
 from typing import Dict, List, Optional, Sequence
 
-from ..common import Json
+from ..common import Json, Record
+from ..host.hardware import Physical
 from ..values import cmdline, digests
-from .store import BASE
 
+# The generation of the distribution's own menu entry: whatever needs no boot argument and confines nothing.
+BASE = "base"
 # The site's own arguments come last.
 _LAST = "kernel_args"
 SRAT = "kernel/firmware/acpi/srat.aml"
+
+
+class _Origin(Record, total=False):
+    format: int
+    # The machine that it was planned for.
+    physical: Physical
+    # On a diskless node, the sections that it will have once its provisioner supplies the virtual NUMA nodes.
+    awaited: Dict[str, Json]
+
+
+class Generation(_Origin):
+    id: str
+    # By area, each with that area's record from sections.py.
+    sections: Dict[str, Json]
+
+
+NO_GENERATION: Generation = {"id": BASE, "sections": {}}
 
 
 def kernel_arguments(sections: Json) -> List[str]:

@@ -1,42 +1,142 @@
-"""The policy that a node has, the one before it, and what it ran when a change that is under way began."""
+"""The one record of a node's policies: the current one, the previous one, and the change and trial under way.
 
-from typing import Optional
+Since they share a file, each step from one to the next is a single atomic write.
+"""
 
-from ..common import Json
+from typing import Dict, Optional
+
+from ..common import Json, Record
 from ..host.tree import Host
 from ..values import digests
 from . import store
 from .changes import Changes
+from .documents import Document
+from .files import STATE
+from .generation import Generation
 
-PATH = f"{store.STATE}/history.json"
 UNTUNED: Json = {"profile": "none"}
 
 
-def digest(generation: Optional[Json]) -> str:
+class _TrialDetails(Record, total=False):
+    # The boot in which it was armed, and the one that followed.
+    boot_id: Optional[str]
+    next_boot_id: Optional[str]
+    # The site's value of kernel.panic, which a trial overrides.
+    panic: Optional[str]
+    # How many trials of this generation in a row, before this one, ended in another generation.
+    no_shows: int
+    # Of a rejected trial.
+    reason: str
+    by_gate: bool
+    is_no_show: bool
+
+
+class Trial(_TrialDetails):
+    generation: str
+    stage: str
+
+
+class Running(Record):
+    # None after 'node-tuning disable'.
+    id: Optional[str]
+    sections: Dict[str, Json]
+
+
+class Gate(Record):
+    """A measurement from before a change, and what ran while it was taken."""
+
+    before: Json
+    previous: Running
+
+
+class Change(Record):
+    """What the node had when a rollout began to change it."""
+
+    generation: Generation
+    kernel: Optional[str]
+    was_installed: bool
+    changes_bios: bool
+    rolls_back_to: Optional[Json]
+
+
+class _UnderWay(Record, total=False):
+    trial: Optional[Trial]
+    gate: Optional[Gate]
+
+
+class History(_UnderWay):
+    # Variables, without the prefix. The digest is of what the current ones did to the node.
+    current: Json
+    digest: str
+    previous: Json
+    is_rolled_back: bool
+    change: Optional[Change]
+
+
+class Overview(Record):
+    current: Json
+    digest: str
+    # The variables that a rollback goes to.
+    way_back: Json
+    is_changing: bool
+
+
+_HISTORY = Document(f"{STATE}/history.json", History)
+# Release 0.1.0 kept these two parts in files of their own.
+_TRIAL, _GATE = Document(f"{STATE}/trial.json", Trial), Document(f"{STATE}/gate.json", Gate)
+FILES = (_HISTORY, _TRIAL, _GATE)
+
+
+def digest(generation: Optional[Generation]) -> str:
     """Of what it does to the node."""
-    sections = {name: part for name, part in (generation or {}).get("sections", {}).items() if name != "scheduler"}
-    return digests.of(sections)[:16]
+    sections = generation["sections"] if generation else {}
+    return digests.of({name: part for name, part in sections.items() if name != "scheduler"})[:16]
 
 
-def load(host: Host) -> Json:
-    first = {"current": UNTUNED, "digest": digest(None), "previous": UNTUNED, "is_rolled_back": False, "change": None}
-    return store.load(host, PATH, *first) or first
+def _joined(stored: Optional[History] = None, trial: Optional[Trial] = None, gate: Optional[Gate] = None) -> History:
+    history = stored or History(
+        current=UNTUNED, digest=digest(None), previous=UNTUNED, is_rolled_back=False, change=None
+    )
+    return {**history, "trial": trial or history.get("trial"), "gate": gate or history.get("gate")}
 
 
-def save(changes: Changes, history: Json) -> None:
-    if history != load(changes.host):
-        changes.write_file(PATH, store.encode(history))
+def load(host: Host) -> History:
+    return _joined(_HISTORY.load(host), _TRIAL.load(host), _GATE.load(host))
 
 
-def overview(host: Host) -> Json:
-    """way_back is where a rollback goes: it never takes two steps, however often it is run."""
-    history = load(host)
-    change, is_as_recorded = history["change"], history["digest"] == digest(store.running_generation(host))
-    way_back = history["previous" if is_as_recorded and not (change or history["is_rolled_back"]) else "current"]
+def peek(host: Host) -> History:
+    """Without what an unreadable file held."""
+    return _joined(_HISTORY.peek(host), _TRIAL.peek(host), _GATE.peek(host))
+
+
+def save(changes: Changes, history: History) -> None:
+    stored = load(changes.host)
+    if history == stored:
+        return
+    separate = [part.path for part in (_TRIAL, _GATE) if changes.host.exists(part.path)]
+    if separate:
+        # They go before anything changes, so a kill cannot leave one that is out of date.
+        _HISTORY.save(changes, stored)
+        for path in separate:
+            changes.remove_file(path)
+    _HISTORY.save(changes, None if history == _joined() else history)
+
+
+def overview(host: Host) -> Overview:
+    """A rollback never takes two steps, however often it is run.
+
+    A node that differs from its record has had a change that did not finish, and goes back to the current policy.
+    One whose tuning is merely lifted, by 'node-tuning disable' or at the boot menu, has not changed its policy.
+    """
+    history, running_id = peek(host), store.running_id(host)
+    running = store.generation_file(running_id).peek(host) if running_id else None
+    change, is_as_recorded = history["change"], running is None or history["digest"] == digest(running)
+    takes_a_step = is_as_recorded and not (change or history["is_rolled_back"])
+    target = history["previous"] if takes_a_step else history["current"]
     return {
         "current": history["current"],
         "digest": history["digest"],
-        "way_back": (change or {}).get("rolls_back_to") or way_back,
+        "way_back": (change["rolls_back_to"] if change else None) or target,
         "is_changing": change is not None,
     }
 

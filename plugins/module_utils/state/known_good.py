@@ -6,44 +6,26 @@ this record holds, each entry without a pin of its own starts the known-good ker
 
 from typing import Optional
 
-from ..common import Json
 from ..host import kernel, kernel_files
 from ..host.tree import Host
-from . import store
-from .changes import Changes
-
-PATH = f"{store.STATE}/known-good.json"
+from .files import KNOWN_GOOD, KnownGood
 
 
-def load(host: Host) -> Optional[Json]:
-    return store.load(host, PATH, "release", "is_held", "unproven")
-
-
-def holding(host: Host, pinned: str) -> Json:
+def holding(host: Host, pinned: str) -> KnownGood:
     """The record from before a pin's trial until its promotion."""
-    earlier, running = load(host) or {"unproven": []}, kernel.running_release(host)
-    good = earlier["release"] if running in earlier["unproven"] else running
-    return {"release": good, "is_held": True, "unproven": sorted({*earlier["unproven"], pinned} - {good})}
+    earlier, running = KNOWN_GOOD.load(host), kernel.running_release(host) or ""
+    unproven = earlier["unproven"] if earlier else []
+    good = earlier["release"] if earlier and running in unproven else running
+    return {"release": good, "is_held": True, "unproven": sorted({*unproven, pinned} - {good})}
 
 
-def settled(host: Host, proven: Optional[str]) -> Optional[Json]:
+def settled(host: Host, proven: Optional[str]) -> Optional[KnownGood]:
     """The record while no pin is on trial. A kernel that never passed stays barred, and with no pin, nothing else."""
-    earlier = load(host) or {"release": proven, "unproven": []}
-    unproven = [release for release in earlier["unproven"] if release != proven and is_there(host, release)]
+    earlier = KNOWN_GOOD.load(host) or KnownGood(release=proven or "", is_held=False, unproven=[])
+    unproven = [release for release in earlier["unproven"] if release != proven and kernel_files.image(host, release)]
     return {"release": earlier["release"], "is_held": False, "unproven": unproven} if proven or unproven else None
 
 
-def is_there(host: Host, release: str) -> bool:
-    return kernel_files.image(host, release) is not None
-
-
-def save(changes: Changes, record: Optional[Json]) -> None:
-    if record:
-        changes.write_file(PATH, store.encode(record))
-    else:
-        changes.remove_file(PATH)
-
-
-def stand_in(record: Optional[Json], site_release: Optional[str]) -> Optional[str]:
+def stand_in(record: Optional[KnownGood], site_release: Optional[str]) -> Optional[str]:
     """The kernel to start in place of the site's default, if any."""
     return record["release"] if record and (record["is_held"] or site_release in record["unproven"]) else None

@@ -9,6 +9,7 @@ from ..common import Json
 from ..host import topology
 from ..host.tree import Host
 from ..values import cpulist
+from .generation import Generation
 
 # The kernel's image and reservations come out of the first fake node, which may then need a second.
 _ENOUGH_OF_A_SHARE = 0.75
@@ -24,7 +25,7 @@ class Node(NamedTuple):
 
 
 class LiveNode:
-    def __init__(self, host: Host, generation: Json, is_on_trial: bool = False) -> None:
+    def __init__(self, host: Host, generation: Generation, is_on_trial: bool = False) -> None:
         self.host, self.is_on_trial = host, is_on_trial
         self.generation = generation
         self.online_cpus = topology.online_cpus(host)

@@ -2,54 +2,89 @@
 
 from typing import Optional
 
-from ..common import Json
+from ..common import Record
 from ..host import kernel
 from ..host.tree import Host
-from . import store
+from . import history, store
 from .changes import Changes
-from .generation import pinned_kernel
+from .generation import NO_GENERATION, pinned_kernel
+from .history import Trial
 
 PANIC_DELAY_S = "10"
 # With these, a panic reboots, and so does an initramfs (initramfs-tools or dracut) that would open a shell.
 TRIAL_ARGUMENTS = (f"panic={PANIC_DELAY_S}", "rd.shell=0", "rd.emergency=reboot")
-PATH = f"{store.STATE}/trial.json"
-ARMED, BOOTED, REJECTED = "armed", "booted", "rejected"
+# A trial is arming until the boot loader has surely been told, and has passed until it is the default.
+ARMING, ARMED, BOOTED, PASSED, REJECTED = "arming", "armed", "booted", "passed", "rejected"
 
 
-def load(host: Host) -> Optional[Json]:
-    return store.load(host, PATH, "generation", "stage")
+class _Verdict(Record, total=False):
+    by_gate: bool
 
 
-def record(changes: Changes, generation: str, stage: str, **details: object) -> None:
-    earlier = load(changes.host) or {}
-    kept = earlier if earlier.get("generation") == generation and stage != ARMED else {}
-    changes.write_file(PATH, store.encode({**kept, "generation": generation, "stage": stage, **details}))
+class Failure(_Verdict):
+    generation: str
+    reason: str
+    may_be_power_cut: bool
 
 
-def has_had_its_boot(host: Host, trial: Json) -> bool:
-    return bool(trial["stage"] == ARMED and trial["boot_id"] != kernel.boot_id(host))
+def last(host: Host) -> Optional[Trial]:
+    return history.peek(host).get("trial")
+
+
+def of_generation(host: Host, generation: str) -> Optional[Trial]:
+    trial = last(host)
+    return trial if trial and trial["generation"] == generation else None
+
+
+def save(changes: Changes, trial: Optional[Trial]) -> None:
+    history.save(changes, {**history.load(changes.host), "trial": trial})
+
+
+def is_under_way(host: Host, generation: str) -> bool:
+    trial = of_generation(host, generation)
+    return trial is not None and trial["stage"] != REJECTED
+
+
+def has_had_its_boot(host: Host, trial: Trial) -> bool:
+    return trial["stage"] in (ARMING, ARMED) and trial.get("boot_id") != kernel.boot_id(host)
+
+
+def note_boot(changes: Changes) -> None:
+    """Only the first boot after the arming is the trial's. If it came up, a later one of another is no failure."""
+    host, trial = changes.host, history.load(changes.host).get("trial")
+    if trial and has_had_its_boot(host, trial) and "next_boot_id" not in trial:
+        stage = BOOTED if trial["generation"] == store.booted_id(host) else trial["stage"]
+        save(changes, {**trial, "stage": stage, "next_boot_id": kernel.boot_id(host)})
+
+
+def is_this_boot(host: Host) -> bool:
+    trial = of_generation(host, store.booted_id(host))
+    if trial and "next_boot_id" in trial:
+        return trial["next_boot_id"] == kernel.boot_id(host)
+    return trial is not None and has_had_its_boot(host, trial)
 
 
 def no_shows(host: Host, generation: str) -> int:
     """How often in a row the node was found in another generation after this one's trial boot."""
-    trial = load(host)
-    if not trial or trial["generation"] != generation:
+    trial = of_generation(host, generation)
+    if not trial or trial["stage"] in (BOOTED, PASSED):
         return 0
-    is_no_show = trial.get("is_no_show") if trial["stage"] == REJECTED else has_had_its_boot(host, trial)
-    return int(trial.get("no_shows", 0)) + 1 if is_no_show else 0
+    if trial["stage"] == REJECTED:
+        return trial.get("no_shows", 0) + 1 if trial.get("is_no_show") else 0
+    return trial.get("no_shows", 0) + (trial["stage"] == ARMED and has_had_its_boot(host, trial))
 
 
-def failure(host: Host, armed: Optional[str]) -> Optional[Json]:
+def failure(host: Host, armed: Optional[str]) -> Optional[Failure]:
     """The generation whose last trial failed, and why. A power cut looks just like a panic, but seldom twice."""
-    trial = load(host)
+    trial = last(host)
     if not trial:
         return None
-    failed = {"generation": trial["generation"], "may_be_power_cut": no_shows(host, trial["generation"]) == 1}
+    generation, booted = trial["generation"], store.booted_id(host)
+    failed: Failure = {"generation": generation, "reason": "", "may_be_power_cut": no_shows(host, generation) == 1}
     if trial["stage"] == REJECTED:
-        return {**failed, "reason": trial["reason"], "by_gate": trial.get("by_gate", False)}
-    if has_had_its_boot(host, trial) and armed is None and store.booted_id(host) != trial["generation"]:
-        pinned = pinned_kernel((store.load_generation(host, trial["generation"]) or {}).get("sections", {}))
+        return {**failed, "reason": trial.get("reason", ""), "by_gate": trial.get("by_gate", False)}
+    if trial["stage"] == ARMED and has_had_its_boot(host, trial) and armed is None and booted != generation:
+        pinned = pinned_kernel((store.generation_file(generation).peek(host) or NO_GENERATION)["sections"])
         subject = f"its boot with kernel {pinned}" if pinned else "it"
-        reason = f"{subject} did not come up, and the node returned to generation {store.booted_id(host)}"
-        return {**failed, "reason": reason}
+        return {**failed, "reason": f"{subject} did not come up, and the node returned to generation {booted}"}
     return None

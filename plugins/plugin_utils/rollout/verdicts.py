@@ -85,6 +85,7 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
         return aside
     if plan["reboot_reasons"] and not values["reboot"]:
         blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
+    blockers += [f"{fault}." for fault in facts["state"]["unreadable_files"]]
     has_failed = has_failed_its_trial(facts, plan["generation"]["id"])
     if blockers:
         return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)

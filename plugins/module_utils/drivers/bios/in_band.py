@@ -45,7 +45,8 @@ def read(host: Host, attributes: BiosValues) -> settings.Comparison:
         )
     state = settings.compare(attributes, bios)
     if awaits_reboot(host):
-        written = bios_attempt.of_this_boot(host).get("attributes", {})
+        attempt = bios_attempt.of_this_boot(host)
+        written = attempt["attributes"] if attempt else {}
         ours = {name: value for name, value in written.items() if state["wanted"].get(name) == value}
         state["changes"].update(ours)
         state["pending"] = ours

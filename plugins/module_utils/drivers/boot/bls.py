@@ -11,8 +11,8 @@ import re
 from typing import Dict, List, Optional
 
 from ...common import TuningError
-from ...state import store
 from ...state.changes import Changes
+from ...state.files import SEEDED_CMDLINE
 from ...values import versions
 from . import grub_menu
 from .grub2 import ENCODING, Grub2
@@ -24,7 +24,6 @@ _ENTRIES = "/boot/loader/entries"
 _EFI_LINK = "/etc/grub2-efi.cfg"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
 _CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
-_SEED = f"{store.STATE}/seeded-cmdline.json"
 
 
 def _item(name: str, text: str, early_initrds: List[str]) -> Optional[Item]:
@@ -117,13 +116,13 @@ class Bls(Grub2):
         """
         arguments = grub_menu.kernel_line(self._default_path()[-1], {"kernelopts": "$kernelopts"})[1:]
         if "$kernelopts" not in arguments and not any(map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))):
-            changes.write_file(_SEED, store.encode({"arguments": " ".join(arguments)}))
+            SEEDED_CMDLINE.save(changes, {"arguments": " ".join(arguments)})
             changes.write_file(_CMDLINE, f"{' '.join(arguments)}\n".encode(ENCODING))
 
 
 def remove_seed(changes: Changes) -> None:
     """Once the site has changed the file, it is the site's."""
-    seed = store.load(changes.host, _SEED, "arguments")
+    seed = SEEDED_CMDLINE.load(changes.host)
     if seed and changes.host.read_bytes(_CMDLINE) == f"{seed['arguments']}\n".encode(ENCODING):
         changes.remove_file(_CMDLINE)
-    changes.remove_file(_SEED)
+    SEEDED_CMDLINE.save(changes, None)

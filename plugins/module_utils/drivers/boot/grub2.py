@@ -10,7 +10,7 @@ from typing import Dict, List, Optional, Tuple
 
 from ...common import Json, TuningError
 from ...state.changes import Changes
-from ...state.store import BASE
+from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
 from . import grub_menu
 from .grub_menu import TRIAL_VARIABLE, Item, entry_id

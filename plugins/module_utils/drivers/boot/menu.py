@@ -7,8 +7,8 @@ from ...host import kernel_files
 from ...host.tree import Host
 from ...state import known_good, store
 from ...state.changes import Changes
-from ...state.generation import early_files, kernel_arguments, pinned_kernel
-from ...state.store import BASE
+from ...state.files import KNOWN_GOOD, KnownGood
+from ...state.generation import BASE, Generation, early_files, kernel_arguments, pinned_kernel
 from .loader import Entry, Loader
 
 
@@ -16,13 +16,8 @@ def early_initrd(generation_id: str) -> str:
     return f"node-tuning-{generation_id}.cpio"
 
 
-def stored_generations(host: Host) -> List[Json]:
-    loaded = (store.load_generation(host, generation_id) for generation_id in store.generation_ids(host))
-    return [generation for generation in loaded if generation]
-
-
 def entries(
-    host: Host, generations: Sequence[Json], stand_in: Optional[str], going: Optional[str] = None
+    host: Host, generations: Sequence[Generation], stand_in: Optional[str], going: Optional[str] = None
 ) -> List[Entry]:
     """No entry names a kernel that is gone, or the one that is going."""
 
@@ -43,7 +38,11 @@ def entries(
 
 
 def write(
-    changes: Changes, loader: Loader, generations: Sequence[Json], record: Optional[Json], going: Optional[str] = None
+    changes: Changes,
+    loader: Loader,
+    generations: Sequence[Generation],
+    record: Optional[KnownGood],
+    going: Optional[str] = None,
 ) -> None:
     """record is the known-good kernel's, which check mode has not written."""
     stand_in = known_good.stand_in(record, loader.site_kernel()) if record else None
@@ -51,4 +50,4 @@ def write(
 
 
 def refresh(changes: Changes, loader: Loader, going: Optional[str] = None) -> None:
-    write(changes, loader, stored_generations(changes.host), known_good.load(changes.host), going)
+    write(changes, loader, store.readable_generations(changes.host), KNOWN_GOOD.load(changes.host), going)

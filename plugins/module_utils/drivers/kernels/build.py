@@ -11,7 +11,7 @@ from typing import Dict, List, Optional, Sequence
 
 from ...common import Record, TuningError
 from ...host.tree import Host
-from ...state import store
+from ...state import documents
 from ...state.changes import replace_file
 from ...values import digests
 from ...values.pins import Source
@@ -47,6 +47,12 @@ class BuiltKernel(Record):
 
     release: str
     packages: List[Source]
+
+
+class _Built(Record):
+    # A digest.
+    inputs: str
+    pin: BuiltKernel
 
 
 def _sha256(path: str) -> str:
@@ -91,7 +97,7 @@ class Build:
         return digests.of(parts)
 
     def earlier_result(self) -> Optional[BuiltKernel]:
-        record = store.load(Host(), str(self._record), "inputs", "pin")
+        record = documents.Document(str(self._record), _Built).load(Host())
         files = record["pin"]["packages"] if record else []
         is_whole = all(os.path.isfile(each["file"]) and _sha256(each["file"]) == each["sha256"] for each in files)
         return record["pin"] if record and record["inputs"] == self._digest and is_whole else None
@@ -114,7 +120,7 @@ class Build:
             built = repository.kernel_package(Path(work), kind, release)
             package = repository.publish(built, self.output / kind, self.inputs["signing_key"], self._step)
         pin: BuiltKernel = {"release": release, "packages": [{"file": str(package), "sha256": _sha256(str(package))}]}
-        replace_file(Host(), str(self._record), store.encode({"inputs": self._digest, "pin": pin}))
+        replace_file(Host(), str(self._record), documents.encode({"inputs": self._digest, "pin": pin}))
         return pin
 
     def _step(self, failure: str, argv: Sequence[str], directory: Path) -> List[str]:

@@ -3,12 +3,12 @@
 import re
 from typing import List, Sequence
 
-from ...common import Json, TuningError
+from ...common import TuningError
 from ...host import kernel, kernel_files
 from ...host.tree import Host
-from ...state import known_good
+from ...state import files, known_good
 from ...state.changes import Changes
-from ...state.generation import pinned_kernel
+from ...state.generation import Generation, pinned_kernel
 from ..boot.registry import find_loader
 from ..diskless import is_diskless
 from ..packages import additions
@@ -18,9 +18,9 @@ _LOADED_AT_BOOT = "modules-load.d"
 _MASK = b"# Hides the package's file of this name. node-tuning loads the module, in the generations that list it.\n"
 
 
-def target_release(host: Host, generation: Json) -> str:
+def target_release(host: Host, generation: Generation) -> str:
     site_kernel = None if is_diskless(host) else find_loader(host).site_kernel()
-    followed = known_good.stand_in(known_good.load(host), site_kernel) or site_kernel
+    followed = known_good.stand_in(files.KNOWN_GOOD.load(host), site_kernel) or site_kernel
     return pinned_kernel(generation["sections"]) or followed or kernel.running_release(host) or ""
 
 
@@ -41,7 +41,7 @@ def faults(host: Host, release: str, names: Sequence[str]) -> List[str]:
     ]
 
 
-def require_usable(host: Host, generation: Json, said: str = "") -> None:
+def require_usable(host: Host, generation: Generation, said: str = "") -> None:
     names = generation["sections"].get("kernel_modules", {}).get("at_boot")
     if not names:
         return
@@ -80,7 +80,7 @@ def _install(changes: Changes, packages: Sequence[str]) -> None:
                 changes.write_file(f"/etc/{_LOADED_AT_BOOT}/{name}", _MASK)
 
 
-def provide(changes: Changes, generation: Json) -> None:
+def provide(changes: Changes, generation: Generation) -> None:
     host, section = changes.host, generation["sections"]["kernel_modules"]
     release, names = target_release(host, generation), section["at_boot"]
     _install(changes, [package for module in section["modules"] for package in module["packages"]])

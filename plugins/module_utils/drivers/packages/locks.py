@@ -4,14 +4,13 @@ from typing import Dict, List, Optional, Sequence
 
 from ...common import Json
 from ...host.tree import Host
-from ...state import store
 from ...state.changes import Changes
+from ...state.files import LOCKS, KnownGood, Locks
 from ...values import versions
 from ...values.signatures import AMD, INTEL
 from .manager import Manager, Package
 from .registry import find_manager
 
-PATH = f"{store.STATE}/locks.json"
 # By CPU vendor: Debian's, SLES's and EL's.
 MICROCODE_PACKAGES = {
     INTEL: ("intel-microcode", "ucode-intel", "microcode_ctl"),
@@ -26,7 +25,7 @@ def microcode_packages(manager: Manager, vendor: str) -> List[Package]:
 
 
 def _ours(host: Host) -> Dict[str, List[str]]:
-    return dict((store.load(host, PATH, "locks") or {}).get("locks", {}))
+    return (LOCKS.load(host) or Locks(locks={}))["locks"]
 
 
 def of_others(manager: Manager) -> List[str]:
@@ -35,10 +34,8 @@ def of_others(manager: Manager) -> List[str]:
 
 
 def _record(changes: Changes, locks: Dict[str, List[str]]) -> None:
-    if any(locks.values()):
-        changes.write_file(PATH, store.encode({"locks": {pin: each for pin, each in locks.items() if each}}))
-    else:
-        changes.remove_file(PATH)
+    held = {pin: each for pin, each in locks.items() if each}
+    LOCKS.save(changes, {"locks": held} if held else None)
 
 
 def hold(changes: Changes, manager: Manager, packages: Dict[str, Sequence[Package]]) -> None:
@@ -55,10 +52,10 @@ def hold(changes: Changes, manager: Manager, packages: Dict[str, Sequence[Packag
     _record(changes, after)
 
 
-def follow(changes: Changes, sections: Json, known_good: Optional[Json]) -> None:
+def follow(changes: Changes, sections: Json, known_good: Optional[KnownGood]) -> None:
     """Lock what a generation pins, and the known-good kernel with it."""
     kernel, vendor = sections.get("kernel", {}), sections.get("microcode", {}).get("locked_vendor")
-    is_needed = kernel.get("is_locked") or vendor or changes.host.exists(PATH)
+    is_needed = kernel.get("is_locked") or vendor or changes.host.exists(LOCKS.path)
     manager = find_manager(changes.host) if is_needed else None
     if manager:
         releases = {kernel["release"], (known_good or kernel)["release"]} if kernel.get("is_locked") else set()

@@ -2,71 +2,100 @@
 
 import contextlib
 import os
-from typing import List, Optional
+from typing import List, Mapping, Optional, cast
 
-from ...common import PREFIX, Json, TuningError
+from ...common import PREFIX, Record, TuningError
 from ...host import systemd
 from ...host.tree import Host
 from ...state import store
 from ...state.changes import Changes
+from ...state.files import DRAIN, IMAGE_BOOT, SchedulerSettings
+from ...values.records import fits
 from . import services
 from .registry import SCHEDULERS
-from .scheduler import NoAnswer, Scheduler
+from .scheduler import NoAnswer, Offer, Scheduler
 from .site import COMMANDS, SiteCommands, Unscheduled
 
 MARK = "node-tuning: "
-RECORD = f"{store.STATE}/drain.json"
 OPEN, DRAINING, DRAINED, DOWN, UNKNOWN = "open", "draining", "drained", "down", "unknown"
-AUTOMATIC: Json = {"scheduler": "auto", "scheduler_node": None, **dict.fromkeys(COMMANDS)}
+AUTOMATIC = SchedulerSettings(
+    scheduler="auto", scheduler_node=None, state_command=None, drain_command=None, resume_command=None
+)
 _MOST_REASON = 240
 _SITES = "the site's scheduler"
 
 
-def settings_of(values: Json) -> Json:
-    return {name: values[name] for name in AUTOMATIC}
+class _Answered(Record, total=False):
+    # The state in the scheduler's own words.
+    said: str
+    is_only_held: bool
 
 
-def record(host: Host) -> Optional[Json]:
-    return store.load(host, RECORD, "settings", "reason")
+class SchedulerState(_Answered):
+    name: Optional[str]
+    node: Optional[str]
+    offer: Optional[Offer]
+    state: str
+    reason: str
+    is_ours: bool
+    is_up: bool
+    has_daemon: bool
+    # Whether a drain outlasts a boot, and whether a drop-in of ours keeps the daemon from starting.
+    is_durable: bool
+    is_held: bool
 
 
-def stored_settings(host: Host) -> Json:
+def settings_of(values: Mapping[str, object]) -> SchedulerSettings:
+    return cast(SchedulerSettings, {name: values[name] for name in AUTOMATIC})
+
+
+def stored_settings(host: Host) -> SchedulerSettings:
     """For what runs on the node without a policy at hand."""
-    closed = record(host)
+    closed, planned = DRAIN.peek(host), IMAGE_BOOT.peek(host)
     if closed:
-        return dict(closed["settings"])
+        return closed["settings"]
     # A staged generation is the latest word.
-    for generation_id in sorted(store.generation_ids(host), key=lambda each: each == store.booted_id(host)):
-        section = (store.load_generation(host, generation_id) or {})["sections"].get("scheduler")
-        if section:
-            return dict(section)
-    return dict(store.image_boot(host).get("scheduler", AUTOMATIC))
+    for generation in sorted(store.readable_generations(host), key=lambda each: each["id"] == store.booted_id(host)):
+        if fits(generation["sections"].get("scheduler"), SchedulerSettings):
+            return settings_of(generation["sections"]["scheduler"])
+    return planned["scheduler"] if planned else AUTOMATIC
 
 
-def scheduler_for(host: Host, settings: Json) -> Scheduler:
+def scheduler_for(host: Host, settings: SchedulerSettings) -> Scheduler:
     declared = settings["scheduler"]
     names = sorted(services.read_schedulers(host)) if declared == "auto" else [declared]
     if len(names) > 1:
         raise NoAnswer(f"the node has {' and '.join(names)}; name the one in use in {PREFIX}scheduler")
     node = settings["scheduler_node"] or (host.read("/proc/sys/kernel/hostname") or "").partition(".")[0]
     known = SCHEDULERS.get("".join(names), Unscheduled)(host, node)
-    return SiteCommands(host, node, settings, known) if any(settings[name] for name in COMMANDS) else known
+    return SiteCommands(host, node, settings, known) if any(map(settings.get, COMMANDS)) else known
 
 
-def read_state(host: Host, settings: Json, with_offer: bool = False) -> Json:
+def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False) -> SchedulerState:
     """A scheduler that does not answer is a fact, not a fault: much can be done without it."""
-    closed = record(host)
-    found: Json = {"name": None, "node": None, "offer": None, "is_ours": bool(closed), "is_up": False}
-    found.update(has_daemon=True, is_durable=False, is_held=False)
+    closed = DRAIN.peek(host)
+    found: SchedulerState = {
+        "name": None,
+        "node": None,
+        "offer": None,
+        "state": UNKNOWN,
+        "reason": "",
+        "is_ours": bool(closed),
+        "is_up": False,
+        "has_daemon": True,
+        "is_durable": False,
+        "is_held": False,
+    }
     try:
         scheduler = scheduler_for(host, settings)
-        found.update(name=scheduler.name or None, node=scheduler.node, is_durable=scheduler.remembers_closing)
+        found["name"], found["node"] = scheduler.name or None, scheduler.node
+        found["is_durable"] = scheduler.remembers_closing
         found["has_daemon"] = not scheduler.daemon or bool(services.daemon_pids(host, scheduler.daemon))
         if with_offer:
             found["offer"] = scheduler.read_offer()
         status = scheduler.status()
     except NoAnswer as error:
-        return {**found, "state": UNKNOWN, "reason": str(error)}
+        return {**found, "reason": str(error)}
     is_ours = bool(closed) if status.reason is None else status.reason.startswith(MARK)
     is_held = any(map(host.exists, _holds(scheduler)))
     # LSF does not show a host as closed while it is away.
@@ -77,12 +106,19 @@ def read_state(host: Host, settings: Json, with_offer: bool = False) -> Json:
         state = DRAINED if status.is_empty and not services.has_any_jobs(host) else DRAINING
     else:
         state = OPEN if status.is_up and found["has_daemon"] else DOWN
-    reason = status.reason or (closed["reason"] if closed and is_ours else "")
-    found.update(state=state, reason=reason, said=status.state, is_ours=is_ours, is_up=status.is_up, is_held=is_held)
-    return {**found, "is_only_held": is_only_held}
+    return {
+        **found,
+        "state": state,
+        "reason": status.reason or (closed["reason"] if closed and is_ours else ""),
+        "said": status.state,
+        "is_ours": is_ours,
+        "is_up": status.is_up,
+        "is_held": is_held,
+        "is_only_held": is_only_held,
+    }
 
 
-def describe(found: Json) -> str:
+def describe(found: SchedulerState) -> str:
     if found["state"] == UNKNOWN:
         return f"the scheduler's state is unknown: {found['reason']}"
     daemon = "" if found["has_daemon"] else ", and its daemon does not run"
@@ -115,22 +151,30 @@ def _let_go(changes: Changes, scheduler: Scheduler) -> None:
                 changes.run(["systemctl", "start", "--no-block", unit])
 
 
-def _remember(changes: Changes, settings: Json, reason: str, found: Json) -> str:
+def _marked(reason: str) -> str:
+    return (MARK + " ".join(reason.replace('"', "'").split()))[:_MOST_REASON]
+
+
+def _earlier_reason(host: Host) -> str:
+    closed = DRAIN.peek(host)
+    return closed.get("earlier_reason", "") if closed else ""
+
+
+def _remember(changes: Changes, settings: SchedulerSettings, marked: str, found: SchedulerState) -> None:
     """Before the scheduler is told, so that no drain of ours is ever without a record."""
-    marked = (MARK + " ".join(reason.replace('"', "'").split()))[:_MOST_REASON]
-    earlier = (record(changes.host) or {}).get("earlier_reason", "") if found["is_ours"] else found["reason"]
+    earlier = _earlier_reason(changes.host) if found["is_ours"] else found["reason"]
     earlier = "" if earlier.startswith(MARK) or found["state"] == UNKNOWN else earlier
-    changes.write_file(RECORD, store.encode({"settings": settings, "reason": marked, "earlier_reason": earlier}))
-    return marked
+    DRAIN.save(changes, {"settings": settings, "reason": marked, "earlier_reason": earlier})
 
 
-def drain(changes: Changes, settings: Json, reason: str) -> Json:
+def drain(changes: Changes, settings: SchedulerSettings, reason: str) -> SchedulerState:
     """Close an open node, or give a drain of ours a new reason. Returns the state afterwards."""
     host = changes.host
     found = read_state(host, settings)
     if found["state"] == UNKNOWN or not (found["state"] == OPEN or found["is_ours"]):
         return found
-    scheduler, marked = scheduler_for(host, settings), _remember(changes, settings, reason, found)
+    scheduler, marked = scheduler_for(host, settings), _marked(reason)
+    _remember(changes, settings, marked, found)
     if not scheduler.remembers_closing:
         _hold(changes, scheduler, "etc")
     if changes.dry_run:
@@ -151,17 +195,19 @@ def close_at_boot(changes: Changes, reason: str) -> None:
         return
     # A record that we wrote on top of a drain would make one without a reason look like ours.
     is_theirs = found["state"] in (DRAINING, DRAINED) and not found["is_ours"]
-    if not is_theirs and (found["state"] != UNKNOWN or not record(host)):
-        marked = _remember(changes, settings, reason, found)
+    if not is_theirs and (found["state"] != UNKNOWN or not DRAIN.peek(host)):
+        # With /var full, the scheduler's own reason is the record.
+        with contextlib.suppress(TuningError):
+            _remember(changes, settings, _marked(reason), found)
         if found["is_durable"] and (found["is_up"] or not found["reason"]):
             with contextlib.suppress(NoAnswer):
-                scheduler_for(host, settings).close(marked)
+                scheduler_for(host, settings).close(_marked(reason))
                 return
     for name in services.read_schedulers(host):
         _hold(changes, SCHEDULERS[name](host, ""), "run")
 
 
-def resume(changes: Changes, settings: Json) -> Json:
+def resume(changes: Changes, settings: SchedulerSettings) -> SchedulerState:
     """Open the node if we closed it. Returns the state afterwards."""
     host = changes.host
     found = read_state(host, settings)
@@ -170,21 +216,21 @@ def resume(changes: Changes, settings: Json) -> Json:
     scheduler = scheduler_for(host, settings)
     if found["is_ours"] and not found["is_only_held"] and not changes.dry_run:
         try:
-            scheduler.reopen((record(host) or {}).get("earlier_reason", ""))
+            scheduler.reopen(_earlier_reason(host))
         except NoAnswer as error:
             return {**found, "state": UNKNOWN, "reason": str(error)}
     _let_go(changes, scheduler)
-    changes.remove_file(RECORD)
+    DRAIN.save(changes, None)
     return read_state(host, settings)
 
 
-def require_answer(found: Json) -> Json:
+def require_answer(found: SchedulerState) -> SchedulerState:
     if found["state"] == UNKNOWN:
         raise TuningError(describe(found))
     return found
 
 
-def busy_reasons(present: services.Services, found: Optional[Json]) -> List[str]:
+def busy_reasons(present: services.Services, found: Optional[SchedulerState]) -> List[str]:
     """Why the node must not be rebooted now."""
     is_drained = found is not None and found["state"] == DRAINED and found["is_durable"]
     running = [name for name, state in sorted(present["schedulers"].items()) if state == "running"]

@@ -2,8 +2,9 @@
 
 from typing import Optional
 
-from ...common import PREFIX, Json
+from ...common import PREFIX
 from ...host.tree import Host
+from ...state.files import SchedulerSettings
 from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms
 
 COMMANDS = ("state_command", "drain_command", "resume_command")
@@ -39,7 +40,7 @@ class Unscheduled(Scheduler):
 
 
 class SiteCommands(Unscheduled):
-    def __init__(self, host: Host, node: str, commands: Json, known: Scheduler) -> None:
+    def __init__(self, host: Host, node: str, commands: SchedulerSettings, known: Scheduler) -> None:
         super().__init__(host, node)
         self._commands, self._known = commands, known
         self.name, self.units, self.daemon = known.name, known.units, known.daemon
@@ -47,7 +48,7 @@ class SiteCommands(Unscheduled):
 
     def _run(self, command: str, reason: str = "") -> str:
         variables = [f"NODE_TUNING_NODE={self.node}", f"NODE_TUNING_REASON={reason}"]
-        return self.ask(["env", *variables, "sh", "-c", self._commands[command]], shown=PREFIX + command)
+        return self.ask(["env", *variables, "sh", "-c", str(self._commands.get(command))], shown=PREFIX + command)
 
     def status(self) -> Status:
         if not self._commands["state_command"]:

@@ -1,11 +1,12 @@
 """Install what a generation offers to jobs: an allocator and out-of-tree modules."""
 
-from ...common import PREFIX, Json, TuningError
+from ...common import PREFIX, TuningError
 from ...drivers.allocator import GLIBC
 from ...drivers.kernels import out_of_tree
 from ...drivers.packages import additions
 from ...host.job_support import library_of
 from ...state.changes import Changes
+from ...state.generation import Generation
 from ...state.sections import HugeMallocSection
 
 
@@ -25,7 +26,7 @@ def _provide_allocator(changes: Changes, section: HugeMallocSection) -> None:
         raise TuningError(f"the node still has no library of {method}; {advice}")
 
 
-def provide(changes: Changes, generation: Json) -> None:
+def provide(changes: Changes, generation: Generation) -> None:
     sections = generation["sections"]
     if "huge_malloc" in sections:
         _provide_allocator(changes, sections["huge_malloc"])
