@@ -108,7 +108,7 @@ def test_a_wrong_call_prints_the_usage(node, capsys, argv):
 
 @pytest.mark.parametrize("name", ["verify", "apply"])
 def test_a_damaged_generation_is_one_line_of_error(low_noise, command, name):
-    low_noise.machine.write(store.generation_path(store.booted_id(low_noise)), "{")
+    low_noise.machine.write(store.generation_file(store.booted_id(low_noise)).path, "{")
     status, _, error = command(low_noise, name)
     assert status == 2
     assert re.fullmatch(r"node-tuning: \S+ is damaged.*\n", error)

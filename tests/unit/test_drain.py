@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils.common import Refusal
 from plugins.module_utils.drivers.schedulers import drain
 from plugins.module_utils.host.tree import Host
+from plugins.module_utils.state.files import DRAIN
 
 from .checkpoint import snapshot
 from .fake_schedulers import FakeCondor, FakeLsf, FakePbs, FakeSlurm
@@ -27,7 +28,7 @@ def test_draining_is_not_drained_and_no_job_is_touched(node, kind):
     assert (state(node)["state"], drain.busy_now(node)) == ("drained", [])
     node.reboot()
     assert (state(node)["state"], state(node)["is_ours"]) == ("drained", True)
-    assert (reopen(node)["state"], snapshot(node, "/etc"), node.exists(drain.RECORD)) == ("open", before, False)
+    assert (reopen(node)["state"], snapshot(node, "/etc"), node.exists(DRAIN.path)) == ("open", before, False)
 
 
 @every_kind
@@ -45,14 +46,14 @@ def test_so_does_one_that_replaced_ours(node, kind):
     close(node)
     scheduler.reason = "bad DIMM"
     reopen(node)
-    assert (scheduler.is_closed, scheduler.reason, node.exists(drain.RECORD)) == (True, "bad DIMM", False)
+    assert (scheduler.is_closed, scheduler.reason, node.exists(DRAIN.path)) == (True, "bad DIMM", False)
 
 
 @every_kind
 def test_a_silent_scheduler_or_an_unknown_state_means_stop(node, kind):
     scheduler = kind(node)
     scheduler.state = "Hung"
-    assert (close(node)["state"], node.exists(drain.RECORD)) == ("unknown", False)
+    assert (close(node)["state"], node.exists(DRAIN.path)) == ("unknown", False)
     scheduler.state, scheduler.answers = None, False
     assert "Unable to contact" in close(node)["reason"]
     assert "state is unknown" in blockers_of_a_reboot(node, NEEDS_A_BOOT)

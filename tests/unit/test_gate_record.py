@@ -15,11 +15,11 @@ def take_back(node):
 
 
 def test_a_change_that_a_killed_run_left_is_found_with_its_measurement(node):
-    assert gate.state(node) == {"is_open": False, "is_under_way": False}
+    assert gate.state(node) == {"is_open": False, "is_under_way": False, "has_passed": False}
     gate.open_record(Changes(node), BEFORE)
-    assert gate.state(node) == {"is_open": True, "is_under_way": False}
+    assert gate.state(node) == {"is_open": True, "is_under_way": False, "has_passed": False}
     try_out(node, LOW_NOISE)
-    assert gate.state(node) == {"is_open": True, "is_under_way": True}
+    assert gate.state(node) == {"is_open": True, "is_under_way": True, "has_passed": False}
     assert gate.open_record(Changes(node), None) == BEFORE
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from plugins.module_utils.drivers.schedulers import drain
 from plugins.module_utils.operations import cli
+from plugins.module_utils.state.files import DRAIN
 
 from .fake_schedulers import FakeCondor, FakePbs, FakeSlurm
 from .machine import CPU
@@ -45,7 +45,7 @@ def test_a_power_cut_closes_nothing_even_with_the_scheduler_away(node, kind):
     scheduler = partition_under(kind, node)
     scheduler.answers, node.commands = False, []
     node.reboot()
-    assert (scheduler.is_running, scheduler.is_closed, node.exists(drain.RECORD)) == (True, False, False)
+    assert (scheduler.is_running, scheduler.is_closed, node.exists(DRAIN.path)) == (True, False, False)
 
 
 @pytest.mark.parametrize("cause", ["advisory", "unknown", "untuned"])
