@@ -3,7 +3,7 @@
 import random
 
 from plugins.module_utils.policy.variables import resolve
-from plugins.plugin_utils.verdicts import WORSE, judge
+from plugins.plugin_utils.significance import WORSE, judge
 
 PAIRS, NOISE = 1000, 0.05
 # Each way in which a result can be 20% slower, as the factor on its metric.

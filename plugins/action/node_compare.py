@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..module_utils.common import Json, TuningError
+from ..module_utils.operations.probes.results import Measured
 from ..module_utils.values.probe_catalog import OK
 from ..plugin_utils import baselines, documents
 from ..plugin_utils.action import TuningAction
@@ -27,14 +28,14 @@ class ActionModule(TuningAction):
         with nullcontext() if before or self._task.check_mode else documents.exclusive(path.parent):
             return self._compare(values, arguments["measured"], before, path)
 
-    def _compare(self, values: Json, measured: Json, before: Json | None, path: Path) -> Json:
+    def _compare(self, values: Json, measured: Measured, before: Measured | None, path: Path) -> Json:
         try:
             earlier = before or baselines.load(path)
         except TuningError as error:
             if isinstance(error, documents.NewerFormat) or not values["save_baseline"]:
                 raise
             earlier = None
-        comparison = earlier and compare("gate" if before else "baseline", earlier, measured, values)
+        comparison = compare("gate" if before else "baseline", earlier, measured, values) if earlier else None
         lines = [comparison_table(comparison)] if comparison else []
         if comparison and not before and not comparison["metrics"]:
             lines, comparison = [f"Nothing could be compared with the baseline: {comparison['reason']}."], None

@@ -42,7 +42,7 @@ class ActionModule(TuningAction):
             raise
         require_agreement(variables, planned, areas)
         policy, facts, plan = planned.policy, planned.facts, planned.plan
-        survey: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
+        dry_run: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
         is_gated = False
         if arguments["survey"]:
             # A rollout has settled who has the node, and only asks whether that still holds.
@@ -53,22 +53,22 @@ class ActionModule(TuningAction):
         awaits_topology = "bios" in plan["steps"] and plan["steps"]["bios"]["boots_untuned"]
         if arguments["survey"] and not plan["blockers"] and not facts["is_capture"] and not awaits_topology:
             found = planner.call("node_survey_info", {"generation": plan["generation"]})
-            survey = {key: found[key] for key in survey}
+            dry_run = {key: found[key] for key in dry_run}
             if areas and policy.values["gate"]:
                 raise policy.refusal(
                     "gate",
                     "a role used alone cannot be measured; run tune-worker.yml, or write false",
                 )
-            is_gated = measuring.gate_is_due(policy.values, plan, facts, survey)
-        record = survey["gate"]
+            is_gated = measuring.gate_is_due(policy.values, plan, facts, dry_run)
+        record = dry_run["gate"]
         return {
-            **survey,
+            **dry_run,
             "gate": {
                 "is_due": is_gated and not self._task.check_mode,
                 "is_under_way": record["is_under_way"],
                 "is_abandoned": record["is_open"] and not policy.values["gate"],
             },
-            "boot": boot_steps(plan, facts, policy.values["reboot"], survey["awaits_promotion"]),
+            "boot": boot_steps(plan, facts, policy.values["reboot"], dry_run["awaits_promotion"]),
             "has_policy": not ignores_policy,
             "plan": plan,
             "facts": facts,

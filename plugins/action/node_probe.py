@@ -4,6 +4,7 @@
 from typing import ClassVar
 
 from ..module_utils.common import Json, Refusal
+from ..module_utils.operations.probes.results import Measured
 from ..module_utils.values.probe_catalog import CHECK_MODE_RESULT, OK, UNSUPPORTED
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction
@@ -50,7 +51,7 @@ class ActionModule(TuningAction):
         return remote
 
 
-def _faults(measured: Json, values: Json, purpose: str) -> list[str]:
+def _faults(measured: Measured, values: Json, purpose: str) -> list[str]:
     probes = measured["probes"]
     if purpose == "gate":
         missing = {name: why_missing(probes, name) for name in measuring.gated_metrics(values)}

@@ -11,18 +11,18 @@ from ..module_utils.common import Json, TuningError
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.node_planning import NodePlanner
 from ..plugin_utils.rollout import fleet, ledger
+from ..plugin_utils.rollout.first_read import first_entry
 from ..plugin_utils.rollout.ledger import Ledger
+from ..plugin_utils.rollout.node_change import NodeChange
 from ..plugin_utils.rollout.progress import one_line
-from ..plugin_utils.rollout.survey import survey
-from ..plugin_utils.rollout.turn import Turn
 from ..plugin_utils.site_variables import read_policy, read_report_dir
 
-_TURN_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
+_NODE_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
 
 
 class ActionModule(TuningAction):
     ARGUMENTS: ClassVar[Json] = {
-        "step": {"type": "str", "required": True, "choices": ["start", "survey", "arrange", "summarize", *_TURN_STEPS]},
+        "step": {"type": "str", "required": True, "choices": ["start", "survey", "arrange", "summarize", *_NODE_STEPS]},
         "turn": {"type": "dict", "default": {}},
         "reason": {"type": "str"},
     }
@@ -34,7 +34,7 @@ class ActionModule(TuningAction):
             book.start()
             return {}
         if step == "survey":
-            return self._survey(book, task_vars)
+            return self._read_node(book, task_vars)
         if step == "arrange":
             hosts, groups = list(task_vars["ansible_play_hosts_all"]), list(task_vars["groups"])
             waves = fleet.arrange(book, hosts, groups, task_vars["ansible_forks"])
@@ -48,10 +48,10 @@ class ActionModule(TuningAction):
     def _planner(self, task_vars: Json) -> NodePlanner:
         return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
 
-    def _survey(self, book: Ledger, task_vars: Json) -> Json:
+    def _read_node(self, book: Ledger, task_vars: Json) -> Json:
         host = task_vars["inventory_hostname"]
         try:
-            found = survey(self._planner(task_vars), host, not self._task.check_mode)
+            found = first_entry(self._planner(task_vars), host, not self._task.check_mode)
         except (TuningError, OSError, AnsibleError) as error:
             found = {**ledger.UNREAD, "state": ledger.BLOCKED, "detail": one_line(error)}
         book.note(host, **found, groups=task_vars["group_names"])
@@ -67,12 +67,12 @@ class ActionModule(TuningAction):
         if self._task.check_mode:
             return {"goes_on": False, "turn": {}}
         host, step = task_vars["inventory_hostname"], arguments["step"]
-        turn = Turn(self._planner(task_vars), book, host, Display().display, arguments["turn"])
+        change = NodeChange(self._planner(task_vars), book, host, Display().display, arguments["turn"])
         try:
-            goes_on = getattr(turn, step)(*([arguments["reason"]] if step in ("restore", "abandon") else []))
+            goes_on = getattr(change, step)(*([arguments["reason"]] if step in ("restore", "abandon") else []))
         except (TuningError, OSError, AnsibleConnectionFailure) as error:
-            # The rescue needs the turn too.
-            return {"failed": True, "msg": one_line(error), "turn": turn.carried}
+            # The rescue needs what was carried too.
+            return {"failed": True, "msg": one_line(error), "turn": change.carried}
         if not goes_on:
             self._note_old_report(book, task_vars, book.read()[host])
-        return {"changed": goes_on and step in ("drain", "restore"), "goes_on": goes_on, "turn": turn.carried}
+        return {"changed": goes_on and step in ("drain", "restore"), "goes_on": goes_on, "turn": change.carried}

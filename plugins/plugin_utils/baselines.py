@@ -3,8 +3,10 @@
 import math
 import os
 from pathlib import Path
+from typing import cast
 
 from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.operations.probes.results import Measured
 from . import documents
 
 
@@ -12,7 +14,7 @@ def path_for(values: Json, host: str) -> Path:
     return documents.path_for(values["baseline_dir"] or os.path.join(values["report_dir"], "baselines"), host)
 
 
-def load(path: Path) -> Json | None:
+def load(path: Path) -> Measured | None:
     if not path.exists():
         return None
     try:
@@ -23,7 +25,7 @@ def load(path: Path) -> Json | None:
         raise documents.NewerFormat(f"The baseline {path} cannot be used: {error}.") from None
     except TuningError as error:
         raise TuningError(f"The baseline {path} cannot be used: {error}. {PREFIX}save_baseline replaces it.") from None
-    return baseline
+    return cast(Measured, baseline)
 
 
 def _is_whole(baseline: Json) -> bool:

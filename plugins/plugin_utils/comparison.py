@@ -1,14 +1,28 @@
 """Compare two measurements of a node, and decide by the metrics that the site names."""
 
+from typing import TypedDict
+
 from ..module_utils.common import Json, timestamp
+from ..module_utils.operations.probes.results import Capacity, Measured, Probe
 from ..module_utils.values.probe_catalog import METRIC_NAMES, OK
 from .measuring import gated_metrics
-from .verdicts import WORSE, judge
+from .significance import WORSE, judge
 
 PASSED, ACCEPTED, REJECTED = "passed", "accepted", "rejected"
 
 
-def why_missing(probes: Json, name: str) -> str | None:
+class Comparison(TypedDict):
+    kind: str
+    at: str
+    outcome: str
+    reason: str
+    accepted: str | None
+    tolerance: float
+    metrics: list[Json]
+    capacity: dict[str, Capacity | None]
+
+
+def why_missing(probes: dict[str, Probe], name: str) -> str | None:
     probe, _dot, metric = name.partition(".")
     if probe not in probes:
         return f"the {probe} probe did not run"
@@ -17,7 +31,7 @@ def why_missing(probes: Json, name: str) -> str | None:
     return None if metric in probes[probe]["metrics"] else "the node has nothing of the kind to measure"
 
 
-def _obstacle(before: Json, after: Json, name: str) -> str | None:
+def _obstacle(before: dict[str, Probe], after: dict[str, Probe], name: str) -> str | None:
     reason = why_missing(after, name) or why_missing(before, name)
     if reason:
         return reason
@@ -29,7 +43,7 @@ def _obstacle(before: Json, after: Json, name: str) -> str | None:
     return None
 
 
-def compare(kind: str, before: Json, after: Json, values: Json) -> Json:
+def compare(kind: str, before: Measured, after: Measured, values: Json) -> Comparison:
     """A gate that cannot measure rejects. Against a baseline, what cannot be compared is only named."""
     gated, rows, obstacles = gated_metrics(values), [], []
     for name in METRIC_NAMES:
@@ -49,7 +63,8 @@ def compare(kind: str, before: Json, after: Json, values: Json) -> Json:
     ]
     is_objected_to = losses or (obstacles and kind == "gate")
     # A site can accept that CPUs or a kind of page have gone, but not that its benchmark no longer runs.
-    has_run = all(after["probes"].get(name.partition(".")[0], {}).get("status") == OK for name in gated)
+    ran = {name for name, probe in after["probes"].items() if probe["status"] == OK}
+    has_run = all(name.partition(".")[0] in ran for name in gated)
     outcome = PASSED if not is_objected_to else ACCEPTED if values["accept_cost"] and has_run else REJECTED
     return {
         "kind": kind,

@@ -4,7 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -61,7 +61,7 @@ def read(path: Path, parts: dict[str, type]) -> Json:
     return dict(document)
 
 
-def write(path: Path, document: Json) -> None:
+def write(path: Path, document: Mapping[str, object]) -> None:
     """Without indentation, which would be two fifths of what a fleet's report has to parse."""
     text = json.dumps({**document, "format": FORMAT}, separators=(",", ":"), sort_keys=True)
     replace_file(Host(), str(path), text.encode() + b"\n")

@@ -49,19 +49,19 @@ def node_settings(values: Json) -> ProbeSettings:
     return cast(ProbeSettings, {name: values[name] for name in ProbeSettings.__annotations__})
 
 
-def gate_is_due(values: Json, plan: Plan, facts: Facts, survey: Json) -> bool:
+def gate_is_due(values: Json, plan: Plan, facts: Facts, dry_run: Json) -> bool:
     """Whether this run puts a change into effect, or finds one in effect that has not been judged."""
     # After a BIOS change's own reboot there is a fresh plan.
     is_bios_first = "bios" in plan["steps"] and values["reboot"]
     if not values["gate"] or not facts["is_booted"] or plan["blockers"] or is_bios_first:
         return False
-    is_under_way, changes_live = survey["gate"]["is_under_way"], bool(set(survey["work"]) - _NOTHING_LIVE)
+    is_under_way, changes_live = dry_run["gate"]["is_under_way"], bool(set(dry_run["work"]) - _NOTHING_LIVE)
     reboots = plan["reboot_reasons"] and values["reboot"]
     is_off_default = facts["boot"]["default"] not in (None, facts["state"]["running_id"] or BASE)
-    is_unjudged = survey["awaits_promotion"] and not survey["gate"].get("has_passed")
+    is_unjudged = dry_run["awaits_promotion"] and not dry_run["gate"].get("has_passed")
     if is_off_default and not is_under_way and (reboots or is_unjudged):
         raise TuningError(
-            f"The node runs generation {facts['state']['booted_id']}, which has not become its default, so the gate "
-            f"has nothing sound to compare with or return to. Reboot it and run this again, or set {PREFIX}gate=false."
+            f"The node runs generation {facts['state']['booted_id']}, which has not become its default, so there is "
+            f"nothing sound to compare with or roll back to. Reboot it and run this again, or set {PREFIX}gate=false."
         )
     return bool(reboots or changes_live or (is_under_way and not plan["reboot_reasons"]))

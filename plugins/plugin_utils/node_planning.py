@@ -24,8 +24,8 @@ class Planned(NamedTuple):
     policy: Policy
     facts: Facts
     plan: Plan
-    # What node_standing_info adds to the facts.
-    standing: Json
+    # The checks of the generation that the node booted, where they were asked for.
+    compliance: Json
 
 
 class NodePlanner:
@@ -43,7 +43,7 @@ class NodePlanner:
     def plan(self, areas: list[str] | None = None, allows_capture: bool = False) -> Planned:
         return self._plan("node_facts", areas or [], allows_capture, awaits_drain=False)
 
-    def plan_with_standing(self, awaits_drain: bool) -> Planned:
+    def plan_and_check(self, awaits_drain: bool) -> Planned:
         return self._plan("node_standing_info", [], allows_capture=False, awaits_drain=awaits_drain)
 
     def disagreements_as_restored(self, settings: Json) -> list[str]:
@@ -57,10 +57,10 @@ class NodePlanner:
     def _plan(self, module: str, areas: list[str], allows_capture: bool, awaits_drain: bool) -> Planned:
         if self._root and not allows_capture:
             raise Refusal("root", self._root, "only plan.yml plans for a capture; unset it to work on the node itself")
-        facts, standing = self._read(module, self.site_policy)
+        facts, compliance = self._read(module, self.site_policy)
         policy = for_hardware(self.site_policy, facts)
         if drain.settings_of(policy.values) != drain.settings_of(self.site_policy.values):
-            facts, standing = self._read(module, policy)
+            facts, compliance = self._read(module, policy)
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback)
         if facts["boot"]["is_diskless"]:
@@ -74,7 +74,7 @@ class NodePlanner:
             step["sources"] = (
                 pin_facts.kernel_sources(step["pin"], facts["pins"]["package_suffix"]) if step["installs"] else []
             )
-        return Planned(policy, facts, plan, standing)
+        return Planned(policy, facts, plan, compliance)
 
     def _read(self, module: str, policy: Policy) -> tuple[Facts, Json]:
         if self._root:

@@ -3,9 +3,11 @@
 import statistics
 
 from ..module_utils.common import PREFIX, Json
+from ..module_utils.operations.probes.results import Capacity, Measured, Probe
 from ..module_utils.values import sizes
 from ..module_utils.values.probe_catalog import OK
-from .verdicts import INCONCLUSIVE
+from .comparison import Comparison
+from .significance import INCONCLUSIVE
 
 
 def _number(value: float) -> str:
@@ -17,7 +19,7 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
-def reasons(probes: Json, harmless: set[str]) -> list[str]:
+def reasons(probes: dict[str, Probe], harmless: set[str]) -> list[str]:
     """One line for each cause that kept probes from a result."""
     names: dict[str, list[str]] = {}
     for name, probe in probes.items():
@@ -26,8 +28,8 @@ def reasons(probes: Json, harmless: set[str]) -> list[str]:
     return [f"{', '.join(stopped)}: {reason}" for reason, stopped in names.items()]
 
 
-def _findings(probes: Json) -> list[str]:
-    details = {name: probe["details"] for name, probe in probes.items() if probe["status"] == OK}
+def _findings(probes: dict[str, Probe]) -> list[str]:
+    details: Json = {name: probe["details"] for name, probe in probes.items() if probe["status"] == OK}
     lines = reasons(probes, {OK})
     if "numa" in details:
         runs, interleaving = details["numa"]["bindings"], details["numa"]["interleaving"]
@@ -50,7 +52,7 @@ def _findings(probes: Json) -> list[str]:
     return lines + [f"accounting: {fault}" for fault in details.get("accounting", {}).get("faults", [])]
 
 
-def measurement_table(measured: Json) -> str:
+def measurement_table(measured: Measured) -> str:
     rows = [
         [
             f"{probe}.{name}",
@@ -64,11 +66,11 @@ def measurement_table(measured: Json) -> str:
     return "\n".join([*(_aligned([heading, *rows]) if rows else []), *_findings(measured["probes"])])
 
 
-def _capacity(capacity: Json) -> str:
-    return f"{capacity['cpus']} CPUs and {sizes.describe(capacity['memory_kib'])}"
+def _capacity(capacity: Capacity | None) -> str:
+    return f"{capacity['cpus']} CPUs and {sizes.describe(capacity['memory_kib'])}" if capacity else "an unknown share"
 
 
-def comparison_table(comparison: Json) -> str:
+def comparison_table(comparison: Comparison) -> str:
     rows = [["metric (* decides)", "before", "after", "gain", "90% interval", "verdict"]]
     for row in comparison["metrics"]:
         interval = "" if row["low"] is None else f"{row['low']:+.1%} to {row['high']:+.1%}"

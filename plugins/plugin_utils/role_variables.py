@@ -30,7 +30,7 @@ class Carried(TypedDict):
 
 def _own_names(task: Any, is_new_play: bool) -> set[str]:
     """From the scopes that Ansible adds for a task. A new play's variables outrank those of an earlier play's roles."""
-    scopes = [task.get_vars(), task.get_include_params(), task.get_play().get_vars() if is_new_play else {}]
+    scopes: list[Json] = [task.get_vars(), task.get_include_params(), task.get_play().get_vars() if is_new_play else {}]
     if task._role:
         scopes.append(task._role.get_vars(task.get_dep_chain()))
     return {name.removeprefix(PREFIX) for scope in scopes for name in map(str, scope) if name.startswith(PREFIX)}

@@ -16,9 +16,9 @@ from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.node_planning import NodePlanner
 from plugins.plugin_utils.rollout import fleet, identity
+from plugins.plugin_utils.rollout.first_read import first_entry
 from plugins.plugin_utils.rollout.ledger import Ledger
-from plugins.plugin_utils.rollout.survey import survey
-from plugins.plugin_utils.rollout.turn import Turn
+from plugins.plugin_utils.rollout.node_change import NodeChange
 from plugins.plugin_utils.site_variables import read_policy
 from tests.unit import node_steps
 
@@ -73,10 +73,10 @@ class Rollout:
     def survey(self):
         self.book.start()
         for host in self.nodes:
-            self.book.note(host, **survey(self._planner(host), host, True), groups=[])
+            self.book.note(host, **first_entry(self._planner(host), host, True), groups=[])
 
     def turn(self, host):
-        return Turn(self._planner(host), self.book, host, print, {})
+        return NodeChange(self._planner(host), self.book, host, print, {})
 
     def run(self):
         self.survey()
@@ -99,7 +99,7 @@ class Rollout:
         if not turn.wait():
             return
         try:
-            self._tune(node, self._planner(host).plan_with_standing(awaits_drain=False))
+            self._tune(node, self._planner(host).plan_and_check(awaits_drain=False))
             if not turn.confirm():
                 return
             self._at_stage(node, "confirmed")

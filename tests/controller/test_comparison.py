@@ -8,7 +8,7 @@ from plugins.module_utils.policy.variables import resolve
 from plugins.plugin_utils import measuring
 from plugins.plugin_utils.comparison import compare
 from plugins.plugin_utils.probe_tables import comparison_table
-from plugins.plugin_utils.verdicts import judge
+from plugins.plugin_utils.significance import judge
 
 STEADY = [99, 100, 101, 100, 100]
 SITE = {"benchmark_command": "run"}

@@ -20,7 +20,7 @@ from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.diskless.exports import Exports
 from plugins.plugin_utils.diskless.image_policy import image_policy
 from plugins.plugin_utils.node_planning import Planned
-from plugins.plugin_utils.rollout.verdicts import judge
+from plugins.plugin_utils.rollout.needs import judge
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.machine import Machine
 from tests.unit.netboot import Provisioner

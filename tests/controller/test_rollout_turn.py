@@ -8,7 +8,7 @@ import pytest
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
-from plugins.plugin_utils.rollout import identity, turn
+from plugins.plugin_utils.rollout import identity, node_change
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
@@ -24,7 +24,7 @@ SECOND = {**SCHEDULED, "kernel_args": ["audit=0"]}
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(turn, "_FIRST_PAUSE_S", 0.01)
+    monkeypatch.setattr(node_change, "_FIRST_PAUSE_S", 0.01)
 
 
 @pytest.fixture
@@ -119,7 +119,8 @@ def test_if_the_rollback_fails_too_it_stays_drained_with_the_reason(slurm, roll)
         raise TuningError("no Lustre")
 
     assert roll(SECOND, at_stage=at("booted", spoil)) == "failed"
-    assert slurm.scheduler.reason.startswith("node-tuning: no Lustre The rollback failed too: slices.system_cpus")
+    assert slurm.scheduler.reason.startswith("node-tuning: no Lustre The rollback failed too: ")
+    assert "slices.system_cpus" in slurm.scheduler.reason
     assert (slurm.scheduler.is_closed, lease.holder(slurm)) == (True, None)
 
 

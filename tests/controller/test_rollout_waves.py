@@ -48,7 +48,7 @@ def test_a_wave_has_a_fork_for_each_node():
     nodes = fleet(12, max_out=10)
     waves = plan_waves(nodes, 3)
     assert [len(wave) for wave in waves] == [1, 2, 3, 3, 3]
-    assert "would allow --forks 10" in progress.after_the_survey(nodes, waves, 3)
+    assert "would allow --forks 10" in progress.before_the_waves(nodes, waves, 3)
 
 
 def test_an_earlier_failure_is_a_canarys_until_a_node_of_its_class_has_passed():

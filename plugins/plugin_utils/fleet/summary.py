@@ -124,11 +124,11 @@ def _differences(fleet: Fleet, chosen: set[Node]) -> list[str]:
     found = [each for each in found if each.nodes]
     alone = [node for node in fleet.nodes if node in chosen and len(fleet.classes[node.hardware]) == 1]
     differing = len({node for each in found for node in each.nodes})
-    # In turns, so that one aspect with many values leaves room for the others.
+    # Alternating, so that one aspect with many values leaves room for the others.
     aspects = grouped(found, lambda each: each.aspect).values()
-    shown = sorted(((turn, each) for same in aspects for turn, each in enumerate(same)), key=lambda pair: pair[0])
+    shown = sorted(((rank, each) for same in aspects for rank, each in enumerate(same)), key=lambda pair: pair[0])
     lines = [f"Different from their peers: {_count(differing, 'node') if differing else 'none'}"]
-    lines += _first(_DIFFERENCES, [_difference(each) for turn, each in shown])
+    lines += _first(_DIFFERENCES, [_difference(each) for _rank, each in shown])
     return [*lines, f"Alone in their class, so without peers: {_names(alone)}"] if alone else lines
 
 

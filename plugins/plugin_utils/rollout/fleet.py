@@ -12,8 +12,8 @@ from .limits import Limits, require_groups
 
 
 def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) -> Json:
-    surveyed = book.read()
-    nodes = {host: surveyed[host] for host in in_order if host in surveyed}
+    known = book.read()
+    nodes = {host: known[host] for host in in_order if host in known}
     for node in nodes.values():
         if node["fleet"]:
             require_groups(node["fleet"]["max_out_by_group"], groups)
@@ -22,7 +22,7 @@ def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) ->
     return {
         "hosts": [host for wave in planned for host in wave],
         "sizes": [len(wave) for wave in planned],
-        "text": progress.after_the_survey(nodes, planned, forks),
+        "text": progress.before_the_waves(nodes, planned, forks),
     }
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...module_utils.common import Json
 
-# Set aside by the survey.
+# Left alone after the first read.
 COMPLIES, DOWN, BLOCKED, LOCKED, SILENT = "complies", "already down", "blocked", "locked", "scheduler silent"
 QUEUED, DRAINING, TUNING, UNDOING = "not reached", "draining", "tuning", "rolling back"
 DONE, DEFERRED, ROLLED_BACK, FAILED, LOST = "done", "deferred", "rolled back", "failed", "lost"

@@ -62,9 +62,8 @@ class Limits:
                 return f"the canary {host} failed: {node['detail']}"
         if len(spent) > self.budget:
             host, node = next(iter(spent.items()))
-            return (
-                f"{len(spent)} failed, lost or rolled back, and the budget is {self.budget}. {host}: {node['detail']}"
-            )
+            count = f"{len(spent)} failed, lost or rolled back, and {PREFIX}failure_budget allows {self.budget}"
+            return f"{count}. {host}: {node['detail']}"
         return None
 
 

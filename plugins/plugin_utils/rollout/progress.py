@@ -38,9 +38,9 @@ def _by_state(nodes: Nodes, names: dict[str, str]) -> list[str]:
     return [*lines, f"not read, so their reports are out of date: {listing(old)}"] if old else lines
 
 
-def after_the_survey(nodes: Nodes, waves: list[list[str]], forks: int) -> str:
+def before_the_waves(nodes: Nodes, waves: list[list[str]], forks: int) -> str:
     limits, lines = Limits(nodes), _by_state(nodes, {ledger.QUEUED: "needs work"})
-    lines.append(f"At most {limits.most_out} out of service, and a failure budget of {limits.budget}.")
+    lines.append(f"The rollout drains at most {limits.most_out} at once, and stops if more than {limits.budget} fail.")
     lines += [f"wave {number}: {listing(wave)}" for number, wave in enumerate(waves[:_MOST_WAVES], 1)]
     if len(waves) > _MOST_WAVES:
         lines.append(f"and {len(waves) - _MOST_WAVES} more waves")

@@ -24,7 +24,7 @@ function settingRows(details) {
   return [
     ["CPU", `${stepping || design}${ghz ? `, ${ghz} GHz` : ""}`],
     ...details.settings.map((key) => pool[key]).map(([aspect, value]) => [aspect, value || "none"]),
-    ...(narrow.length > 0 ? [["links below their width", narrow.join(", ")]] : []),
+    ...(narrow.length > 0 ? [["PCIe links below their full width", narrow.join(", ")]] : []),
   ];
 }
 
@@ -37,7 +37,7 @@ function openNode(node) {
       html("h2", {}, node.name), badge(node.status), html("button", { onclick: () => dialog.close() }, "Close")),
     note(hardwareName(node.hardware), ` · read ${pool[details.read_at]} UTC`),
     findings.length > 0 && panel("Findings", table([], findings)),
-    panel("Planned split", splitPicture(pool[details.split])),
+    panel("CPUs and memory for the system and for jobs", splitPicture(pool[details.split])),
     measurementPanels(details),
     html("div", { class: "panels" },
       panel("Settings", table([], settingRows(details), "pairs")),

@@ -1,4 +1,4 @@
-"""What a rollout makes of one read of a node."""
+"""What a node needs from a rollout, if anything, and what stands in the way."""
 
 from ...module_utils.areas.bios import bmc_check
 from ...module_utils.common import Json
@@ -40,23 +40,23 @@ def shortfalls(planned: Planned) -> list[str]:
     running = booted_sections(facts)
     # An image has no BIOS pin. The BMC's checks below speak for it.
     names = {*sections, *running} - ({"bios"} if facts["boot"]["is_diskless"] else set())
-    found = [f"{name} changes" for name in sorted(names) if sections.get(name) != running.get(name)]
-    found += [f"{name} needs work" for name in plan["steps"]]
+    found = [f"the {name} settings change" for name in sorted(names) if sections.get(name) != running.get(name)]
+    found += [f"the {name} pin is not met" for name in plan["steps"]]
     found += [verify.fault(bmc_check(check)) for check in plan["bmc_checks"] if check["status"] != checks.PASS]
     if sections and (PROGRAM not in installed["sha256"] or len(installed["enabled"]) < len(UNITS)):
         found.append("the boot units are not in place")
     if facts["boot"]["default"] not in (None, plan["generation"]["id"]):
         found.append(f"an ordinary boot starts generation {facts['boot']['default']}")
-    return found or list(planned.standing["faults"])
+    return found or list(planned.compliance["faults"])
 
 
 def _unfinished(planned: Planned, is_rollback: bool) -> list[str]:
     facts = planned.facts
     is_to_untuned = is_rollback and policies.to_record(planned.policy, planned.plan) == history.UNTUNED
     reasons = {
-        "an earlier run left it closed": (facts["scheduler"] or {}).get("is_ours"),
+        "an earlier run left it drained": (facts["scheduler"] or {}).get("is_ours"),
         "an earlier run did not finish": facts["state"]["history"]["is_changing"],
-        "the program and its units are installed": is_to_untuned and planned.standing["leftovers"],
+        "the program and its units are still installed": is_to_untuned and planned.compliance["leftovers"],
     }
     return [reason for reason, is_so in reasons.items() if is_so]
 

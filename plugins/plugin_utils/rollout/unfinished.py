@@ -6,7 +6,7 @@ from ...module_utils.common import Json
 from .. import documents
 
 
-class Trace:
+class Unfinished:
     """A note on the controller that a node is in a rollout's hands, or was left closed by one.
 
     Without it, the next run would take a node that this one broke for one that was already down.

@@ -1,4 +1,4 @@
-"""One node's turn, as the controller leads it. Between these steps the roles tune the node."""
+"""What a rollout does to one node, from drain to resume. Between these steps the roles tune the node."""
 
 import time
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from ...module_utils.drivers.schedulers import drain
 from ...module_utils.policy.variables import shareable
 from ...module_utils.state import history, lease
 from ..node_planning import NodePlanner, Planned
-from . import identity, ledger, policies, progress, verdicts, waves
+from . import identity, ledger, needs, policies, progress, waves
 from .fleet import list_changed
 from .ledger import Ledger
 from .limits import Limits
 from .progress import one_line
-from .trace import Trace
+from .unfinished import Unfinished
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S, _ADMISSION_PAUSE_S = 2, 60, 15
 # A scheduler that restarts, or one dropped connection, does not end a wait of hours.
@@ -24,14 +24,14 @@ _TRIES = 3
 _LEASE_WHILE_WAITING_S, _LEASE_FOR_THE_ROLES_S = 900, 3600
 
 
-class Turn:
+class NodeChange:
     def __init__(
         self, planner: NodePlanner, book: Ledger, host: str, show: Callable[[str], None], carried: Json
     ) -> None:
         """carried is what the step before this one returned."""
         self._planner, self._book, self._host, self._show = planner, book, host, show
         self.carried = {"policy": shareable(planner.site_policy), **carried}
-        self._trace = Trace(self._values["report_dir"], host)
+        self._unfinished = Unfinished(self._values["report_dir"], host)
 
     @property
     def _values(self) -> Json:
@@ -42,8 +42,8 @@ class Turn:
             self._book.append(self._host, state=state, detail=detail, **news)
             self._show(progress.line(self._book.load(), self._host))
 
-    def _leave_trace(self, state: str) -> None:
-        self._trace.leave(state, self.carried.get("hardware", ""))
+    def _note_unfinished(self, state: str) -> None:
+        self._unfinished.leave(state, self.carried.get("hardware", ""))
 
     def _mark_changed(self, is_changed: bool) -> None:
         with self._book.exclusive():
@@ -78,7 +78,7 @@ class Turn:
         try:
             found = self._call(*steps, releases=True, **given).get("scheduler")
         except AnsibleConnectionFailure as error:
-            self._leave_trace(ledger.LOST)
+            self._note_unfinished(ledger.LOST)
             self._note(ledger.LOST, detail or f"unreachable: {one_line(error)}", is_out=True)
             return False
         if found and found["state"] == drain.UNKNOWN:
@@ -86,9 +86,9 @@ class Turn:
         # HTCondor takes jobs again only once those that it has have ended.
         is_out = is_out or bool(found and "resume" in steps and found["state"] == drain.DOWN and state != ledger.DOWN)
         if is_out:
-            self._leave_trace(state)
+            self._note_unfinished(state)
         else:
-            self._trace.remove()
+            self._unfinished.remove()
         self._note(state, detail, is_out=is_out)
         return False
 
@@ -134,14 +134,14 @@ class Turn:
             time.sleep(_ADMISSION_PAUSE_S)
 
     def drain(self) -> bool:
-        """The survey may be hours old, so the node is read again first."""
+        """The first read may be hours old, so the node is read again first."""
         if not self._admit():
             return False
         was_out, is_unread = self.carried["was_out"], True
         try:
-            planned = self._planner.plan_with_standing(awaits_drain=True)
+            planned = self._planner.plan_and_check(awaits_drain=True)
             is_unread = False
-            state, detail = verdicts.judge(planned, self._planner.is_rollback)
+            state, detail = needs.judge(planned, self._planner.is_rollback)
             if state == ledger.QUEUED and "bios" not in planned.plan["steps"]:
                 self._planner.call("node_survey_info", {"generation": planned.plan["generation"]})
         except AnsibleConnectionFailure as error:
@@ -153,10 +153,10 @@ class Turn:
         elif state != ledger.QUEUED:
             self._note(state, detail, is_out=was_out, is_unread=is_unread)
         else:
-            return self._claim_and_drain(planned)
+            return self._lock_and_drain(planned)
         return False
 
-    def _claim_and_drain(self, planned: Planned) -> bool:
+    def _lock_and_drain(self, planned: Planned) -> bool:
         plan, is_rollback = planned.plan, self._planner.is_rollback
         self.carried["policy"] = shareable(planned.policy)
         self.carried["deadline"] = time.time() + self._values["drain_timeout"]
@@ -167,13 +167,13 @@ class Turn:
         }
         recorded = planned.facts["state"]["history"]
         is_step = recorded["is_changing"] or recorded["digest"] != history.digest(plan["generation"])
-        self.carried.update(is_step=is_step and not is_rollback, hardware=verdicts.hardware_class(planned))
-        self._leave_trace(ledger.DRAINING)
+        self.carried.update(is_step=is_step and not is_rollback, hardware=needs.hardware_class(planned))
+        self._note_unfinished(ledger.DRAINING)
         reason = f"{'rollback to' if is_rollback else 'rollout of'} {plan['profile']}"
         try:
             found = self._call("drain", replaces=(planned.facts["state"]["holder"] or {}).get("id", ""), reason=reason)
         except TuningError as error:
-            self._trace.remove()
+            self._unfinished.remove()
             self._note(ledger.LOCKED if lease.IS_TAKEN in str(error) else ledger.FAILED, str(error))
             return False
         if found["scheduler"]["state"] == drain.OPEN:
@@ -188,7 +188,7 @@ class Turn:
             return self._end(ledger.SILENT, drain.describe(found), is_out=True)
         # The step only removes our record, since the drain is no longer ours.
         if found["state"] == drain.OPEN:
-            return self._end(ledger.DEFERRED, "someone opened it again", "resume", is_out=False)
+            return self._end(ledger.DEFERRED, "someone else resumed it while it was draining", "resume", is_out=False)
         return self._end(ledger.DOWN, drain.describe(found), "resume", is_out=False)
 
     def wait(self) -> bool:
@@ -204,9 +204,9 @@ class Turn:
             return self._end(ledger.QUEUED, waves.STOPPED, *reopens, is_out=not reopens)
         if found["state"] == drain.DRAINING:
             reopens = reopens if self._values["reopen_deferred"] and not found["is_held"] else []
-            detail = "it still had jobs, and " + ("is open again" if reopens else "goes on draining")
+            detail = "it still had jobs, and " + ("has been resumed" if reopens else "goes on draining")
             return self._end(ledger.DEFERRED, detail, *reopens, is_out=not reopens)
-        self._leave_trace(ledger.TUNING)
+        self._note_unfinished(ledger.TUNING)
         self._mark_changed(self.carried["is_step"])
         self._call("begin", **self.carried.pop("change"))
         self._note(ledger.TUNING)
@@ -225,9 +225,9 @@ class Turn:
 
     def confirm(self) -> bool:
         """The last look before the node is opened. A failure here is rolled back like any other."""
-        planned = self._planner.plan_with_standing(awaits_drain=True)
+        planned = self._planner.plan_and_check(awaits_drain=True)
         terms = planned.plan["scheduler"]
-        faults = verdicts.shortfalls(planned) + (terms["disagreements"] if terms else [])
+        faults = needs.shortfalls(planned) + (terms["disagreements"] if terms else [])
         if faults:
             raise TuningError("; ".join(faults))
         found = self._await_daemon(planned.facts["scheduler"])
@@ -237,7 +237,7 @@ class Turn:
         return True
 
     def resume(self) -> bool:
-        """After the change, or after it has been taken back."""
+        """After the change, or after it has been rolled back."""
         failure = self.carried.get("failure")
         if failure and self._await_daemon(None)["state"] == drain.UNKNOWN:
             return self._end(ledger.ROLLED_BACK, failure, "look", is_out=True)
@@ -249,7 +249,7 @@ class Turn:
         if found["state"] == drain.UNKNOWN:
             return self._leave_alone(found)
         if found["state"] == drain.DOWN or found["is_ours"]:
-            raise TuningError(f"it was opened, yet {drain.describe(found)}")
+            raise TuningError(f"it was resumed, yet {drain.describe(found)}")
         faults = [] if found["is_durable"] else self._call("inspect")["faults"]
         if faults:
             raise TuningError("; ".join(faults))
@@ -264,7 +264,7 @@ class Turn:
         self._note(ledger.UNDOING, self.carried["failure"])
         restored = self._call("restore")
         if restored["needs_reboot"] and not self._values["reboot"]:
-            raise TuningError("that needs a reboot, and node_tuning_reboot is false")
+            raise TuningError("rolling it back needs a reboot, and node_tuning_reboot is false")
         self.carried.update(needs_reboot=restored["needs_reboot"], facts={"kernel": {"boot_id": restored["boot_id"]}})
         return True
 

@@ -1,4 +1,4 @@
-"""The survey of one node: a single call, unless it has pins."""
+"""A rollout's first read of a node: a single call, unless it has pins."""
 
 import time
 
@@ -8,9 +8,9 @@ from ...module_utils.common import Json, TuningError
 from ...module_utils.policy.variables import FLEET_VARIABLES
 from .. import documents, report
 from ..node_planning import NodePlanner, Planned
-from . import ledger, verdicts
+from . import ledger, needs
 from .progress import one_line
-from .trace import Trace
+from .unfinished import Unfinished
 
 _PAUSE_S = 10
 
@@ -19,19 +19,19 @@ def _plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
     deadline = time.monotonic() + patience_s
     while True:
         try:
-            return planner.plan_with_standing(awaits_drain=True)
+            return planner.plan_and_check(awaits_drain=True)
         except AnsibleConnectionFailure:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(_PAUSE_S)
 
 
-def survey(planner: NodePlanner, host: str, writes: bool) -> Json:
+def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
     """The node's first entry in the ledger."""
     values = planner.site_policy.values
     entry = {**ledger.UNREAD, "fleet": {name: values[name] for name in FLEET_VARIABLES}}
-    trace = Trace(values["report_dir"], host)
-    earlier = trace.read()
+    unfinished = Unfinished(values["report_dir"], host)
+    earlier = unfinished.read()
     # A run that was killed may have left it in the middle of a boot.
     patience_s = values["reboot_timeout"] if writes and earlier.get("state") == ledger.TUNING else 0
     try:
@@ -40,17 +40,17 @@ def survey(planner: NodePlanner, host: str, writes: bool) -> Json:
         if earlier.get("state") not in (ledger.TUNING, *ledger.SPENDS_BUDGET):
             return {**entry, "state": ledger.DOWN, "detail": f"unreachable: {one_line(error)}", "is_out": bool(earlier)}
         if writes:
-            trace.leave(ledger.LOST, earlier["hardware"])
+            unfinished.leave(ledger.LOST, earlier["hardware"])
         detail = "it has not come back from an earlier run"
         return {**entry, "state": ledger.LOST, "detail": detail, "hardware": earlier["hardware"], "is_out": True}
     except TuningError as error:
         return {**entry, "state": ledger.BLOCKED, "detail": str(error), "is_out": bool(earlier)}
-    state, detail = verdicts.judge(planned, planner.is_rollback)
+    state, detail = needs.judge(planned, planner.is_rollback)
     is_out = state == ledger.LOCKED or bool((planned.facts["scheduler"] or {}).get("is_ours"))
     if writes:
-        news = {"checks": planned.standing["checks"] + planned.plan["bmc_checks"]} if state == ledger.COMPLIES else {}
+        news = {"checks": planned.compliance["checks"] + planned.plan["bmc_checks"]} if state == ledger.COMPLIES else {}
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)
         if not is_out:
-            trace.remove()
-    found = {"state": state, "detail": detail, "hardware": verdicts.hardware_class(planned), "is_out": is_out}
+            unfinished.remove()
+    found = {"state": state, "detail": detail, "hardware": needs.hardware_class(planned), "is_out": is_out}
     return {**entry, **found, "is_unread": False}
