@@ -1,8 +1,8 @@
 """Size huge page pools for each physical node, and name those that must be taken at boot."""
 
-from typing import Dict, List
+from typing import Dict, List, Tuple, Union
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, Record
 from ..values import cpulist, sizes
 from ..values.sizes import Pool
 from .context import Context
@@ -12,12 +12,27 @@ from .memory import SYSTEM_FLOOR_KIB
 _ORDINARY_PERCENT = 5
 
 
+class _Amounts(Record, total=False):
+    # At most one of these three. per_node lists each node with its count.
+    count: int
+    share: str
+    per_node: List[Tuple[int, int]]
+    # A count, a size or a share.
+    overcommit: Union[int, str]
+
+
+class WantedPool(_Amounts):
+    """One item of node_tuning_hugepages."""
+
+    size_kib: int
+
+
 def is_gigantic(size_kib: int) -> bool:
     """Larger than the page allocator's largest block. 32M exists only beside 4K base pages on Arm."""
     return size_kib >= sizes.GIB or size_kib == 32 * sizes.MIB
 
 
-def is_reserved(pool: Json) -> bool:
+def is_reserved(pool: WantedPool) -> bool:
     """Not only lent on demand."""
     return bool(set(pool) - {"size_kib", "overcommit"})
 
@@ -48,7 +63,7 @@ def pages_in(amount: object, context: Context, size_kib: int) -> int:
     return sizes.parse_amount(str(amount), sum(job_memory(context).values())) // size_kib
 
 
-def counts_by_node(context: Context, pool: Json) -> Dict[int, int]:
+def counts_by_node(context: Context, pool: WantedPool) -> Dict[int, int]:
     homes = list(context.memory.home_kib)
     if "per_node" not in pool:
         total = pages_in(pool.get("count", pool.get("share")), context, pool["size_kib"])

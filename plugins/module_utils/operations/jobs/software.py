@@ -1,5 +1,7 @@
 """Install what a generation offers to jobs: an allocator and out-of-tree modules."""
 
+from typing import cast
+
 from ...common import PREFIX, TuningError
 from ...drivers.allocator import GLIBC
 from ...drivers.kernels import out_of_tree
@@ -29,6 +31,6 @@ def _provide_allocator(changes: Changes, section: HugeMallocSection) -> None:
 def provide(changes: Changes, generation: Generation) -> None:
     sections = generation["sections"]
     if "huge_malloc" in sections:
-        _provide_allocator(changes, sections["huge_malloc"])
+        _provide_allocator(changes, cast(HugeMallocSection, sections["huge_malloc"]))
     if "kernel_modules" in sections:
         out_of_tree.provide(changes, generation)
