@@ -96,7 +96,7 @@ gate:
   returned: success
   type: dict
 role_variables:
-  description: The variables that the tuning roles have seen so far, for the next role. The BMC's password is left out.
+  description: The areas and variables of the tuning roles so far, for the next role. The BMC's password is left out.
   returned: success
   type: dict
 awaits_promotion:

@@ -24,7 +24,9 @@ class Seen(TypedDict):
 
 
 class Carried(TypedDict):
+    # Of the last role that tuned.
     play: str
+    areas: list[str]
     seen: dict[str, Seen]
 
 
@@ -39,11 +41,15 @@ def _own_names(task: Any, is_new_play: bool) -> set[str]:
 class RoleVariables:
     def __init__(self, task: Any, task_vars: Json, visible: Json, areas: list[str], tunes: bool = False) -> None:
         """areas are those to plan, or empty for all. A role that only plans or verifies leaves nothing to the next."""
-        self._play, self._tunes = str(task.get_play()._uuid), tunes
+        self._tunes = tunes
+        afresh: Carried = {"play": str(task.get_play()._uuid), "areas": areas, "seen": {}}
         # Through JSON, to leave Ansible's lazy and tagged types behind.
-        carried = json.loads(json.dumps(task_vars.get("_node_tuning", {}).get("role_variables")))
-        is_new_play = bool(carried) and carried["play"] != self._play
-        self._earlier: dict[str, Seen] = carried["seen"] if carried and (areas or not is_new_play) else {}
+        carried = json.loads(json.dumps(task_vars.get("_node_tuning", {}).get("role_variables"))) or afresh
+        is_new_play = carried["play"] != afresh["play"]
+        if is_new_play and not areas:
+            carried = afresh
+        self._earlier: dict[str, Seen] = carried["seen"]
+        self._next: Carried = afresh if tunes else carried
         self._own_areas = list(task_vars.get("_node_tuning_areas", [])) if areas else []
         if tunes:
             # A role that runs again replaces what it set.
@@ -69,7 +75,7 @@ class RoleVariables:
                 seen[name] = {**seen[name], "value": value}
             elif is_own or name != _PASSWORD:
                 seen[name] = {"value": value, "areas": self._own_areas, "is_own": is_own}
-        return {"play": self._play, "seen": seen}
+        return {**self._next, "seen": seen}
 
     def news(self) -> list[str]:
         """The variables of which this role has its own value, and the roles before it had another or none."""

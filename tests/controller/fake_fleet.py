@@ -65,6 +65,8 @@ class FakeFleet:
         """The variables, without their prefix, are the inventory's. A node that is None is unreachable."""
         self.directory, self.nodes, self.calls = directory, nodes, []
         self.reports = directory / "reports"
+        # The module from whose call on a node is unreachable.
+        self.goes_down_at = None
         self.variables = {"report_dir": str(self.reports), **variables}
 
     def play(self, *plays, options=()):
@@ -105,6 +107,8 @@ class FakeFleet:
 
     def _answer(self, host, name, arguments, check_mode):
         node = self.nodes[host]
+        if name == self.goes_down_at:
+            node = self.nodes[host] = None
         if node is None:
             return None
         self.calls.append(name)

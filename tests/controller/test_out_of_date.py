@@ -7,13 +7,13 @@ import pytest
 from plugins.plugin_utils import documents, report
 from plugins.plugin_utils.fleet.findings import examine
 from plugins.plugin_utils.fleet.page import render_page
-from tests.unit.conftest import prepared_node
+from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
 
 from .fake_fleet import FakeFleet
 from .test_fleet_page import Page
 
-__all__ = ["prepared_node"]
+__all__ = ["node", "prepared_node"]
 
 
 @pytest.mark.usefixtures("prepared_node")
@@ -42,3 +42,12 @@ def test_an_unreachable_or_refused_node_is_shown_with_its_age_until_it_is_read_a
 
     fleet.nodes["gone"], fleet.variables["probe_repeats"] = nodes["gone"], 3
     assert "out of date" not in fleet.run("playbooks/audit.yml")[1].lower()
+
+
+def test_a_node_that_goes_down_in_a_rollout_is_lost_at_that_very_task(tmp_path, node):
+    fleet = FakeFleet(tmp_path, {"n1": node}, profile="none", kernel_args=["audit=0"], scheduler="none", gate=False)
+    fleet.goes_down_at = "node_boot"
+    status, output = fleet.run("playbooks/rollout.yml")
+    assert (status, "lost: 1 n1: the node is unreachable" in output) == (2, True), output[-3000:]
+    assert "Select the generation" not in output
+    assert "their reports are out of date: n1 (" in output

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import THP, pool_knob
 from tests.unit.machine import needs_data
@@ -46,6 +47,7 @@ def test_what_a_role_was_given_stays_through_a_trial_boot(fleet, node):
         "roles": [role("hugepages", vars={**POOL, **prefixed(thp="always")}), role("memory", **prefixed(swappiness=7))],
         "tasks": [
             included("power", prefixed(smt=False)),
+            included("plan"),
             included("boot", prefixed(kernel_args=["audit=0"], reboot=True), how="import_role"),
             included("verify"),
         ],
@@ -99,6 +101,14 @@ def test_a_bmcs_password_enters_no_result_and_so_must_be_the_whole_plays(fleet, 
     assert PASSWORD.strip() not in output
     is_refused = "node_tuning_bmc_password was given only to an earlier role" in output
     assert (status, is_refused) == ((0, False) if is_the_plays else (2, True)), output[-3000:]
+
+
+def test_check_mode_shows_every_roles_change_and_writes_nothing(fleet, node):
+    before = snapshot(node)
+    roles = [role("hugepages", vars=POOL), role("memory", **prefixed(swappiness=7)), role("boot"), role("verify")]
+    output = succeeds(fleet.play({"roles": roles}, {"roles": [role("worker")]}, options=["--check", "--diff"]))
+    assert ("nr_hugepages" in output, "swappiness" in output) == (True, True)
+    assert (snapshot(node), fleet.reports.exists()) == (before, False)
 
 
 def test_the_worker_role_records_each_policy_for_a_rollback(fleet, node):

@@ -4,7 +4,7 @@
   hpc.node_tuning.node_plan:
     areas: >-
       {{ [] if _node_tuning_areas is undefined or _node_tuning_shared_plan | default(false)
-      else ['tuned'] | union(_node_tuning.areas | default([]) + _node_tuning_areas) }}
+      else ['tuned'] | union(_node_tuning.role_variables.areas | default([]) + _node_tuning_areas) }}
     survey: true
   register: _node_tuning
 
