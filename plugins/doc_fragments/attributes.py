@@ -35,4 +35,9 @@ options:
       - It holds the variables C(scheduler), C(scheduler_node), C(state_command), C(drain_command) and
         C(resume_command), without their prefix.
     type: dict
+  settings:
+    description: Further files under C(/proc/sys) and C(/sys), with wildcards, whose values go into the facts.
+    type: list
+    elements: str
+    default: []
 """

@@ -45,11 +45,15 @@ from ..module_utils.operations.module_runner import run_reading
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"root": {"type": "path", "default": "/"}, "scheduler": {"type": "dict"}},
+        argument_spec={
+            "root": {"type": "path", "default": "/"},
+            "scheduler": {"type": "dict"},
+            "settings": {"type": "list", "elements": "str", "default": []},
+        },
         supports_check_mode=True,
     )
-    host = Host(module.params["root"])
-    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, module.params["scheduler"])}})
+    host, scheduler, settings = Host(module.params["root"]), module.params["scheduler"], module.params["settings"]
+    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler, settings)}})
 
 
 if __name__ == "__main__":

@@ -39,10 +39,14 @@ from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={"scheduler": {"type": "dict"}}, supports_check_mode=True)
-    host, scheduler = Host(), module.params["scheduler"]
+    module = AnsibleModule(
+        argument_spec={"scheduler": {"type": "dict"}, "settings": {"type": "list", "elements": "str", "default": []}},
+        supports_check_mode=True,
+    )
+    host, scheduler, settings = Host(), module.params["scheduler"], module.params["settings"]
     run_reading(
-        module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler)}, "standing": read_standing(host)}
+        module,
+        lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler, settings)}, "standing": read_standing(host)},
     )
 
 

@@ -11,7 +11,7 @@ from ..module_utils.operations.pins import PinRequest, read_pins
 from ..module_utils.operations.plan import make_plan
 from ..module_utils.planning.facts import Facts, Pins
 from ..module_utils.planning.plan import Plan
-from ..module_utils.policy.variables import Policy, for_hardware, resolve
+from ..module_utils.policy.variables import Policy, for_hardware, resolve, site_paths
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
 from .role_variables import RoleVariables
@@ -63,6 +63,9 @@ class NodePlanner:
             facts, compliance = self._read(module, policy)
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback)
+        if facts["is_booted"] and not set(site_paths(policy)) <= set(facts["settings"]):
+            # A rollback learns its policy from the first read.
+            facts, standing = self._read(module, policy)
         if facts["boot"]["is_diskless"]:
             policy = policy._replace(values={**policy.values, "reboot": False})
         measuring.require_settings(policy)
@@ -78,8 +81,9 @@ class NodePlanner:
 
     def _read(self, module: str, policy: Policy) -> tuple[Facts, Json]:
         if self._root:
-            return _read_capture(self._root), {}
-        result = self.call(module, {} if self._ignores_policy else {"scheduler": drain.settings_of(policy.values)})
+            return _read_capture(self._root, site_paths(policy)), {}
+        arguments = {"scheduler": drain.settings_of(policy.values), "settings": site_paths(policy)}
+        result = self.call(module, {} if self._ignores_policy else arguments)
         return result["ansible_facts"]["hpc_node"], result.get("standing", {})
 
     def _read_pins(self, request: PinRequest) -> Pins:
@@ -114,11 +118,11 @@ def _directory(root: str) -> str:
     return os.path.realpath(os.path.expanduser(root))
 
 
-def _read_capture(root: str) -> Facts:
+def _read_capture(root: str, settings: list[str]) -> Facts:
     directory = _directory(root)
     if not os.path.isdir(directory) or directory == "/":
         raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")
     try:
-        return read_facts(Host(directory))
+        return read_facts(Host(directory), settings=settings)
     except TuningError as error:
         raise Refusal("root", root, str(error)) from None

@@ -53,7 +53,9 @@ class Connection:
         elif module == "node_survey_info":
             result = survey_node(node, arguments["generation"])
         else:
-            result = {"ansible_facts": {"hpc_node": read_facts(node, arguments["scheduler"])}}
+            result = {
+                "ansible_facts": {"hpc_node": read_facts(node, arguments["scheduler"], arguments.get("settings", []))}
+            }
             result["standing"] = read_standing(node)
         return json.loads(json.dumps(result))
 

@@ -11,7 +11,7 @@ from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.operations.pins import read_pins, request_for
 from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.operations.verify import verify_running
-from plugins.module_utils.policy.variables import for_hardware, resolve
+from plugins.module_utils.policy.variables import for_hardware, resolve, site_paths
 from plugins.module_utils.state.changes import Changes
 
 # On the default Machine, CPUs 0-1 are then the system's and 2-7 the jobs'.
@@ -30,7 +30,7 @@ def own_mount(**fields):
 
 def plan(node, policy, areas=None):
     """Through JSON, as Ansible carries it."""
-    facts = read_facts(node, drain.settings_of(resolve(policy).values))
+    facts = read_facts(node, drain.settings_of(resolve(policy).values), site_paths(resolve(policy)))
     resolved = for_hardware(resolve(policy), facts)
     request = request_for(resolved.values, facts, areas)
     facts["pins"] = read_pins(node, request) if request else {}

@@ -29,6 +29,7 @@ EVERYTHING = {
     "hugetlbfs_mounts": [own_mount()],
     "kernel_args": ["audit=0"],
     "smt": True,
+    "sysctl": {"kernel.hostname": "n1.example.net"},
     "tuned": "replace",
 }
 ATTRIBUTE = "sys/class/firmware-attributes/lab/attributes/LogicalProc/current_value"
@@ -182,6 +183,7 @@ SPOILERS = {
     "kernel.running": writing("proc/sys/kernel/osrelease", NEWER),
     "kernel.usable": writing(f"lib/modules/{FIRST}/modules.dep", "extra/lustre.ko.xz: extra/lnet.ko.xz"),
     "microcode.revision": editing("proc/cpuinfo", "0x3c", "0x3a"),
+    "sysctl.kernel.hostname": writing("proc/sys/kernel/hostname", "n2"),
     "bios.version": writing("sys/class/dmi/id/bios_version", "1.1"),
     "bios.attribute.LogicalProc": writing(ATTRIBUTE, "Disabled"),
 }

@@ -2,52 +2,58 @@
 
 from typing import Dict, Iterator, List, Optional, Set, Tuple
 
-from ..common import PREFIX, Json
+from ..common import PREFIX
 from ..drivers import interrupt_affinity
 from ..host import data_path, tasks
-from ..host.kernel import THP
 from ..host.topology import CPU
 from ..planning.confinement import scheduler_names
 from ..planning.context import Context
 from ..settings import checks
-from ..settings.claims import HEADER, Claims
+from ..settings.claims import Claims
+from ..settings.table import CPU_MASKS
 from ..state.live import LiveNode
+from ..state.sections import CpuIsolationSection
 from ..values import cmdline, cpulist
-from .area import Area, arguments_check
+from .plain import AreaWithSettings
 
 _OWNED_ARGUMENTS = ("nohz_full", "rcu_nocbs", "irqaffinity", "isolcpus", "skew_tick")
-_MASKS = {
-    "workqueues": "/sys/devices/virtual/workqueue/cpumask",
-    "writeback": "/sys/bus/workqueue/devices/writeback/cpumask",
-    "new_interrupts": "/proc/irq/default_smp_affinity",
+_MASKED = {
+    "workqueues": "Unbound kernel work",
+    "writeback": "The writing back of file data",
+    "new_interrupts": "Each new interrupt",
 }
-# vmstat's worker wakes on each busy CPU once in this many seconds; the kernel's default is 1.
-_VMSTAT_INTERVAL_S = 10
-# Each of khugepaged's scans preempts every CPU that has faulted in pages since the last. The default is 10 s.
-_KHUGEPAGED_SLEEP, _KHUGEPAGED_SLEEP_MS = f"{THP}/khugepaged/scan_sleep_millisecs", "3600000"
-# A tickless CPU never gives back the free pages on its own lists, and each of them cuts a run of free memory in two.
-# A fraction this large leaves those lists at the kernel's minimum.
-_PAGE_LIST_FRACTION = "1000000"
+_ARGUMENTS = checks.Rule(
+    "cpu_isolation.kernel_args",
+    "The kernel booted with the arguments for CPU isolation",
+    "The kernel did not boot with the arguments for CPU isolation",
+    checks.OTHER_ENTRY,
+)
+_TICKLESS = checks.Rule(
+    "cpu_isolation.nohz_full",
+    "The job CPUs run without a timer tick",
+    "The CPUs without a timer tick are not the job CPUs",
+    "The kernel ignored the argument; see 'dmesg | grep -i -e nohz -e housekeeping'.",
+)
+_RCU = checks.Rule(
+    "cpu_isolation.rcu",
+    "The job CPUs hand their RCU callbacks to other CPUs",
+    "Some job CPUs run their own RCU callbacks",
+    "See 'dmesg | grep -i rcu'.",
+)
+_THREADS = checks.Rule(
+    "cpu_isolation.kernel_threads",
+    "No kernel thread that could run elsewhere can run on a job CPU",
+    "Kernel threads that could run elsewhere can run on job CPUs",
+)
 
 
-def _sides(section: Json, live: LiveNode) -> Tuple[Set[int], Set[int]]:
+def _sides(section: CpuIsolationSection, live: LiveNode) -> Tuple[Set[int], Set[int]]:
     return cpulist.parse(section["housekeeping_cpus"]) & live.online_cpus, cpulist.parse(section["job_cpus"])
 
 
-def _sysctls(section: Json, live: LiveNode) -> Dict[str, str]:
-    """Those that the kernel has: one without lockup detectors has no watchdog to move."""
-    wanted = {
-        "kernel/watchdog_cpumask": section["housekeeping_cpus"],
-        "kernel/timer_migration": "1",
-        "vm/stat_interval": str(_VMSTAT_INTERVAL_S),
-    }
-    if section.get("short_page_lists"):
-        wanted["vm/percpu_pagelist_high_fraction"] = _PAGE_LIST_FRACTION
-    return {name: value for name, value in wanted.items() if live.host.exists(f"/proc/sys/{name}")}
-
-
-def _masks(live: LiveNode) -> Dict[str, str]:
-    return {name: path for name, path in _MASKS.items() if live.host.exists(path)}
+def _masks(section: CpuIsolationSection, live: LiveNode) -> Dict[str, str]:
+    left = section.get("left_to_site", [])
+    return {name: path for name, path in CPU_MASKS.items() if live.host.exists(path) and path not in left}
 
 
 def _movable_threads(live: LiveNode) -> List[tasks.Thread]:
@@ -56,15 +62,16 @@ def _movable_threads(live: LiveNode) -> List[tasks.Thread]:
     return [thread for thread in threads if thread and thread.is_kernel and thread.is_movable]
 
 
-def _is_exempt(thread: tasks.Thread, section: Json) -> bool:
+def _is_exempt(thread: tasks.Thread, section: CpuIsolationSection) -> bool:
     handlers = [f"irq/*-{pattern}" for pattern in section["exempt_interrupts"]]
     return data_path.matches([thread.name], [*data_path.KERNEL_THREADS, *section["exempt_kernel_threads"], *handlers])
 
 
-class CpuIsolation(Area):
+class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
     name = "cpu_isolation"
+    heading = "Quiet job CPUs"
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[CpuIsolationSection]:
         values, housekeeping = context.values, context.cpus.housekeeping
         self._warn_of_domain_isolation(context)
         if values["cpu_isolation"] and not housekeeping:
@@ -81,7 +88,7 @@ class CpuIsolation(Area):
             )
         arguments = self._arguments(context)
         context.claim_arguments(_OWNED_ARGUMENTS, arguments, "cpu_isolation")
-        return {
+        section: CpuIsolationSection = {
             "housekeeping_cpus": cpulist.render(housekeeping),
             "job_cpus": cpulist.render(context.cpus.jobs),
             "nohz_full": values["nohz_full"],
@@ -91,6 +98,9 @@ class CpuIsolation(Area):
             "exempt_interrupts": values["exempt_interrupts"],
             "kernel_args": arguments,
         }
+        if context.left_to_site:
+            section["left_to_site"] = sorted(context.left_to_site)
+        return section
 
     @staticmethod
     def _arguments(context: Context) -> List[str]:
@@ -123,24 +133,17 @@ class CpuIsolation(Area):
         if value and "domain" in cmdline.isolcpus_parts(value)[0]:
             context.warnings.append(f"isolcpus={value} ends load balancing, so a job's unpinned threads share one CPU.")
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: CpuIsolationSection) -> List[str]:
         tick = "no timer tick, and " if section["nohz_full"] else ""
         return [f"{tick}no movable interrupt or kernel thread on CPUs {section['job_cpus']}"]
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
-        """TuneD and 'sysctl --system' apply sysctl.d again, so ours has to be there, and last."""
-        lines = "".join(f"{name.replace('/', '.')} = {value}\n" for name, value in _sysctls(section, live).items())
-        return {
-            "/run/sysctl.d/zz-node-tuning.conf": HEADER + lines,
-            **interrupt_affinity.irqbalance_files(section, live),
-        }
+    def files(self, section: CpuIsolationSection, live: LiveNode) -> Dict[str, str]:
+        return {**super().files(section, live), **interrupt_affinity.irqbalance_files(section, live)}
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: CpuIsolationSection, live: LiveNode, claims: Claims) -> None:
         housekeeping, jobs = _sides(section, live)
-        for name, value in _sysctls(section, live).items():
-            claims.set_knob(f"/proc/sys/{name}", value)
-        claims.set_knob(_KHUGEPAGED_SLEEP, _KHUGEPAGED_SLEEP_MS)
-        for path in _masks(live).values():
+        super().apply(section, live, claims)
+        for path in _masks(section, live).values():
             claims.keep(path)
             if live.host.read_mask(path) & jobs:
                 claims.set_knob(path, cpulist.render_mask(housekeeping))
@@ -158,26 +161,27 @@ class CpuIsolation(Area):
     def undo(self, live: LiveNode, claims: Claims) -> None:
         interrupt_affinity.refresh_irqbalance(claims)
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
+    def verify(self, section: CpuIsolationSection, live: LiveNode) -> Iterator[checks.Check]:
         host, jobs = live.host, _sides(section, live)[1] & live.online_cpus
-        yield arguments_check("cpu_isolation.kernel_args", section, live)
+        yield _ARGUMENTS.kernel_arguments(host, section["kernel_args"])
         if section["nohz_full"]:
-            hint = "The kernel ignored the argument; see 'dmesg | grep -i -e nohz -e housekeeping'."
-            tickless = host.read_cpus(f"{CPU}/nohz_full") & live.online_cpus
-            yield checks.same_set("cpu_isolation.nohz_full", jobs, tickless, hint)
+            yield _TICKLESS.same_set(jobs, host.read_cpus(f"{CPU}/nohz_full") & live.online_cpus)
             yield self._rcu_check(live, jobs)
-        unbalanced = host.read_cpus(f"{CPU}/isolated") & live.online_cpus
-        wanted = jobs if section["isolcpus_domain"] else set()
-        yield checks.same_set("cpu_isolation.unbalanced_cpus", wanted, unbalanced, "See isolcpus= in /proc/cmdline.")
-        for name, value in _sysctls(section, live).items():
-            yield checks.knob(f"cpu_isolation.{name.partition('/')[2]}", host, f"/proc/sys/{name}", value)
-        if host.exists(_KHUGEPAGED_SLEEP):
-            yield checks.knob("cpu_isolation.khugepaged", host, _KHUGEPAGED_SLEEP, _KHUGEPAGED_SLEEP_MS)
-        for name, path in _masks(live).items():
-            found = host.read_mask(path) & live.online_cpus
-            yield checks.judged(f"cpu_isolation.{name}", not found & jobs, "no job CPU", cpulist.render(found))
+        is_ended = section["isolcpus_domain"]
+        yield checks.Rule(
+            "cpu_isolation.unbalanced_cpus",
+            "Load balancing is off on the job CPUs" if is_ended else "The kernel balances load over every CPU",
+            "Load balancing is off on other CPUs than planned",
+            "See isolcpus= in /proc/cmdline.",
+        ).same_set(jobs if is_ended else set(), host.read_cpus(f"{CPU}/isolated") & live.online_cpus)
+        yield from super().verify(section, live)
+        for name, path in _masks(section, live).items():
+            found, subject = host.read_mask(path) & live.online_cpus, _MASKED[name]
+            yield checks.Rule(
+                f"cpu_isolation.{name}", f"{subject} stays off the job CPUs", f"{subject} can run on job CPUs"
+            ).judged(not found & jobs, "no job CPU", cpulist.render(found))
         strays = [thread for thread in _movable_threads(live) if thread.cpus & jobs and not _is_exempt(thread, section)]
-        yield checks.none_of("cpu_isolation.kernel_threads", "none that can move on job CPUs", strays)
+        yield _THREADS.none_of("none that can move on job CPUs", strays)
         yield interrupt_affinity.interrupts_check(section, host, jobs)
         yield from interrupt_affinity.irqbalance_checks(host, jobs)
 
@@ -186,4 +190,4 @@ class CpuIsolation(Area):
         """A CPU whose callbacks are offloaded has a thread named rcuop/N, or rcuos/N without preemption."""
         names = (name.partition("/") for name in tasks.process_names(live.host))
         offloaded = {int(cpu) for kind, _slash, cpu in names if kind in ("rcuop", "rcuos") and cpu.isdigit()}
-        return checks.same_set("cpu_isolation.rcu", jobs, offloaded & jobs, "See 'dmesg | grep -i rcu'.")
+        return _RCU.same_set(jobs, offloaded & jobs)

@@ -1,19 +1,22 @@
 """The frequency governor, the deepest idle state and SMT, where the machine has them."""
 
-from typing import Dict, Iterator, List, Optional
+from typing import Iterator, List, Optional
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, Record
 from ..host.topology import CPU
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..settings import checks
+from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
 from ..state.live import LiveNode
-from .area import Area
+from .plain import AreaWithSettings
 
 
-def _governors(live: LiveNode) -> Dict[int, str]:
-    return {cpu: f"{CPU}/cpu{cpu}/cpufreq/scaling_governor" for cpu in sorted(live.online_cpus)}
+class PowerSection(Record, total=False):
+    governor: str
+    idle_latency_us: int
+    smt: bool
+    kernel_args: List[str]
 
 
 def _deep_states(live: LiveNode, limit_us: int) -> Iterator[str]:
@@ -25,31 +28,21 @@ def _deep_states(live: LiveNode, limit_us: int) -> Iterator[str]:
                 yield f"{directory}/state{state}"
 
 
-class Power(Area):
+class Power(AreaWithSettings[PowerSection]):
     name = "power"
+    heading = "Power and SMT"
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
-        power, section = context.facts["power"], {}
-        governor = context.values["governor"]
-        if (
-            governor not in (KEEP, *power["governors"])
-            and power["governors"]
-            and context.policy.is_explicit("governor")
-        ):
-            raise context.policy.refusal("governor", f"the node's governors are {', '.join(power['governors'])}")
-        for variable, is_there in (
-            ("governor", governor in power["governors"]),
-            ("idle_latency_us", power["has_idle"]),
-        ):
-            if context.values[variable] != KEEP and is_there:
-                section[variable] = context.values[variable]
-            elif context.values[variable] != KEEP and context.policy.is_explicit(variable):
-                context.warnings.append(f"The node has no driver for {PREFIX}{variable}, so it is left out.")
-        return {**section, **self._plan_smt(context)}
+    def plan(self, context: Context) -> Optional[PowerSection]:
+        section, limit = self._plan_smt(context), context.values["idle_latency_us"]
+        if limit != KEEP and context.facts["power"]["has_idle"]:
+            section["idle_latency_us"] = limit
+        elif limit != KEEP and context.policy.is_explicit("idle_latency_us"):
+            context.warnings.append(f"The node has no driver for {PREFIX}idle_latency_us, so it is left out.")
+        return section
 
     @staticmethod
-    def _plan_smt(context: Context) -> Json:
+    def _plan_smt(context: Context) -> PowerSection:
         wanted, control = context.values["smt"], context.facts["power"]["smt_control"]
         has_siblings = any(len(core["cpus"]) > 1 for core in context.physical["topology"]["cores"])
         if wanted is True and not has_siblings:
@@ -64,32 +57,31 @@ class Power(Area):
         context.require_kernel_option("HOTPLUG_SMT", "smt", "switch SMT off in the BIOS")
         return {"smt": False, "kernel_args": ["nosmt"]}
 
-    def gains(self, section: Json) -> List[str]:
-        phrases = {
-            "governor": "the {} governor",
-            "idle_latency_us": "no idle state that takes over {} us to leave",
-            "smt": "SMT on" if section.get("smt") else "SMT off: one thread on each core",
-        }
-        return [phrase.format(section[key]) for key, phrase in phrases.items() if key in section]
-
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
-        if "governor" in section:
-            for path in _governors(live).values():
-                claims.set_knob(path, section["governor"])
+    def gains(self, section: PowerSection) -> List[str]:
+        gains = []
         if "idle_latency_us" in section:
-            for state in _deep_states(live, section["idle_latency_us"]):
-                claims.set_knob(f"{state}/disable", "1")
+            gains.append(f"no idle state that takes over {section['idle_latency_us']} us to leave")
+        if "smt" in section:
+            gains.append("SMT on" if section["smt"] else "SMT off: one thread on each core")
+        return gains
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
-        if "governor" in section:
-            found = {live.host.read(path) or "missing" for path in _governors(live).values()}
-            yield checks.equal("power.governor", section["governor"], ", ".join(sorted(found)))
+    def apply(self, section: PowerSection, live: LiveNode, claims: Claims) -> None:
+        super().apply(section, live, claims)
+        if "idle_latency_us" in section:
+            claims.set_knobs({f"{state}/disable": "1" for state in _deep_states(live, section["idle_latency_us"])})
+
+    def verify(self, section: PowerSection, live: LiveNode) -> Iterator[Check]:
+        yield from super().verify(section, live)
         if "idle_latency_us" in section:
             limit = section["idle_latency_us"]
             deep = [state for state in _deep_states(live, limit) if live.host.read(f"{state}/disable") != "1"]
-            wanted = f"no idle state slower than {limit} us"
-            yield checks.none_of("power.idle_states", wanted, [state[len(CPU) + 1 :] for state in deep])
+            yield Rule(
+                "power.idle_states",
+                f"No CPU enters an idle state that takes over {limit} us to leave",
+                "Some CPUs can enter idle states that are slow to leave",
+            ).none_of(f"no idle state slower than {limit} us", [state[len(CPU) + 1 :] for state in deep])
         if "smt" in section:
+            wanted = "on" if section["smt"] else "off"
             active = "on" if live.host.read(f"{CPU}/smt/active") == "1" else "off"
             hint = f"See {CPU}/smt/control and the BIOS."
-            yield checks.equal("power.smt", "on" if section["smt"] else "off", active, hint)
+            yield Rule("power.smt", f"SMT is {wanted}", f"SMT is {active}", hint).equal(wanted, active)

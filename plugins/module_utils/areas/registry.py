@@ -1,8 +1,9 @@
 """The tuning areas, in the order of planning and applying. Each may read the sections of those before it."""
 
-from typing import Sequence, Tuple
+from typing import Any, Sequence, Tuple
 
 from ..common import TuningError
+from ..settings.table import GENERAL
 from .area import Area
 from .bios import Bios
 from .cpu_isolation import CpuIsolation
@@ -16,15 +17,15 @@ from .kernel_args import KernelArgs
 from .kernel_modules import KernelModules
 from .memory import Memory
 from .microcode import Microcode
+from .plain import PlainSettings
 from .power import Power
 from .scheduler import SchedulerAccess
 from .single_copy import SingleCopy
 from .slices import Slices
-from .thp import TransparentHugePages
 from .tuned import Tuned
 from .virtual_numa import VirtualNuma
 
-AREAS: Tuple[Area, ...] = (
+AREAS: Tuple[Area[Any], ...] = (
     Bios(),
     Kernel(),
     Microcode(),
@@ -32,12 +33,13 @@ AREAS: Tuple[Area, ...] = (
     VirtualNuma(),
     HugePages(),
     Hugetlbfs(),
-    TransparentHugePages(),
+    PlainSettings("thp", "Transparent huge pages"),
     Slices(),
     CpuIsolation(),
     Power(),
     HugetlbLimits(),
     Memory(),
+    PlainSettings(GENERAL, "Other kernel settings"),
     HugeMalloc(),
     JobEntry(),
     SingleCopy(),

@@ -2,28 +2,32 @@
 
 from typing import Dict, Iterator, List, Optional
 
-from ..common import PREFIX, RUN, Json
+from ..common import PREFIX, RUN, Record
 from ..drivers.systemd.units import drop_in, unit_text
 from ..drivers.tuned_profile import UNIT
 from ..host import systemd
-from ..host.job_support import MEMORY_SYSCTLS
 from ..planning.context import Context
 from ..policy.scalars import KEEP
-from ..settings import checks
+from ..settings import checks, meaning
 from ..settings.claims import HEADER, Claims
+from ..settings.table import GENERAL, WITH_VARIABLES
 from ..state.live import LiveNode
 from .area import Area
 
 _MARKER = f"{RUN}/replaces-tuned"
-# A profile's value for these can be given up to TuneD with no harm to the rest of the plan.
-_CAN_YIELD = ("thp", "thp_defrag", "governor", "idle_latency_us")
+_REPLACED = checks.Rule("tuned.replaced", "TuneD is not running", "TuneD is running, and may change the same settings")
 
 
-class Tuned(Area):
+class TunedSection(Record):
+    replace: bool
+
+
+class Tuned(Area[TunedSection]):
     name = "tuned"
+    heading = "TuneD"
     follows_hardware = False
 
-    def plan(self, context: Context) -> Optional[Json]:
+    def plan(self, context: Context) -> Optional[TunedSection]:
         if context.values["tuned"] == "replace":
             return {"replace": True}
         tuned = context.facts["tuned"]
@@ -46,13 +50,15 @@ class Tuned(Area):
         if not {"governor": power["governors"], "idle_latency_us": power["has_idle"]}.get(variable, True):
             return False
         # Of "a|b", TuneD uses the first that the machine has.
-        return ours not in (KEEP, []) and str(ours) != theirs.partition("|")[0].strip()
+        return ours not in (KEEP, []) and not meaning.same(str(ours), theirs.partition("|")[0])
 
     @staticmethod
     def _settle(context: Context, variable: str, conflict: str) -> None:
-        can_yield = variable in (*_CAN_YIELD, *MEMORY_SYSCTLS) and not context.policy.is_explicit(variable)
-        # Nearly every profile of TuneD's has some memory setting, so those yield unasked.
-        if can_yield and (context.values["tuned"] == "coexist" or variable in MEMORY_SYSCTLS):
+        entry = WITH_VARIABLES.get(variable)
+        # A profile's value for these can be given up to TuneD with no harm to the rest of the plan.
+        can_yield = (entry or variable == "idle_latency_us") and not context.policy.is_explicit(variable)
+        # Nearly every profile of TuneD's has some sysctl, so those yield unasked.
+        if can_yield and (context.values["tuned"] == "coexist" or (entry and entry.area in ("memory", GENERAL))):
             context.values[variable], context.policy.sources[variable] = KEEP, "tuned"
             context.warnings.append(f"{conflict}, so {PREFIX}{variable} is left to it.")
             return
@@ -61,14 +67,14 @@ class Tuned(Area):
             f"{conflict}, against this plan's {PREFIX}{variable}. Set {PREFIX}tuned=replace, or {other_way}."
         )
 
-    def gains(self, section: Json) -> List[str]:
+    def gains(self, section: TunedSection) -> List[str]:
         return ["one owner for these settings: TuneD is kept from running"]
 
-    def files(self, section: Json, live: LiveNode) -> Dict[str, str]:
+    def files(self, section: TunedSection, live: LiveNode) -> Dict[str, str]:
         """A condition under /run, not a mask: the untuned entry and a fallback boot get TuneD back."""
         return {_MARKER: HEADER, drop_in(UNIT): unit_text("Unit", {"ConditionPathExists": f"!{_MARKER}"})}
 
-    def apply(self, section: Json, live: LiveNode, claims: Claims) -> None:
+    def apply(self, section: TunedSection, live: LiveNode, claims: Claims) -> None:
         if systemd.is_active(live.host, UNIT):
             claims.changes.run(["systemctl", "stop", UNIT])
 
@@ -76,5 +82,5 @@ class Tuned(Area):
         if _MARKER in claims.changed_files and systemd.is_enabled(live.host, UNIT):
             claims.changes.run(["systemctl", "start", "--no-block", UNIT])
 
-    def verify(self, section: Json, live: LiveNode) -> Iterator[checks.Check]:
-        yield checks.equal("tuned.replaced", "stopped", "running" if systemd.is_active(live.host, UNIT) else "stopped")
+    def verify(self, section: TunedSection, live: LiveNode) -> Iterator[checks.Check]:
+        yield _REPLACED.equal("stopped", "running" if systemd.is_active(live.host, UNIT) else "stopped")

@@ -1,6 +1,6 @@
 """One read of a node. It changes nothing, and every read goes through the host's root."""
 
-from typing import Optional
+from typing import Optional, Sequence
 
 from ..common import TuningError
 from ..drivers.boot.registry import find_loader
@@ -13,18 +13,23 @@ from ..host.job_support import read_job_support
 from ..host.power import read_power
 from ..host.tree import Host
 from ..planning.facts import Boot, Facts
+from ..settings import plain
+from ..settings.files import read_settings, read_site_sysctls
+from ..settings.table import GENERAL
 from ..state import bios_attempt, damage, files, history, lease, store, trial
 from ..state.generation import BASE, Generation, kernel_arguments
 from ..values import cmdline
 from .installed import read_installed
 
 
-def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None) -> Facts:
-    """With the settings of a scheduler, that is asked about the node too."""
+def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, settings: Sequence[str] = ()) -> Facts:
+    """With the settings of a scheduler, that is asked about the node too. settings names further kernel files."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
     booted = store.generation_file(booted_id).peek(host)
     boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
+    held = plain.site_settings(booted["sections"].get(GENERAL, {})) if booted else []
+    site_paths = sorted({*settings, *(each.path for each in held)})
     return {
         "is_capture": host.is_capture,
         "is_booted": host.is_booted,
@@ -45,8 +50,9 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None) 
         "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
         "services": services.read_services(host),
         "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
-        "job_support": read_job_support(host),
-        "tuned": read_tuned(host, cpu["architecture"]),
+        "job_support": read_job_support(host, read_site_sysctls(host, site_paths)),
+        "tuned": read_tuned(host, cpu["architecture"], site_paths),
+        "settings": read_settings(host, site_paths),
         "state": {
             "booted_id": booted_id,
             "running_id": store.running_id(host),

@@ -7,7 +7,7 @@ from ..drivers.schedulers import drain, services
 from ..host import hardware
 from ..host.tree import Host
 from ..planning.facts import Facts
-from ..policy.variables import AUTO, Policy, for_hardware, resolve
+from ..policy.variables import AUTO, Policy, for_hardware, resolve, site_paths
 from ..state import store
 from ..state.changes import Changes
 from ..state.files import IMAGE, IMAGE_BOOT, Image, ImageBoot
@@ -28,8 +28,10 @@ def plan_this_boot(changes: Changes, is_final: bool) -> None:
     record: ImageBoot = {"generation": BASE, "refusal": None, "scheduler": drain.AUTOMATIC, "is_final": is_final}
     generation = None
     try:
-        image, facts = IMAGE.load(host) or Image(policy={}, generations=[]), read_facts(host)
-        policy = for_hardware(resolve(image["policy"]), facts)
+        image = IMAGE.load(host) or Image(policy={}, generations=[])
+        policy = resolve(image["policy"])
+        facts = read_facts(host, settings=site_paths(policy))
+        policy = for_hardware(policy, facts)
         record["scheduler"] = drain.settings_of(policy.values)
         # The early plan has not seen the drivers' interrupts, but has seen the CPUs that it then switched off.
         early = facts["state"]["booted_generation"] if earlier else None

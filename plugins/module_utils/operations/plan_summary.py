@@ -3,7 +3,8 @@
 from typing import List
 
 from ..areas.registry import AREAS
-from ..planning.plan import Plan
+from ..planning.plan import Plan, PlannedSetting
+from ..settings import meaning
 from ..values import cpulist, sizes
 
 
@@ -18,7 +19,8 @@ def summary(plan: Plan) -> str:
         "rule": [plan["hardware_rule"]] if plan["hardware_rule"] else [],
         "jobs get": [f"CPUs {plan['job_cpus']} and {sizes.describe(plan['job_memory_kib'])} of ordinary memory"],
         "gives up": _costs(plan, len(online)) or ["nothing"],
-        "gains": gains or ["nothing"],
+        "gains": gains or ([] if plan["settings"] else ["nothing"]),
+        "sets": [_setting(each) for each in plan["settings"]],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
         "scheduler": [f"{each['line']}   # {each['place']}" for each in terms["lines"]] if terms else [],
         "reboot": plan["reboot_reasons"] or ["not needed"],
@@ -30,6 +32,11 @@ def summary(plan: Plan) -> str:
         for label, lines in groups.items()
         for place, line in enumerate(lines)
     )
+
+
+def _setting(setting: PlannedSetting) -> str:
+    now = "" if setting["now"] is None else f"now {setting['now'] or 'empty'}; "
+    return f"{setting['name']} to {meaning.in_words(setting['wanted'])} ({now}from the {setting['source']})"
 
 
 def _costs(plan: Plan, online: int) -> List[str]:

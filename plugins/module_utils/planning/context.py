@@ -43,6 +43,10 @@ class Context:
         self.reboot_reasons: List[str] = []
         self.reboot_blockers: List[str] = []
         self.awaits_drain = False
+        # What the table of settings gives the area that is being planned.
+        self.plain_settings: Json = {}
+        # The files that CPU isolation leaves to node_tuning_sysctl and node_tuning_sysfs.
+        self.left_to_site: List[str] = []
         self.steps: Steps = {}
         # Those that only the controller can make.
         self.checks: List[Check] = []

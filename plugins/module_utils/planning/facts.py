@@ -8,11 +8,14 @@ from ..drivers.firmware.microcode import PinnedMicrocode
 from ..drivers.firmware.tables import Acpi
 from ..drivers.schedulers.drain import SchedulerState
 from ..drivers.schedulers.services import Services
+from ..drivers.tuned_profile import TunedProfile
 from ..host.devices import InfinibandPort, PcieLink
 from ..host.hardware import Fingerprint, Hardware
+from ..host.job_support import JobSupport
 from ..host.kernel import Kernel
 from ..host.power import PowerControls
 from ..host.topology import HugePages, Topology
+from ..settings.files import Reading
 from ..state.files import BiosAttempt
 from ..state.generation import NO_GENERATION, Generation
 from ..state.history import Overview
@@ -114,8 +117,10 @@ class Facts(Hardware, _SecondRead):
     movable_interrupts: int
     services: Services
     scheduler: Optional[SchedulerState]
-    job_support: Json
-    tuned: Optional[Json]
+    job_support: JobSupport
+    tuned: Optional[TunedProfile]
+    # By path.
+    settings: Dict[str, Reading]
     state: State
     installed: Installed
 

@@ -64,6 +64,15 @@ class SchedulerTerms(Record):
     disagreements: List[str]
 
 
+class PlannedSetting(Record):
+    name: str
+    path: str
+    now: Optional[str]
+    wanted: str
+    # "profile", "variable" or "rule"; or "generation", for what a role used alone leaves as the node has it.
+    source: str
+
+
 class Plan(Record):
     profile: str
     hardware_rule: Optional[str]
@@ -75,6 +84,7 @@ class Plan(Record):
     job_memory_kib: int
     kernel_args: List[str]
     hugepages: List[Pool]
+    settings: List[PlannedSetting]
     needs_numactl: bool
     scheduler: Optional[SchedulerTerms]
     reboot_reasons: List[str]

@@ -1,15 +1,16 @@
 """The plan: a pure function of a policy and one node's facts."""
 
-from typing import List, Optional, Sequence
+from typing import List, Mapping, Optional, Sequence
 
 from ..host import hardware
 from ..host.hardware import Physical
 from ..policy.variables import Policy, resolve
+from ..settings.table import GENERAL
 from ..state import documents
 from ..state import generation as generations
 from ..state.generation import BASE, Generation
 from ..values import cmdline, cpulist, sizes
-from . import bios, confinement, pending, reboot
+from . import bios, confinement, pending, reboot, settings
 from .context import AreaPlanner, Context
 from .facts import Facts, has_failed_its_trial, running_sections
 from .physical import physical_machine
@@ -63,10 +64,13 @@ def _plan(
     context = Context(policy._replace(values=dict(policy.values), sources=dict(policy.sources)), facts, physical)
     context.blockers += doubts
     context.awaits_drain = awaits_drain
+    settings.yield_to_mappings(context, {} if only is None or GENERAL in only else current.get(GENERAL, {}))
     for area in areas:
-        section = area.plan(context) if only is None or area.name in only else current.get(area.name)
+        section = _plan_area(area, context) if only is None or area.name in only else current.get(area.name)
         if section:
             context.sections[area.name] = section
+    if only is not None:
+        settings.find_second_owners(context, only)
 
     context.warnings[:0] = [f"{fault}." for fault in state["unreadable_files"]] + _gaps(context)
     if awaits_topology:
@@ -102,6 +106,7 @@ def _plan(
         "job_memory_kib": job_kib,
         "kernel_args": generations.kernel_arguments(sections),
         "hugepages": pools,
+        "settings": settings.list_settings(context, only),
         "needs_numactl": generations.needs_numactl(sections),
         "sources": {name: source for name, source in context.policy.sources.items() if source != "default"},
         "reboot_reasons": reasons,
@@ -111,6 +116,11 @@ def _plan(
         "bmc_checks": [check.record() for check in context.checks],
         "generation": generation,
     }
+
+
+def _plan_area(area: AreaPlanner, context: Context) -> Mapping[str, object]:
+    context.plain_settings = settings.plan_area(context, area.name)
+    return {**context.plain_settings, **(area.plan(context) or {})}
 
 
 def _for_the_bios_alone(policy: Policy) -> Policy:

@@ -1,53 +1,40 @@
 """The node_tuning_* variables and the profiles, resolved into one policy."""
 
 import difflib
-from typing import Any, Dict, Mapping, NamedTuple, Optional
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..common import PREFIX, BadValue, Json, Refusal, TuningError
 from ..drivers.schedulers.registry import SCHEDULERS
 from ..host.hardware import Hardware
 from ..host.job_support import ALLOCATORS
+from ..settings import table
+from ..settings.plain import site_settings
 from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from . import hardware_rules, job_software, measuring, pins, pools, rollouts, scalars
+from . import hardware_rules, job_software, mappings, measuring, pins, pools, rollouts, scalars
 from .scalars import KEEP
 
 AUTO = "auto"
 
-_THROUGHPUT = {
-    "slices": True,
-    "thp": "always",
-    "thp_defrag": "defer+madvise",
-    "governor": "performance",
-    "zone_reclaim": 0,
-    "swappiness": 1,
-    "watermark_scale_factor": 50,
-    "watermark_boost_factor": 0,
-    "protect_scheduler": True,
-}
-_LOW_NOISE = {
-    **_THROUGHPUT,
-    "housekeeping_cores": AUTO,
-    "idle_latency_us": 10,
-    "single_copy": True,
-    "zone_reclaim": 1,
-    "job_swap": False,
-    "numa_balancing": 0,
-    "compaction_proactiveness": 0,
-}
-_PARTITIONED = {
-    **_LOW_NOISE,
-    "virtual_numa": "acpi",
-    "zone_reclaim": 0,
-    "swappiness": 0,
-    "hugepages": [{"size_kib": 2048, "overcommit": "100%"}],
-    "huge_malloc": "opt_in",
-}
-PROFILES: Dict[str, Json] = {
-    "none": {},
-    "throughput": _THROUGHPUT,
-    "low_noise": _LOW_NOISE,
-    "partitioned": _PARTITIONED,
-}
+
+def _profiles(**changes: Json) -> Dict[str, Json]:
+    """Each builds on the one before it. The table of settings has their plain values."""
+    profiles: Dict[str, Json] = {}
+    values: Json = {}
+    for name in ("none", "throughput", "low_noise", "partitioned"):
+        plain = {each.name: each.profiles[name] for each in table.WITH_VARIABLES.values() if name in each.profiles}
+        profiles[name] = values = {**values, **changes.get(name, {}), **plain}
+    return profiles
+
+
+PROFILES = _profiles(
+    throughput={"slices": True, "protect_scheduler": True},
+    low_noise={"housekeeping_cores": AUTO, "idle_latency_us": 10, "single_copy": True, "job_swap": False},
+    partitioned={
+        "virtual_numa": "acpi",
+        "hugepages": [{"size_kib": 2048, "overcommit": "100%"}],
+        "huge_malloc": "opt_in",
+    },
+)
 
 
 class Variable(NamedTuple):
@@ -61,18 +48,30 @@ _name_patterns = scalars.words(scalars.matching(r"[A-Za-z0-9_.:/@*?+-]+", "names
 _unit_names = scalars.words(
     scalars.matching(r"[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,200}", "unit names, such as gpfs.service")
 )
-_switch = scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
+
+
+def _parser_of(setting: table.Setting) -> scalars.Parser:
+    kind = setting.kind
+    if isinstance(kind, table.Choice):
+        return scalars.one_of(*kind.words, KEEP)
+    if isinstance(kind, table.Word):
+        return scalars.matching("[a-z_]+", f"a {setting.name}, such as {kind.example}, or {KEEP}")
+    if isinstance(kind, table.Integer):
+        return scalars.or_word(KEEP, scalars.between(kind.least, kind.most))
+    return scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
+
 
 # What a node is to be. A rollback takes these from the node's history.
 NODE_VARIABLES: Dict[str, Variable] = {
     "profile": Variable(scalars.one_of(*PROFILES), "throughput"),
+    **{name: Variable(_parser_of(setting), KEEP) for name, setting in table.WITH_VARIABLES.items()},
+    "sysctl": Variable(mappings.sysctls, {}, is_list=True),
+    "sysfs": Variable(mappings.sysfs, {}, is_list=True),
     "housekeeping_cores": Variable(scalars.or_word(AUTO, scalars.whole_number), 0),
     "housekeeping_cpus": Variable(scalars.cpus, is_list=True),
     "system_memory": Variable(scalars.amount),
     "hugepages": Variable(pools.pools, [], is_list=True),
     "hugetlbfs_mounts": Variable(pools.mounts, [], is_list=True),
-    "thp": Variable(scalars.one_of("always", "madvise", "never", KEEP), KEEP),
-    "thp_defrag": Variable(scalars.one_of("always", "defer", "defer+madvise", "madvise", "never", KEEP), KEEP),
     "virtual_numa": Variable(scalars.one_of("none", "fake", "acpi"), "none"),
     "slices": Variable(scalars.boolean),
     "switch_to_cgroup_v2": Variable(scalars.boolean, False),
@@ -82,15 +81,8 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "exempt_services": Variable(_unit_names, [], is_list=True),
     "exempt_kernel_threads": Variable(_name_patterns, [], is_list=True),
     "exempt_interrupts": Variable(_name_patterns, [], is_list=True),
-    "governor": Variable(scalars.matching("[a-z_]+", f"a governor, such as performance, or {KEEP}"), KEEP),
     "idle_latency_us": Variable(scalars.or_word(KEEP, scalars.whole_number), KEEP),
     "smt": Variable(scalars.or_word(KEEP, scalars.boolean), KEEP),
-    "zone_reclaim": Variable(_switch, KEEP),
-    "swappiness": Variable(scalars.or_word(KEEP, scalars.between(0, 100)), KEEP),
-    "numa_balancing": Variable(_switch, KEEP),
-    "watermark_scale_factor": Variable(scalars.or_word(KEEP, scalars.between(1, 1000)), KEEP),
-    "watermark_boost_factor": Variable(scalars.or_word(KEEP, scalars.between(0, 100000)), KEEP),
-    "compaction_proactiveness": Variable(scalars.or_word(KEEP, scalars.between(0, 100)), KEEP),
     "job_swap": Variable(scalars.boolean, True),
     "protect_scheduler": Variable(scalars.boolean, False),
     "hugetlb_limits": Variable(scalars.boolean),
@@ -250,6 +242,12 @@ def for_hardware(policy: Policy, facts: Hardware) -> Policy:
     ruled = resolve({**policy.written, **rule["set"]})
     ruled.sources.update((name, "rule") for name in rule["set"] if ruled.is_explicit(name))
     return ruled._replace(rule=rule["name"])
+
+
+def site_paths(policy: Policy) -> List[str]:
+    """The kernel files that node_tuning_sysctl and node_tuning_sysfs name, under any hardware rule."""
+    variants = [policy.values, *(resolve(rule["set"]).values for rule in policy.values["hardware"])]
+    return sorted({each.path for values in variants for each in site_settings(values)})
 
 
 def shareable(policy: Policy) -> Json:

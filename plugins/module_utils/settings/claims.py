@@ -6,7 +6,7 @@ cleared after each undo, so a pass that is killed anywhere can be run again.
 """
 
 import contextlib
-from typing import Dict, Mapping, Optional, Set
+from typing import Dict, Iterable, Mapping, Optional, Set
 
 from ..common import TuningError
 from ..host import tasks
@@ -61,6 +61,14 @@ class Claims:
         recorded = self._record["knobs"].get(path, self._held_by_others().get(path))
         return selected(self.host.read(path)) if recorded is None else recorded
 
+    def remember(self, paths: Iterable[str]) -> None:
+        """Record these originals now, ahead of writes that may change them on the side."""
+        for path in paths:
+            original = self.original(path)
+            if original is not None:
+                self._record["knobs"][path] = original
+        self._save()
+
     def set_knob(self, path: str, value: str, current: Optional[str] = None) -> None:
         self.set_knobs({path: value}, None if current is None else {path: current})
 
@@ -99,6 +107,10 @@ class Claims:
             original = self._record["knobs"].pop(path)
             if path in self._held_by_others():
                 self.changes.note(path, f"set by {self._area}\n", "set by another area\n")
+                continue
+            if selected(self.host.read(path)) == original:
+                # Even a write of 0 to vm.dirty_background_ratio would clear vm.dirty_background_bytes.
+                self.changes.note(path, f"set by {self._area}\n", "as it was\n")
                 continue
             # The interrupt or the CPU may be gone, and its setting with it.
             with contextlib.suppress(OSError):

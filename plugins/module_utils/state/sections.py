@@ -113,7 +113,12 @@ class SlicesSection(KernelArguments, total=False):
     jobs_max_kib: int
 
 
-class CpuIsolationSection(Record):
+class _LeftToSite(Record, total=False):
+    # The files that node_tuning_sysctl or node_tuning_sysfs sets instead.
+    left_to_site: List[str]
+
+
+class CpuIsolationSection(_LeftToSite):
     housekeeping_cpus: str
     job_cpus: str
     nohz_full: bool

@@ -128,6 +128,12 @@ argument_specs:
         description:
           - C(vm.compaction_proactiveness), from 0 to 100, or C(keep).
           - The default is C(keep). C(low_noise) and C(partitioned) set 0.
+      node_tuning_sysctl:
+        type: raw
+        description: A mapping of any sysctl to its value.
+      node_tuning_sysfs:
+        type: raw
+        description: A mapping of paths under C(/sys) to values.
       node_tuning_job_swap:
         type: raw
         description:

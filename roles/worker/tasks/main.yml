@@ -55,6 +55,11 @@
         name: hpc.node_tuning.memory
         rolespec_validate: false
 
+    - name: Set the sysctls and the files under /sys
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.settings
+        rolespec_validate: false
+
     - name: Set up what jobs use
       ansible.builtin.import_role:
         name: hpc.node_tuning.job_runtime

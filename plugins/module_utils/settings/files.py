@@ -1,0 +1,118 @@
+"""Find and read the kernel files that a setting's path names."""
+
+import glob
+import itertools
+import os
+import re
+import stat
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+from ..common import Record
+from ..host.job_support import SiteSysctl
+from ..host.topology import CPU
+from ..host.tree import Host
+from . import meaning, paths
+from .checks import listing
+from .table import SETTINGS, WORKED_OUT
+
+_MOST_FILES = 32768
+
+
+class Files(NamedTuple):
+    # The present value, by path.
+    values: Dict[str, str]
+    # Why some of them must not be written, as sentences without a full stop.
+    problems: List[str]
+    needs_root: bool = False
+    # Of an entry of the table that is for every CPU.
+    lacks_a_cpu: bool = False
+
+
+class Reading(Record):
+    """What the facts say of one path."""
+
+    now: Optional[str]
+    problem: Optional[str]
+    # The other known paths that lead to some of the same files.
+    shares_with: List[str]
+
+
+def _matches(host: Host, pattern: str) -> List[str]:
+    root = host.path("/")
+    found = itertools.islice(glob.iglob(glob.escape(root) + pattern.lstrip("/")), _MOST_FILES + 1)
+    online = host.read_cpus(f"{CPU}/online") if pattern.startswith(CPU) else set()
+    cpus = {path: re.match(f"{CPU}/cpu([0-9]+)/", path) for path in ("/" + each[len(root) :] for each in found)}
+    return sorted(path for path, cpu in cpus.items() if not (cpu and online) or int(cpu.group(1)) in online)
+
+
+def _real(host: Host, path: str) -> str:
+    """One name for a file that links lead to, so that it has one original value."""
+    real = "/" + os.path.relpath(os.path.realpath(host.path(path)), os.path.realpath(host.root))
+    return re.sub(f"^{CPU}/cpufreq/policy([0-9]+)/", rf"{CPU}/cpu\1/cpufreq/", real)
+
+
+def _problem(host: Host, path: str) -> Optional[str]:
+    reason, mode = paths.why_no_setting(path), os.stat(host.path(path)).st_mode
+    if reason or not stat.S_ISREG(mode):
+        return reason or "is a directory; name the file in it"
+    # A capture's modes are those of its archive.
+    if not host.is_capture and not mode & stat.S_IWUSR:
+        return "is read-only"
+    return None if mode & stat.S_IRUSR else "cannot be read back, so it has no original value to restore"
+
+
+def find(host: Host, pattern: str) -> Files:
+    """The table's own paths are trusted. A site's may lead anywhere, by a wildcard or a link."""
+    matches = _matches(host, pattern)
+    if len(matches) > _MOST_FILES:
+        return Files({}, [f"{pattern} matches more than {_MOST_FILES} files"])
+    is_ours = any(setting.path == pattern for setting in SETTINGS)
+    values, problems, needs_root = {}, [], False
+    for match in (each for each in matches if os.path.exists(host.path(each))):
+        path = match if is_ours else _real(host, match)
+        problem = None if is_ours else _problem(host, path)
+        text = None if problem else host.read(path)
+        if text and "\n" in text:
+            problem = "holds several lines, which could not be written back"
+        if problem:
+            problems.append(f"{paths.dotted(match)} {problem}")
+        elif text is not None:
+            values[path] = meaning.tidy(text)
+        else:
+            needs_root |= not os.access(host.path(path), os.R_OK)
+    is_for_each_cpu = is_ours and pattern.startswith(f"{CPU}/cpu*/")
+    return Files(values, problems, needs_root, is_for_each_cpu and len(values) < len(host.read_cpus(f"{CPU}/online")))
+
+
+def read_site_sysctls(host: Host, site_paths: Sequence[str]) -> Dict[str, SiteSysctl]:
+    """What the site's own files say of the same sysctls. The distribution's, under /usr, are only defaults."""
+    ours = [*(setting.path for setting in SETTINGS), *site_paths]
+    places = [f"/etc/sysctl.d/{name}" for name in host.names("/etc/sysctl.d") if name.endswith(".conf")]
+    return {
+        paths.dotted(paths.sysctl(name)): SiteSysctl(value=meaning.tidy(value), place=place)
+        for place in [*places, "/etc/sysctl.conf"]
+        for name, value in re.findall(r"(?m)^\s*-?([\w./-]+)\s*=[ \t]*([^\s#][^#\n]*)", host.read(place) or "")
+        if any(paths.overlap(paths.sysctl(name), path) for path in ours)
+    }
+
+
+def distinct(values: Dict[str, str]) -> str:
+    return listing(sorted(set(values.values()))) if any(values.values()) else ""
+
+
+def read_settings(host: Host, site_paths: Sequence[str]) -> Dict[str, Reading]:
+    """The table's paths and the site's. A container or a chroot would show its host's values."""
+    if not (host.is_booted or host.is_capture):
+        return {}
+    patterns = {*(setting.path for setting in SETTINGS), *site_paths}
+    known = {*patterns, *itertools.chain(*WORKED_OUT.values())} if site_paths else set()
+    real = {pattern: {_real(host, path) for path in _matches(host, pattern)} for pattern in known}
+    readings = {}
+    for pattern in sorted(patterns):
+        found = find(host, pattern)
+        readings[pattern] = Reading(
+            now=distinct(found.values) if found.values else None,
+            problem=found.problems[0] if found.problems else None,
+            shares_with=sorted(other for other in known - {pattern} if real[other] & real[pattern]),
+        )
+    return readings

@@ -1,0 +1,78 @@
+"""The names of kernel files, and which of those files are no settings."""
+
+import fnmatch
+import re
+from typing import Optional
+
+SYSCTLS = "/proc/sys/"
+# The kernel keeps one of each pair at 0, and a write to either clears the other.
+_PAIRS = (
+    ("dirty_ratio", "dirty_bytes"),
+    ("dirty_background_ratio", "dirty_background_bytes"),
+    ("overcommit_ratio", "overcommit_kbytes"),
+)
+PARTNERS = {f"{SYSCTLS}vm/{one}": f"{SYSCTLS}vm/{other}" for pair in _PAIRS for one, other in (pair, pair[::-1])}
+_NO_SETTINGS = (
+    (
+        r"/proc/sys/(vm/(drop_caches|compact_memory|stat_refresh)|net/.*/flush)|/sys/power/(state|autosleep|resume)"
+        r"|/sys/.*/(remove|unbind|bind|rescan|scan|reset|delete|uevent|new_id|remove_id|compact|reload|demote)",
+        "starts an action, and has no original value to restore; write to it in a task of your own",
+    ),
+    (
+        r"/proc/sys/kernel/(modules_disabled|kexec_load_disabled|tainted)|/sys/kernel/security/lockdown",
+        "cannot be set back without a reboot; set it in the site's own boot configuration",
+    ),
+    (
+        r"/proc/sys/net/.*/(tcp_fastopen_key|stable_secret)",
+        "holds a secret, which reports would show; set it in /etc/sysctl.d",
+    ),
+    (
+        r"/sys/(devices/system|bus)/(cpu|memory)/(smt/control|(devices/)?[^/]+/(online|state))",
+        "changes the CPUs or the memory that the plan is made for; to switch SMT off, set node_tuning_smt",
+    ),
+    (r"/sys/fs/cgroup/.*", "belongs to systemd; set it in a unit"),
+    (
+        r"/sys/(firmware/efi|(class|devices/virtual)/firmware-attributes)/.*",
+        "is stored in the firmware, so the untuned boot entry could not undo it; see node_tuning_bios",
+    ),
+)
+
+
+def sysctl(name: str) -> str:
+    """The path of a dotted or a slashed name. As for sysctl(8), a slash in a dotted name stands for a dot."""
+    if re.match(r"[^.]*/", name):
+        return SYSCTLS + name
+    # No directory lies under an interface's, so any further dots are in its name, as in eth0.100.
+    of_interface = re.fullmatch(r"(net\.\w+\.(?:conf|neigh))\.(.+)\.([^./]+)", name)
+    if of_interface:
+        group, interface, leaf = of_interface.groups()
+        name = f"{group}.{interface.replace('.', '/')}.{leaf}"
+    return SYSCTLS + _swapped(name)
+
+
+def dotted(path: str) -> str:
+    """A sysctl's name as sysctl(8) prints it. Any other file goes by its path."""
+    return _swapped(path[len(SYSCTLS) :]) if path.startswith(SYSCTLS) else path
+
+
+def _swapped(name: str) -> str:
+    return name.translate(str.maketrans("./", "/."))
+
+
+def has_wildcard(path: str) -> bool:
+    return bool(re.search(r"[*?[]", path))
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether two paths with wildcards name a common file, as far as their names tell."""
+    ours, theirs = one.split("/"), other.split("/")
+    return len(ours) == len(theirs) and all(
+        a == b or fnmatch.fnmatchcase(a, b) or fnmatch.fnmatchcase(b, a) for a, b in zip(ours, theirs)
+    )
+
+
+def why_no_setting(path: str) -> Optional[str]:
+    """The end of a sentence that begins with the file's name."""
+    if not path.startswith((SYSCTLS, "/sys/")):
+        return "leads out of /proc/sys and /sys"
+    return next((reason for pattern, reason in _NO_SETTINGS if re.fullmatch(pattern, path)), None)

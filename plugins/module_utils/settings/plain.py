@@ -1,0 +1,156 @@
+"""Apply and check the plain settings that an area's part of a generation holds."""
+
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ..common import TuningError
+from ..host.tree import Host
+from ..state.changes import Changes
+from . import checks, files, meaning, paths
+from .claims import HEADER, Claims, KnobRefused
+from .table import GENERAL, SETTINGS, Fixed, Setting
+
+# The variables, and the keys of the general area, that map any file to its value.
+MAPPINGS = ("sysctl", "sysfs")
+# The key under which an area lists the files that it leaves to those.
+LEFT_TO_SITE = "left_to_site"
+# These areas' settings have no check on a kernel that lacks them, such as one without NUMA or lockup detectors.
+_OPTIONAL = ("memory", "cpu_isolation")
+_LACKING = "Check the name, load the driver that provides it, or leave it out for this hardware."
+
+
+class Wanted(NamedTuple):
+    path: str
+    value: str
+    # The variable that asks for it, without the prefix.
+    variable: str
+    entry: Optional[Setting] = None
+
+    @property
+    def name(self) -> str:
+        return self.entry.name if self.entry and not self.path.startswith(paths.SYSCTLS) else paths.dotted(self.path)
+
+
+def _stored(setting: Setting, section: Mapping[str, object]) -> object:
+    if isinstance(setting.kind, Fixed):
+        is_off = setting.kind.only_with and not section.get(setting.kind.only_with)
+        return None if is_off or is_left_to_site(setting.path, section) else setting.kind.value.format(**section)
+    value: object = section
+    for key in setting.keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def is_left_to_site(path: str, section: Mapping[str, object]) -> bool:
+    left = section.get(LEFT_TO_SITE)
+    return isinstance(left, list) and path in left
+
+
+def site_settings(holder: Mapping[str, object]) -> List[Wanted]:
+    """Of a policy's values, or of the general area. The more exact path comes later, and so wins."""
+    wanted = [
+        Wanted(paths.sysctl(name) if variable == "sysctl" else name, value, variable)
+        for variable, mapping in ((variable, holder.get(variable)) for variable in MAPPINGS)
+        if isinstance(mapping, dict)
+        for name, value in sorted(mapping.items())
+    ]
+    return sorted(wanted, key=lambda each: (not paths.has_wildcard(each.path), len(each.path.replace("*", ""))))
+
+
+def wanted_by(area: str, section: Mapping[str, object]) -> List[Wanted]:
+    stored = ((setting, _stored(setting, section)) for setting in SETTINGS if setting.area == area)
+    wanted = [
+        Wanted(setting.path, str(value), area if isinstance(setting.kind, Fixed) else setting.name, setting)
+        for setting, value in stored
+        if value is not None
+    ]
+    if area == "memory":
+        # The order of the lines that tuned nodes have in its file under /run.
+        wanted.sort(key=lambda each: each.name)
+    return wanted + (site_settings(section) if area == GENERAL else [])
+
+
+def _located(host: Host, wanted: Sequence[Wanted]) -> List[Tuple[Wanted, files.Files]]:
+    """Each with the files that no later one takes from it. One that is left with none of them drops out."""
+    found = [files.find(host, each.path) for each in wanted]
+    last = {path: place for place, own in enumerate(found) for path in own.values}
+    located = []
+    for place, (each, own) in enumerate(zip(wanted, found)):
+        values = {path: now for path, now in own.values.items() if last[path] == place}
+        if values or not own.values:
+            located.append((each, own._replace(values=values)))
+    return located
+
+
+def _targets(wanted: Sequence[Wanted], claims: Claims) -> Dict[str, str]:
+    return {
+        path: meaning.target(each.value, claims.original(path)) if meaning.is_bound(each.value) else each.value
+        for each, found in _located(claims.host, wanted)
+        for path, now in found.values.items()
+        if meaning.is_number(now) or not meaning.is_bound(each.value)
+    }
+
+
+def sysctl_file(area: str, wanted: Sequence[Wanted], host: Host) -> Dict[str, str]:
+    """TuneD and 'sysctl --system' apply sysctl.d again, so ours has to be there, and last."""
+    sysctls = [each for each in wanted if each.path.startswith(paths.SYSCTLS)]
+    targets = _targets(sysctls, Claims(Changes(host, dry_run=True), area))
+    lines = "".join(f"{paths.dotted(path)} = {value}\n" for path, value in targets.items())
+    if area == "cpu_isolation":
+        return {"/run/sysctl.d/zz-node-tuning.conf": HEADER + lines}
+    return {f"/run/sysctl.d/zz-node-tuning-{area}.conf": HEADER + lines} if lines else {}
+
+
+def apply(wanted: Sequence[Wanted], claims: Claims) -> None:
+    """A value that the kernel refuses does not stop the others."""
+    targets = _targets(wanted, claims)
+    differing = _differing(targets, claims.host)
+    partners = [paths.PARTNERS[path] for path in targets if path in paths.PARTNERS]
+    claims.remember([*differing, *partners] if differing else [])
+    for path in partners:
+        claims.keep(path)
+    # This writes nothing. It takes over what another area has set to the same value.
+    claims.set_knobs({path: value for path, value in targets.items() if path not in differing}, current=targets)
+    refused = _write(differing, claims)
+    if len(targets) > 1 and differing and not claims.changes.dry_run:
+        # One may make room for another, as a highest frequency does for a lowest, or reset it.
+        refused = _write(_differing(targets, claims.host), claims)
+    if refused:
+        raise TuningError(checks.listing(refused))
+
+
+def _differing(targets: Dict[str, str], host: Host) -> Dict[str, str]:
+    return {path: value for path, value in targets.items() if not meaning.same(value, host.read(path) or "")}
+
+
+def _write(targets: Dict[str, str], claims: Claims) -> List[KnobRefused]:
+    refused = []
+    for path, value in targets.items():
+        try:
+            claims.set_knob(path, value)
+        except KnobRefused as error:
+            refused.append(error)
+    return refused
+
+
+def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
+    for each, found in _located(host, wanted):
+        entry, words = each.entry, meaning.in_words(each.value)
+        subject = f"The setting {each.name}" if entry and entry.name == each.name else f"The value of {each.name}"
+        rule = checks.Rule(
+            entry.check_id if entry else f"{each.variable}.{each.name}",
+            f"{subject} is {words}",
+            f"{subject} is not as planned",
+            blocks=bool(entry and entry.blocks),
+        )
+        if found.problems:
+            yield rule.result(checks.FAIL, words, checks.listing(found.problems), "Take it out of the policy.")
+        elif found.needs_root:
+            yield rule.result(checks.UNKNOWN, words, "a file that only root can read", checks.NEEDS_ROOT)
+        elif found.values and found.lacks_a_cpu:
+            yield rule.result(checks.FAIL, words, f"{files.distinct(found.values)}, missing", _LACKING)
+        elif found.values:
+            holds = all(meaning.holds(each.value, now) for now in found.values.values())
+            yield rule.judged(holds, words, files.distinct(found.values))
+        elif not entry or entry.area not in _OPTIONAL:
+            status = checks.FAIL if entry and entry.area != GENERAL else checks.UNSUPPORTED
+            yield rule._replace(wrong=f"The node has no {each.name}").result(status, words, "missing", _LACKING)
