@@ -87,7 +87,7 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
                 f"the boot CPU keeps its tick and its interrupts whatever is asked; add {cpulist.render(boot_core)}",
             )
         arguments = self._arguments(context)
-        context.claim_arguments(_OWNED_ARGUMENTS, arguments, "cpu_isolation")
+        context.own_arguments(_OWNED_ARGUMENTS, arguments, "cpu_isolation")
         section: CpuIsolationSection = {
             "housekeeping_cpus": cpulist.render(housekeeping),
             "job_cpus": cpulist.render(context.cpus.jobs),

@@ -73,9 +73,9 @@ class HugePages(Area[HugePagesSection]):
         arguments = sizing.boot_arguments(context, pools)
         site_arguments = context.given_arguments
         if arguments:
-            context.claim_arguments(["hugepagesz", "hugepages", "hugetlb_cma"], arguments, "hugepages")
+            context.own_arguments(["hugepagesz", "hugepages", "hugetlb_cma"], arguments, "hugepages")
         elif cmdline.pools_among(site_arguments, [pool["size_kib"] for pool in pools]):
-            context.claim_arguments(["hugepages"], [], "hugepages")
+            context.own_arguments(["hugepages"], [], "hugepages")
         return {"pools": pools, "overcommit": overcommit, "kernel_args": arguments} if pools or overcommit else None
 
     @staticmethod

@@ -57,7 +57,7 @@ class Microcode(Area[MicrocodeSection]):
             "is_minimum": pin["is_minimum"],
             **self._loading(context, pin, state),
         }
-        context.claim_arguments([_NO_LOADER] if "early_files" in section else [], [], "microcode")
+        context.own_arguments([_NO_LOADER] if "early_files" in section else [], [], "microcode")
         return section if pin["is_minimum"] else {**section, "locked_vendor": cpu["vendor"]}
 
     @staticmethod

@@ -52,7 +52,7 @@ class Power(AreaWithSettings[PowerSection]):
         if wanted == KEEP or not has_siblings:
             return {}
         if wanted:
-            context.claim_arguments(["nosmt"], [], "smt")
+            context.own_arguments(["nosmt"], [], "smt")
             return {"smt": True}
         context.require_kernel_option("HOTPLUG_SMT", "smt", "switch SMT off in the BIOS")
         return {"smt": False, "kernel_args": ["nosmt"]}

@@ -57,7 +57,7 @@ class VirtualNuma(Area[VirtualNumaSection]):
             return None
         context.require_kernel_option("NUMA", "virtual_numa", "write none")
         section = plan_acpi(context) if method == "acpi" else plan_fake(context)
-        context.claim_arguments(["numa"], section.get("kernel_args", []), "virtual_numa")
+        context.own_arguments(["numa"], section.get("kernel_args", []), "virtual_numa")
         cpu_lists = [node["cpus"] for node in context.physical["topology"]["nodes"] if node["cpus"]]
         if len(set(cpu_lists)) < len(cpu_lists):
             context.blockers.append(
@@ -73,7 +73,7 @@ class VirtualNuma(Area[VirtualNumaSection]):
         pools = [pool for pool in context.values["hugepages"] if is_reserved(pool)]
         ours = {pool["size_kib"] for pool in pools + booted.get("pools", [])}
         foreign = {pool["size_kib"] for pool in context.facts["hugepages"]["pools"]} - ours
-        context.claim_arguments(["hugepages"], [], "virtual_numa")
+        context.own_arguments(["hugepages"], [], "virtual_numa")
         if foreign:
             context.blockers.append(
                 f"Something else reserves {' and '.join(map(sizes.render, sorted(foreign)))} pages, which would fill "

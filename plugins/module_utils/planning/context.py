@@ -89,7 +89,7 @@ class Context:
         match = re.match(r"([0-9]+)\.([0-9]+)", self.target_kernel["release"] or "")
         return match is not None and (int(match.group(1)), int(match.group(2))) < (major, minor)
 
-    def claim_arguments(self, keys: Sequence[str], ours: Sequence[str], variable: str) -> None:
+    def own_arguments(self, keys: Sequence[str], ours: Sequence[str], variable: str) -> None:
         """These arguments have one owner. The site's stay as they are, so a different one is in the way."""
         for arguments, where in ((self.values["kernel_args"], None), (self.site_arguments, "The node boots with")):
             theirs = [argument for argument in arguments if cmdline.key_of(argument) in keys]

@@ -84,7 +84,7 @@ def _is_ours(context: Context, setting: Setting) -> bool:
         elif setting.area == GENERAL:
             return False
     if is_explicit and setting.argument and not setting.path.startswith(paths.SYSCTLS):
-        context.claim_arguments([setting.argument], [f"{setting.argument}={value}"], name)
+        context.own_arguments([setting.argument], [f"{setting.argument}={value}"], name)
         return True
     theirs = _set_by_site(context, setting.path, setting.argument)
     if theirs and not meaning.same(value, theirs[0]):
