@@ -12,7 +12,7 @@ from ..common import TuningError
 from ..host import tasks
 from ..host.kernel import selected
 from ..state import originals
-from ..state.changes import Changes, replace_file
+from ..state.changes import Changes
 from ..state.documents import encode
 from ..values import cpulist
 
@@ -132,10 +132,10 @@ class Claims:
         return self._others
 
     def _save(self) -> None:
-        """Past the log of changes: the record is no change to the node."""
+        """The record itself is no change to the node."""
         data = encode(self._record)
-        if data != self._saved and not self.changes.dry_run:
-            replace_file(self.host, self._document.path, data)
+        if data != self._saved:
+            self.changes.write_quietly(self._document.path, data)
             self._saved = data
 
     def _move(self, thread: tasks.Thread, cpus: Set[int]) -> None:

@@ -1,6 +1,7 @@
 """Every write to a node goes through here, so that check mode and --diff are honest."""
 
 import contextlib
+import glob
 import os
 import tempfile
 from typing import List, Optional, Sequence
@@ -32,9 +33,15 @@ class Changes:
         if before == data:
             return False
         self.note(path, _shown(before), _shown(data))
-        if not self.dry_run:
-            replace_file(self.host, path, data)
+        self.write_quietly(path, data)
         return True
+
+    def write_quietly(self, path: str, data: bytes) -> None:
+        """Past the log. One process at a time changes a node, so an unfinished copy is from one that was killed."""
+        if not self.dry_run:
+            for unfinished in glob.glob(glob.escape(_temporary_prefix(self.host, path)) + "*"):
+                os.unlink(unfinished)
+            replace_file(self.host, path, data)
 
     def remove_file(self, path: str) -> bool:
         if not self.host.exists(path):
@@ -55,13 +62,18 @@ class Changes:
             self.host.run_checked(argv, is_patient=is_patient)
 
 
+def _temporary_prefix(host: Host, path: str) -> str:
+    directory, name = os.path.split(os.path.realpath(host.path(path)))
+    return os.path.join(directory, f".node-tuning-{name[:100]}~")
+
+
 def replace_file(host: Host, path: str, data: bytes) -> None:
     """After a power cut the file is whole, old or new. It keeps its mode and its SELinux label."""
     target = os.path.realpath(host.path(path))
     directory, temporary = os.path.dirname(target), ""
     try:
         os.makedirs(directory, exist_ok=True)
-        descriptor, temporary = tempfile.mkstemp(dir=directory, prefix=".node-tuning-")
+        descriptor, temporary = tempfile.mkstemp(dir=directory, prefix=os.path.basename(_temporary_prefix(host, path)))
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(data)
             stream.flush()

@@ -1,0 +1,272 @@
+"""Each operation that changes a node can be killed before any of its writes, and then run again or undone."""
+
+import random
+import re
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from plugins.module_utils.operations import gate, lifecycle
+from plugins.module_utils.operations.apply import update_areas
+from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.state import history
+from plugins.module_utils.state.changes import Changes
+from tests.unit.checkpoint import Checkpoint
+from tests.unit.conftest import node, prepared_node
+from tests.unit.fake_kernel import FakeKernel, cli
+from tests.unit.fake_schedulers import FakeSlurm
+from tests.unit.node_steps import LOW_NOISE, PARTITIONED, not_passing, own_mount, plan
+
+from .interruption import Writes, differences, kill, state_of
+from .simulated_rollout import Rollout
+
+__all__ = ["node", "prepared_node"]
+NONE = {"profile": "none", "scheduler": "none"}
+THROUGHPUT = {"profile": "throughput", "scheduler": "none"}
+WITH_PAGES = {
+    **THROUGHPUT,
+    "tuned": "replace",
+    "swappiness": 7,
+    "hugepages": [{"size": "2M", "count": 16}],
+    "hugetlbfs_mounts": [own_mount()],
+}
+QUIET = {**LOW_NOISE, "tuned": "replace"}
+SPLIT = {**PARTITIONED, "tuned": "replace"}
+UNTUNED_ENTRY = "0"
+
+
+def playbook(policy, reboot=True, is_healthy=True):
+    """The steps of tune-worker.yml, which does only what a dry run finds left to do."""
+    policy = {"tuned": "replace", **policy} if policy != NONE else policy
+
+    def run(node):
+        planned = plan(node, {**policy, "retry_failed_trial": True})
+        assert planned["blockers"] == []
+        generation, is_due = planned["generation"], bool(planned["reboot_reasons"])
+        left = survey(node, generation)
+        areas = [name for name in left["work"] if name not in ("boot", "job_software")]
+        # TuneD stops first, and comes back last.
+        for name in sorted(areas, key=lambda name: name == "tuned" and name not in generation["sections"]):
+            update_areas(Changes(node), generation, [name])
+        if "boot" in left["work"]:
+            lifecycle.stage(Changes(node), generation)
+        if is_due and not reboot:
+            return
+        if is_due:
+            lifecycle.arm(Changes(node), generation["id"])
+            node.reboot()
+        if (is_due or left["awaits_promotion"]) and not is_healthy:
+            lifecycle.reject(Changes(node), generation["id"], "no Lustre")
+            return
+        if is_due or left["awaits_promotion"]:
+            lifecycle.promote(Changes(node), generation["id"])
+        history.settle(Changes(node), policy)
+
+    return run
+
+
+def command(*words):
+    def run(node):
+        assert cli.main(words, node) == 0
+
+    return run
+
+
+def rollout(policy, is_rollback=False):
+    def run(node):
+        with tempfile.TemporaryDirectory() as directory:
+            ended = Rollout(Path(directory), {"n1": node}, policy, is_rollback=is_rollback)
+            assert ended.run()["n1"] in ("done", "complies"), ended.detail()
+
+    return run
+
+
+def reboot(node):
+    node.reboot()
+
+
+def rescue_boot(node):
+    node.reboot(UNTUNED_ENTRY)
+
+
+def boot_without_our_units(node):
+    with mock.patch.object(FakeKernel, "_run_boot_service"):
+        node.reboot()
+
+
+def equip(node):
+    node.add_power_drivers()
+    node.systemd.enable("irqbalance.service", "irqbalance")
+    node.reboot()
+
+
+def with_tuned(node):
+    node.systemd.enable("tuned.service", "tuned")
+
+
+def with_slurm(node):
+    FakeSlurm(node).agree()
+
+
+def on_trial(policy):
+    def run(node):
+        playbook(policy, reboot=False)(node)
+        arm(policy)(node)
+        node.reboot()
+
+    return run
+
+
+def _step(function, policy, *more):
+    return lambda node: function(Changes(node), plan(node, policy)["generation"]["id"], *more)
+
+
+def arm(policy):
+    return _step(lifecycle.arm, policy)
+
+
+def open_gate(node):
+    gate.open_record(Changes(node), {"cpus": "2-7"})
+
+
+UNDER_SLURM = {"scheduler": "auto"}
+# What has happened before, and the operation.
+OPERATIONS = {
+    "apply": ([with_tuned], playbook(WITH_PAGES)),
+    "apply another policy": ([playbook(WITH_PAGES)], playbook({**THROUGHPUT, "thp": "never", "governor": "keep"})),
+    "apply no policy": ([with_tuned, playbook(WITH_PAGES)], playbook(NONE)),
+    "apply at boot": ([playbook(SPLIT), boot_without_our_units], command("apply")),
+    "stage": ([playbook(QUIET)], playbook(SPLIT, reboot=False)),
+    "stage over an armed trial": (
+        [playbook(THROUGHPUT), playbook(SPLIT, reboot=False), arm(SPLIT)],
+        playbook(QUIET, reboot=False),
+    ),
+    "arm": ([playbook(QUIET), playbook(SPLIT, reboot=False)], arm(SPLIT)),
+    "promote": ([playbook(SPLIT), open_gate, on_trial(QUIET)], playbook(QUIET)),
+    "reject": ([playbook(QUIET), on_trial(SPLIT)], _step(lifecycle.reject, SPLIT, "no Lustre")),
+    "reject before the boot": ([playbook(SPLIT, reboot=False), arm(SPLIT)], _step(lifecycle.reject, SPLIT, "stopped")),
+    "disable": ([playbook(SPLIT)], command("disable")),
+    "roll back": (
+        [with_slurm, rollout({**THROUGHPUT, **UNDER_SLURM}), rollout({**PARTITIONED, **UNDER_SLURM})],
+        rollout(UNDER_SLURM, is_rollback=True),
+    ),
+    "roll back to untuned": ([with_slurm, rollout({**THROUGHPUT, **UNDER_SLURM})], rollout(UNDER_SLURM, True)),
+}
+
+
+def tuning_of(node):
+    """What an undo must give back: the kernel's settings, the site's files and the running daemons."""
+    # systemd keeps a slice that has been started, with no limits, and the kernel numbers its boots.
+    ours = r"(var/lib|run)/node-tuning/(history.json|claims/|lock|generations/base)|sys/fs/cgroup|.*(boot_id|~\w+$)"
+    found = {key: value for key, value in state_of(node).items() if not re.match(ours, key)}
+    return {**found, "boot/grub/grubenv": {name: value for name, value in node.grub.environment().items() if value}}
+
+
+def undo(node):
+    if node.scheduler:
+        rollout({**UNDER_SLURM, "rollback_to": "untuned"}, is_rollback=True)(node)
+    else:
+        playbook(NONE)(node)
+
+
+def prepare(node, name):
+    """Returns the untuned node's state."""
+    equip(node)
+    steps = list(OPERATIONS[name][0])
+    while steps and steps[0] in (with_tuned, with_slurm):
+        steps.pop(0)(node)
+    original = tuning_of(node)
+    for step in steps:
+        step(node)
+    return original
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_after_a_kill_before_any_write_a_rerun_finishes_and_an_undo_restores(node, name):
+    operation, original = OPERATIONS[name][1], prepare(node, name)
+    start = Checkpoint(node)
+    node = start.restore()
+    writes, finished = Writes(node).during(operation), state_of(node)
+    assert writes
+    for number in range(len(writes)):
+        node = start.restore()
+        missed = kill(node, operation, number)
+        killed = Checkpoint(node)
+        node = killed.restore()
+        operation(node)
+        assert differences(state_of(node), finished) == {}, f"run again after a kill before {missed}"
+        node = killed.restore()
+        undo(node)
+        assert differences(tuning_of(node), original) == {}, f"undone after a kill before {missed}"
+
+
+@pytest.mark.parametrize("name", ["arm", "promote", "stage over an armed trial"])
+def test_a_kill_and_then_a_power_cut_is_not_taken_for_a_failed_trial(node, name):
+    prepare(node, name)
+    start, operation = Checkpoint(node), OPERATIONS[name][1]
+    for number in range(len(Writes(start.restore()).during(operation))):
+        node = start.restore()
+        missed = kill(node, operation, number)
+        node.reboot()
+        assert (read_facts(node)["state"]["failed_trial"], not_passing(node)) == (None, {}), missed
+
+
+def test_the_gate_never_claims_to_take_back_a_trial_that_has_become_the_default(node):
+    prepare(node, "promote")
+    start, operation = Checkpoint(node), OPERATIONS["promote"][1]
+    previous, outcomes = lifecycle.default_id(node), set()
+    for number in range(len(Writes(start.restore()).during(operation))):
+        node = start.restore()
+        kill(node, operation, number)
+        outcomes.add(gate.state(node)["is_under_way"])
+        if gate.state(node)["is_under_way"]:
+            assert gate.take_back(Changes(node), "it is slower", True)["needs_reboot"]
+            node.reboot()
+            assert read_facts(node)["state"]["running_id"] == previous
+        else:
+            assert (
+                gate.state(node)["has_passed"] or not survey(node, plan(node, QUIET)["generation"])["awaits_promotion"]
+            )
+    assert outcomes == {True, False}
+
+
+POLICIES = [NONE, THROUGHPUT, WITH_PAGES, QUIET, {**QUIET, "thp": "never", "swappiness": 30}, SPLIT]
+
+
+def random_operation(dice):
+    policy = dice.choice(POLICIES)
+    choices = {
+        f"tune {policy}": playbook(policy),
+        f"stage {policy}": playbook(policy, reboot=False),
+        f"try and reject {policy}": playbook(policy, is_healthy=False),
+        "disable": command("disable"),
+        "apply": command("apply"),
+        "roll back": rollout({"scheduler": "none"}, is_rollback=True),
+        "reboot": reboot,
+        "rescue boot": rescue_boot,
+    }
+    return dice.choices(list(choices.items()), weights=[6, 2, 2, 1, 1, 2, 1, 1])[0]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_same_holds_for_random_sequences_of_policies_and_operations(node, seed):
+    dice, story = random.Random(seed), []
+    equip(node)
+    original = tuning_of(node)
+    for _ in range(8):
+        name, operation = random_operation(dice)
+        start = Checkpoint(node)
+        node = start.restore()
+        writes, finished = Writes(node).during(operation), state_of(node)
+        if writes:
+            node = start.restore()
+            story.append(f"{name}, killed before {kill(node, operation, dice.randrange(len(writes)))}")
+            # One in four is left as the kill left it, for the next operation to find.
+            if dice.random() < 0.75:
+                operation(node)
+                assert differences(state_of(node), finished) == {}, story
+    rollout({"scheduler": "none", "rollback_to": "untuned"}, is_rollback=True)(node)
+    assert differences(tuning_of(node), original) == {}, story
