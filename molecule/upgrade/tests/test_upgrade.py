@@ -9,7 +9,7 @@ from worker import DEMO_POLICY, PROJECT
 
 RELEASE = "268fabb"
 # A rollout that wanted the node would otherwise wait an hour for the job.
-POLICY = {**DEMO_POLICY, "drain_timeout": 10}
+POLICY = {**DEMO_POLICY, "drain_timeout": 10, "probes": ["site"], "benchmark_command": "echo $((1000 + $$ % 20))"}
 PROGRAM = "sha256sum /usr/bin/node-tuning"
 DISK = "/boot /etc /usr/bin"
 DECISIONS = ("profile", "generation", "housekeeping_cpus", "job_cpus", "kernel_args", "virtual_nodes", "sources")
@@ -58,8 +58,7 @@ def rollout_state(worker):
 def test_the_release_tunes_and_measures_the_guest(worker, release, before):
     worker.record_untuned()
     worker.play(project=release, **POLICY)
-    measuring = {"probes": ["site"], "benchmark_command": "echo $((1000 + $$ % 20))"}
-    worker.play(project=release, playbook="playbooks/benchmark.yml", **POLICY, **measuring)
+    worker.play(project=release, playbook="playbooks/benchmark.yml", **POLICY)
     worker.out("systemd-run --quiet --unit=a-job --slice=jobs.slice sleep infinity")
     before.boot_id, before.default, before.report = worker.guest.boot_id(), worker.default(), worker.report()
     before.program, before.files = worker.out(PROGRAM), worker.files(DISK)
