@@ -191,6 +191,7 @@ SPOILERS = {
 SILENT = {"slices.cgroup_v2"}
 # test_memory.py makes this one fail.
 TIMED = {"swap.with_memory_free"}
+EVERY_SETUP = (tune_everything, limit_memory, pin_everything, run_a_job_under_slurm, equip_for_jobs)
 SETUPS = {
     **{name: equip_for_jobs for name in SPOILERS if name.startswith(("huge_malloc", "hugetlb_", "job_", "kernel_mod"))},
     "oom.scheduler": run_a_job_under_slurm,
@@ -211,9 +212,7 @@ def test_a_spoilt_setting_fails_its_check(prepared_node, check_id):
 
 def test_every_check_passes_when_tuned_and_has_a_way_to_fail(prepared_node):
     emitted, sections = set(), set()
-    for node in map(
-        prepared_node, (tune_everything, limit_memory, pin_everything, run_a_job_under_slurm, equip_for_jobs)
-    ):
+    for node in map(prepared_node, EVERY_SETUP):
         assert not_passing(node) == {}
         sections.update(store.running_generation(node)["sections"])
         emitted.update(checks(node))

@@ -3,24 +3,13 @@
 import abc
 from typing import Dict, Generic, Iterable, List, Mapping, Optional, TypeVar
 
-from ..common import Json
-from ..host.kernel import running_arguments
 from ..host.tree import Host
 from ..planning.context import AreaPlanner, Context
-from ..settings.checks import Check, judged
+from ..settings.checks import Check
 from ..settings.claims import Claims
 from ..state.live import LiveNode
-from ..values import cmdline
 
 Section = TypeVar("Section", bound=Mapping[str, object])
-
-
-def arguments_check(check_id: str, section: Json, live: LiveNode) -> Check:
-    wanted = section["kernel_args"]
-    absent = cmdline.not_in_effect(wanted, running_arguments(live.host))
-    found = f"no {' '.join(absent)}" if absent else " ".join(wanted)
-    hint = "Another entry was booted, or this one was edited at the menu; run tune-worker.yml."
-    return judged(check_id, not absent, " ".join(wanted), found, hint)
 
 
 class Area(AreaPlanner, Generic[Section]):

@@ -40,16 +40,8 @@ class Outcome(Record):
     passed: bool
 
 
-# Checks of job placement, memory and pins. The rest are advisory, and never close a node.
-_BLOCKING = (
-    *("generation", "hardware", "slices", "virtual_numa"),
-    *("hugepages", "hugetlb_limits", "memory"),
-    *("kernel", "microcode", "bios"),
-)
-
-
 def is_blocking(check: Check) -> bool:
-    return check.blocks if check.right else check.id.partition(".")[0] in _BLOCKING
+    return check.rule.blocks
 
 
 def blocking_failures(found: List[Check]) -> List[str]:
@@ -118,10 +110,9 @@ def table(found: List[Check]) -> str:
     width = max(len(check.status) for check in found)
     groups: Dict[str, List[str]] = {}
     for check in found:
-        passed = check.status == checks.PASS
         lines = groups.setdefault(check.heading or _NODE, [])
-        lines.append(f"  {check.status:{width}}  {check.right if passed else check.wrong}  ({check.id})")
-        details = ("" if passed else f"wanted {check.wanted}; found {check.found}", check.hint)
+        lines.append(f"  {check.status:{width}}  {check.sentence}  ({check.id})")
+        details = ("" if check.status == checks.PASS else f"wanted {check.wanted}; found {check.found}", check.hint)
         lines += [f"  {'':{width}}    {line}" for detail in details for line in detail.splitlines()]
     passes = sum(check.status == checks.PASS for check in found)
     paragraphs = ["\n".join([heading, *lines]) for heading, lines in groups.items()]
@@ -129,7 +120,7 @@ def table(found: List[Check]) -> str:
 
 
 def fault(check: Check) -> str:
-    return f"{check.wrong} ({check.id}: wanted {check.wanted}, found {check.found})"
+    return f"{check.sentence} ({check.id}: wanted {check.wanted}, found {check.found})"
 
 
 def outcome(found: List[Check]) -> Outcome:

@@ -24,21 +24,6 @@ class CheckRecord(Record):
     hint: str
 
 
-class Check(NamedTuple):
-    id: str
-    status: str
-    wanted: str
-    found: str
-    hint: str = ""
-    right: str = ""
-    wrong: str = ""
-    blocks: bool = False
-    heading: str = ""
-
-    def record(self) -> CheckRecord:
-        return CheckRecord(id=self.id, status=self.status, wanted=self.wanted, found=self.found, hint=self.hint)
-
-
 class Rule(NamedTuple):
     """One thing that must be true of a node. Its methods compare what is wanted with what was found."""
 
@@ -51,52 +36,52 @@ class Rule(NamedTuple):
     # Whether a failure at boot closes the node to jobs.
     blocks: bool = False
 
-    def result(self, status: str, wanted: object, found: object, hint: str = "") -> Check:
-        hint = hint or ("" if status == PASS else self.hint)
-        return Check(self.id, status, str(wanted), str(found), hint, self.right, self.wrong, self.blocks)
+    def result(self, status: str, wanted: object, found: object, hint: str = "") -> "Check":
+        return Check(self, status, str(wanted), str(found), hint or ("" if status == PASS else self.hint))
 
-    def unknown(self, why: str, wanted: object, found: object, hint: str = NEEDS_ROOT) -> Check:
+    def unknown(self, why: str, wanted: object, found: object, hint: str = NEEDS_ROOT) -> "Check":
         """why is a sentence on what could not be seen, since neither of the rule's own is known to be true."""
         return self._replace(wrong=why).result(UNKNOWN, wanted, found, hint)
 
-    def judged(self, holds: bool, wanted: object, found: object) -> Check:
+    def judged(self, holds: bool, wanted: object, found: object) -> "Check":
         return self.result(PASS if holds else FAIL, wanted, found)
 
-    def equal(self, wanted: object, found: Optional[object]) -> Check:
+    def equal(self, wanted: object, found: Optional[object]) -> "Check":
         return self.judged(str(wanted) == str(found), wanted, "missing" if found is None else found)
 
-    def same_set(self, wanted: Set[int], found: Set[int]) -> Check:
+    def same_set(self, wanted: Set[int], found: Set[int]) -> "Check":
         return self.judged(wanted == found, cpulist.render(wanted) or "none", cpulist.render(found) or "none")
 
-    def knob(self, host: Host, path: str, wanted: object) -> Check:
+    def knob(self, host: Host, path: str, wanted: object) -> "Check":
         return self.equal(wanted, selected(host.read(path)))
 
-    def none_of(self, wanted: str, offenders: Sequence[object]) -> Check:
+    def none_of(self, wanted: str, offenders: Sequence[object]) -> "Check":
         return self.judged(not offenders, wanted, listing(offenders))
 
-    def kernel_arguments(self, host: Host, wanted: Sequence[str]) -> Check:
+    def kernel_arguments(self, host: Host, wanted: Sequence[str]) -> "Check":
         absent = cmdline.not_in_effect(wanted, running_arguments(host))
         return self.judged(not absent, " ".join(wanted), f"no {' '.join(absent)}" if absent else " ".join(wanted))
 
 
-def judged(check_id: str, holds: bool, wanted: object, found: object, hint: str = REAPPLY) -> Check:
-    return Check(check_id, PASS if holds else FAIL, str(wanted), str(found), "" if holds else hint)
+class Check(NamedTuple):
+    rule: Rule
+    status: str
+    wanted: str
+    found: str
+    hint: str
+    # That of its area, which verify adds.
+    heading: str = ""
 
+    @property
+    def id(self) -> str:
+        return self.rule.id
 
-def equal(check_id: str, wanted: object, found: Optional[object], hint: str = REAPPLY) -> Check:
-    return judged(check_id, str(wanted) == str(found), wanted, "missing" if found is None else found, hint)
+    @property
+    def sentence(self) -> str:
+        return self.rule.right if self.status == PASS else self.rule.wrong
 
-
-def same_set(check_id: str, wanted: Set[int], found: Set[int], hint: str = REAPPLY) -> Check:
-    return judged(check_id, wanted == found, cpulist.render(wanted) or "none", cpulist.render(found) or "none", hint)
-
-
-def knob(check_id: str, host: Host, path: str, wanted: object) -> Check:
-    return equal(check_id, wanted, selected(host.read(path)))
-
-
-def none_of(check_id: str, wanted: str, offenders: Sequence[object], hint: str = REAPPLY) -> Check:
-    return judged(check_id, not offenders, wanted, listing(offenders), hint)
+    def record(self) -> CheckRecord:
+        return CheckRecord(id=self.id, status=self.status, wanted=self.wanted, found=self.found, hint=self.hint)
 
 
 def listing(things: Sequence[object]) -> str:
