@@ -149,7 +149,7 @@ def test_settings_are_applied_checked_and_undone(node):
     assert (not_passing(node), stage(node, policy)[1]) == ({}, [])
     node.machine.write(READ_AHEAD.replace("*", "sdb"), 8)
     assert not_passing(node) == {f"sysfs.{READ_AHEAD}": "fail"}
-    assert not checks(node)[f"sysfs.{READ_AHEAD}"].blocks
+    assert not checks(node)[f"sysfs.{READ_AHEAD}"].rule.blocks
     stage(node, only())
     assert (node.read(RMEM), read_aheads(node), node.exists(CONF)) == ("4096\t131072\t6291456", ["128", "128"], False)
 

@@ -65,7 +65,8 @@ class Bios(Area[BiosSection]):
         """The attributes wait, since another version may have other attributes and values."""
         mismatch = f"the BIOS is {state['version']}, not {pin['version']}"
         if pin["command"]:
-            has_failed = (state["last_attempt"] or {}).get("version") == pin["version"]
+            attempt = state["last_attempt"]
+            has_failed = attempt is not None and attempt.get("version") == pin["version"]
             change = BiosChange(version=pin["version"], command=pin["command"], attributes={}, to_send={})
             self._add_step(context, change, mismatch, has_failed)
         else:
@@ -75,7 +76,7 @@ class Bios(Area[BiosSection]):
             )
 
     def _plan_attributes(self, context: Context, state: PinnedBios) -> None:
-        tried = (state["last_attempt"] or {}).get("attributes", {})
+        tried = state["last_attempt"].get("attributes", {}) if state["last_attempt"] else {}
         has_failed = any(
             name in tried and tried[name] == value != state["found"][name] for name, value in state["changes"].items()
         )

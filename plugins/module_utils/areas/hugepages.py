@@ -37,10 +37,10 @@ def _overcommit_knob(size_kib: int) -> str:
     return f"{topology.HUGEPAGES}/hugepages-{size_kib}kB/nr_overcommit_hugepages"
 
 
-def _wanted_counts(section: HugePagesSection, live: LiveNode) -> Dict[int, Dict[int, int]]:
+def _wanted_counts(pools: List[sizes.Pool], live: LiveNode) -> Dict[int, Dict[int, int]]:
     """By size and running node. A physical node's pages go to its job nodes, and all other nodes get none."""
     wanted: Dict[int, Dict[int, int]] = {}
-    for pool in section["pools"]:
+    for pool in pools:
         counts = wanted.setdefault(pool["size_kib"], {node.id: 0 for node in live.nodes if node.memory_kib})
         own = [node for node in live.nodes if node.physical == pool["node"] and node.id in live.job_nodes]
         counts.update(zip([node.id for node in own], sizes.spread(pool["count"], [node.memory_kib for node in own])))
@@ -102,7 +102,7 @@ class HugePages(Area[HugePagesSection]):
     def apply(self, section: HugePagesSection, live: LiveNode, claims: Claims) -> None:
         wanted = [
             (size_kib, node, count)
-            for size_kib, counts in _wanted_counts(section, live).items()
+            for size_kib, counts in _wanted_counts(section["pools"], live).items()
             for node, count in counts.items()
         ]
         knobs = [_overcommit_knob(limit["size_kib"]) for limit in section["overcommit"]]
@@ -118,7 +118,7 @@ class HugePages(Area[HugePagesSection]):
     def undo(self, live: LiveNode, claims: Claims) -> None:
         """On other hardware the boot arguments still fill the pools, which may now be all of the memory."""
         section = live.generation["sections"].get(self.name, {})
-        for size_kib, counts in _wanted_counts(section, live).items() if section.get("kernel_args") else ():
+        for size_kib, counts in _wanted_counts(section["pools"], live).items() if section.get("kernel_args") else ():
             for node in counts:
                 have = topology.reserved_pages(live.host, size_kib, node)
                 if have:
@@ -141,7 +141,7 @@ class HugePages(Area[HugePagesSection]):
         host = live.host
         if section["kernel_args"]:
             yield _ARGUMENTS.kernel_arguments(host, section["kernel_args"])
-        for size_kib, counts in _wanted_counts(section, live).items():
+        for size_kib, counts in _wanted_counts(section["pools"], live).items():
             have = {node: topology.reserved_pages(host, size_kib, node) for node in counts}
             total = sum(pool["count"] for pool in section["pools"] if pool["size_kib"] == size_kib)
             shown = [node for node in counts if counts[node] or have[node]]

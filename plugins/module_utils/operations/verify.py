@@ -72,7 +72,7 @@ def verify(
     for area in AREAS:
         section = generation["sections"].get(area.name)
         if section:
-            is_pending = is_provisioned and pending.is_pending(host, area.name, generation["sections"])
+            is_pending = is_provisioned and pending.is_pending(host, area.name, generation)
             own = [check._replace(heading=area.heading) for check in _checks_of(area, section, live)]
             found += [_postponed(check, hint) if is_pending else check for check in own]
     found += map(bios.bmc_check, bmc_checks)

@@ -19,21 +19,21 @@ _PROVIDED = Rule(
 )
 
 
-def lacking(host: Host, sections: Json) -> List[str]:
+def _lacking(host: Host, sections: Json) -> List[str]:
     srat = acpi_tables(sections).get(SRAT)
     lacks_initrd = srat is not None and srat != host.read_bytes(f"{tables.DIRECTORY}/SRAT")
     absent = cmdline.not_in_effect(kernel_arguments(sections), running_arguments(host))
     return absent + (["early initrd"] if lacks_initrd else [])
 
 
-def is_pending(host: Host, area: str, sections: Json) -> bool:
+def is_pending(host: Host, area: str, generation: Generation) -> bool:
     """Whether the area lacks its own kernel arguments or the switch to cgroup v2. A pin is never pending."""
-    needed = {name: sections[name] for name in (area, "slices") if name in sections}
-    return area not in ("bios", "kernel", "microcode") and bool(lacking(host, needed))
+    needed = {name: section for name, section in generation["sections"].items() if name in (area, "slices")}
+    return area not in ("bios", "kernel", "microcode") and bool(_lacking(host, needed))
 
 
 def check(host: Host, generation: Generation) -> Check:
-    absent = lacking(host, generation.get("awaited") or generation["sections"])
+    absent = _lacking(host, generation.get("awaited") or generation["sections"])
     wanted = "the plan's arguments and NUMA tables"
     if absent:
         return _PROVIDED.result(PENDING_REBOOT, wanted, f"no {' '.join(absent)}: pending at the provisioner")
