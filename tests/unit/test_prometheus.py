@@ -44,7 +44,7 @@ def test_the_metrics_follow_the_checks(low_noise, path, capsys):
 
 def test_an_earlier_pass_does_not_outlive_a_verify_that_cannot_run(low_noise, path):
     verify(low_noise, path)
-    with open(low_noise.path(store.generation_path(store.booted_id(low_noise))), "w") as stream:
+    with open(low_noise.path(store.generation_file(store.booted_id(low_noise)).path), "w") as stream:
         stream.write("{")
     assert verify(low_noise, path) == 2
     found = series(path.read_text())

@@ -84,4 +84,4 @@ class Power(AreaWithSettings[PowerSection]):
             wanted = "on" if section["smt"] else "off"
             active = "on" if live.host.read(f"{CPU}/smt/active") == "1" else "off"
             hint = f"See {CPU}/smt/control and the BIOS."
-            yield Rule("power.smt", f"SMT is {wanted}", f"SMT is {active}", hint).equal(wanted, active)
+            yield Rule("power.smt", f"SMT is {wanted}", f"SMT is not {wanted}", hint).equal(wanted, active)

@@ -145,7 +145,7 @@ def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
         if found.problems:
             yield rule.result(checks.FAIL, words, checks.listing(found.problems), "Take it out of the policy.")
         elif found.needs_root:
-            yield rule.result(checks.UNKNOWN, words, "a file that only root can read", checks.NEEDS_ROOT)
+            yield rule.unknown(f"{subject} could not be read", words, "a file that only root can read")
         elif found.values and found.lacks_a_cpu:
             yield rule.result(checks.FAIL, words, f"{files.distinct(found.values)}, missing", _LACKING)
         elif found.values:
