@@ -7,6 +7,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.drivers.schedulers.registry import UNITS
+from ..module_utils.operations.dry_run import Remaining
 from ..module_utils.operations.plan_summary import summary
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
@@ -19,6 +20,12 @@ from ..plugin_utils.node_planning import NodePlanner, require_agreement
 from ..plugin_utils.role_variables import RoleVariables
 from ..plugin_utils.rollout import identity, policies
 from ..plugin_utils.site_variables import read_variables
+
+_NOTHING: Remaining = {
+    "work": [],
+    "awaits_promotion": False,
+    "gate": {"is_open": False, "is_under_way": False, "has_passed": False},
+}
 
 
 class ActionModule(TuningAction):
@@ -42,7 +49,7 @@ class ActionModule(TuningAction):
             raise
         require_agreement(variables, planned, areas)
         policy, facts, plan = planned.policy, planned.facts, planned.plan
-        dry_run: Json = {"work": [], "awaits_promotion": False, "gate": {"is_open": False, "is_under_way": False}}
+        dry_run = _NOTHING
         is_gated = False
         if arguments["survey"]:
             # A rollout has settled who has the node, and only asks whether that still holds.
@@ -53,12 +60,9 @@ class ActionModule(TuningAction):
         awaits_topology = "bios" in plan["steps"] and plan["steps"]["bios"]["boots_untuned"]
         if arguments["survey"] and not plan["blockers"] and not facts["is_capture"] and not awaits_topology:
             found = planner.call("node_survey_info", {"generation": plan["generation"]})
-            dry_run = {key: found[key] for key in dry_run}
+            dry_run = {"work": found["work"], "awaits_promotion": found["awaits_promotion"], "gate": found["gate"]}
             if areas and policy.values["gate"]:
-                raise policy.refusal(
-                    "gate",
-                    "a role used alone cannot be measured; run tune-worker.yml, or write false",
-                )
+                raise policy.refusal("gate", "roles used alone cannot be measured; run tune-worker.yml, or write false")
             is_gated = measuring.gate_is_due(policy.values, plan, facts, dry_run)
         record = dry_run["gate"]
         return {

@@ -3,6 +3,7 @@
 from typing import cast
 
 from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.operations.dry_run import Remaining
 from ..module_utils.operations.probes.results import ProbeSettings
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
@@ -49,7 +50,7 @@ def node_settings(values: Json) -> ProbeSettings:
     return cast(ProbeSettings, {name: values[name] for name in ProbeSettings.__annotations__})
 
 
-def gate_is_due(values: Json, plan: Plan, facts: Facts, dry_run: Json) -> bool:
+def gate_is_due(values: Json, plan: Plan, facts: Facts, dry_run: Remaining) -> bool:
     """Whether this run puts a change into effect, or finds one in effect that has not been judged."""
     # After a BIOS change's own reboot there is a fresh plan.
     is_bios_first = "bios" in plan["steps"] and values["reboot"]

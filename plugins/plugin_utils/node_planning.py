@@ -6,18 +6,21 @@ from typing import NamedTuple, cast
 from ..module_utils.common import PREFIX, Json, Refusal, TuningError
 from ..module_utils.drivers.schedulers import drain
 from ..module_utils.host.tree import Host
+from ..module_utils.operations.compliance import Compliance
 from ..module_utils.operations.facts import read_facts
 from ..module_utils.operations.pins import PinRequest, read_pins
 from ..module_utils.operations.plan import make_plan
 from ..module_utils.planning.facts import Facts, Pins
 from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import Policy, for_hardware, resolve, site_paths
+from ..module_utils.state.files import SchedulerSettings
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
 from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
 
 _PINS = ("kernel", "microcode", "bios")
+_NOT_CHECKED: Compliance = {"checks": [], "faults": [], "leftovers": []}
 
 
 class Planned(NamedTuple):
@@ -25,7 +28,7 @@ class Planned(NamedTuple):
     facts: Facts
     plan: Plan
     # The checks of the generation that the node booted, where they were asked for.
-    compliance: Json
+    compliance: Compliance
 
 
 class NodePlanner:
@@ -46,7 +49,7 @@ class NodePlanner:
     def plan_and_check(self, awaits_drain: bool) -> Planned:
         return self._plan("node_standing_info", [], allows_capture=False, awaits_drain=awaits_drain)
 
-    def disagreements_as_restored(self, settings: Json) -> list[str]:
+    def disagreements_as_restored(self, settings: SchedulerSettings) -> list[str]:
         """Of the scheduler with the node's recorded policy. The site may have raised its offer for the new one."""
         facts: Facts = self.call("node_facts", {"scheduler": settings})["ansible_facts"]["hpc_node"]
         recorded = facts["state"]["history"]["current"]
@@ -65,7 +68,7 @@ class NodePlanner:
             policy = for_rollout(policy, facts, self.is_rollback)
         if facts["is_booted"] and not set(site_paths(policy)) <= set(facts["settings"]):
             # A rollback learns its policy from the first read.
-            facts, standing = self._read(module, policy)
+            facts, compliance = self._read(module, policy)
         if facts["boot"]["is_diskless"]:
             policy = policy._replace(values={**policy.values, "reboot": False})
         measuring.require_settings(policy)
@@ -79,12 +82,12 @@ class NodePlanner:
             )
         return Planned(policy, facts, plan, compliance)
 
-    def _read(self, module: str, policy: Policy) -> tuple[Facts, Json]:
+    def _read(self, module: str, policy: Policy) -> tuple[Facts, Compliance]:
         if self._root:
-            return _read_capture(self._root, site_paths(policy)), {}
+            return _read_capture(self._root, site_paths(policy)), _NOT_CHECKED
         arguments = {"scheduler": drain.settings_of(policy.values), "settings": site_paths(policy)}
         result = self.call(module, {} if self._ignores_policy else arguments)
-        return result["ansible_facts"]["hpc_node"], result.get("standing", {})
+        return result["ansible_facts"]["hpc_node"], result.get("standing", _NOT_CHECKED)
 
     def _read_pins(self, request: PinRequest) -> Pins:
         if self._root:

@@ -4,11 +4,12 @@ import re
 import shutil
 from contextlib import nullcontext
 from pathlib import Path
+from typing import cast
 
 from ...module_utils.common import Json, TuningError
 from ...module_utils.host import hardware
 from ...module_utils.state.changes import Changes
-from ...module_utils.state.generation import early_files, kernel_arguments
+from ...module_utils.state.generation import Generation, early_files, kernel_arguments
 from ...module_utils.values import digests
 from .. import documents
 from . import forms
@@ -20,7 +21,7 @@ def _digest(*parts: object) -> str:
     return digests.of(parts)[:10]
 
 
-def _class_of(generation: Json) -> str | None:
+def _class_of(generation: Generation) -> str | None:
     arguments, files = kernel_arguments(generation["sections"]), early_files(generation["sections"])
     contents = {path: data.hex() for path, data in files.items()}
     return _CLASS_PREFIX + _digest(arguments, contents) if arguments or files else None
@@ -31,7 +32,7 @@ class Exports:
         self.directory = Path(report_dir, "boot").expanduser().absolute()
         self._nodes, self._generations = self.directory / "nodes", self.directory / "generations"
 
-    def record(self, host: str, generation: Json) -> None:
+    def record(self, host: str, generation: Generation) -> None:
         """One generation stands for all nodes of the same hardware, since it may hold megabytes of microcode."""
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]*", host):
             raise TuningError(f"'{host}' is no name for a provisioner; use letters, digits and _ . - in the inventory")
@@ -54,10 +55,11 @@ class Exports:
             members.setdefault(node["generation"], []).append(node["host"])
         return members
 
-    def _generation(self, name: str) -> Json:
-        return _read(documents.path_for(str(self._generations), name), {"id": str, "physical": dict, "sections": dict})
+    def _generation(self, name: str) -> Generation:
+        path = documents.path_for(str(self._generations), name)
+        return cast(Generation, _read(path, {"id": str, "physical": dict, "sections": dict}))
 
-    def generations(self) -> list[Json]:
+    def generations(self) -> list[Generation]:
         return [self._generation(name) for name in sorted(self._members())]
 
     def publish(self, changes: Changes) -> list[Json]:

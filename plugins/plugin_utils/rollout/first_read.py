@@ -46,7 +46,7 @@ def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
     except TuningError as error:
         return {**entry, "state": ledger.BLOCKED, "detail": str(error), "is_out": bool(earlier)}
     state, detail = needs.judge(planned, planner.is_rollback)
-    is_out = state == ledger.LOCKED or bool((planned.facts["scheduler"] or {}).get("is_ours"))
+    is_out = state == ledger.LOCKED or needs.is_drained_by_us(planned)
     if writes:
         news = {"checks": planned.compliance["checks"] + planned.plan["bmc_checks"]} if state == ledger.COMPLIES else {}
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)

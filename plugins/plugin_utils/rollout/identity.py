@@ -6,9 +6,10 @@ import os
 import socket
 from pathlib import Path
 
-from ...module_utils.common import PREFIX, Json
+from ...module_utils.common import PREFIX
 from ...module_utils.planning.facts import Facts
 from ...module_utils.state import lease
+from ...module_utils.state.files import Owner
 
 
 def _started(pid: int) -> str | None:
@@ -20,7 +21,7 @@ def _started(pid: int) -> str | None:
     return None if fields[0] in "ZX" else fields[19]
 
 
-def of_process(pid: int) -> Json:
+def of_process(pid: int) -> Owner:
     boot, space = Path("/proc/sys/kernel/random/boot_id").read_text().strip(), os.readlink("/proc/self/ns/pid")
     return {
         "id": f"{boot} {space} {pid} {_started(pid)}",
@@ -31,7 +32,7 @@ def of_process(pid: int) -> Json:
     }
 
 
-def own() -> Json:
+def own() -> Owner:
     """A task runs in a child of ansible-playbook."""
     return of_process((multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0)
 
@@ -41,7 +42,7 @@ def is_orphan() -> bool:
     return parent is not None and _started(parent.pid or 0) is None
 
 
-def has_ended(owner: Json) -> bool:
+def has_ended(owner: Owner) -> bool:
     """Only its own machine can tell, and only the same user, since /proc may hide another's processes."""
     here = of_process(owner["pid"])
     is_here = here["id"].split()[:2] == owner["id"].split()[:2] and here["uid"] in (0, owner["uid"])

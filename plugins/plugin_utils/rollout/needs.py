@@ -1,7 +1,6 @@
 """What a node needs from a rollout, if anything, and what stands in the way."""
 
 from ...module_utils.areas.bios import bmc_check
-from ...module_utils.common import Json
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.operations import verify
 from ...module_utils.operations.installed import UNITS
@@ -50,18 +49,23 @@ def shortfalls(planned: Planned) -> list[str]:
     return found or list(planned.compliance["faults"])
 
 
+def is_drained_by_us(planned: Planned) -> bool:
+    answer = planned.facts["scheduler"]
+    return answer is not None and answer["is_ours"]
+
+
 def _unfinished(planned: Planned, is_rollback: bool) -> list[str]:
     facts = planned.facts
     is_to_untuned = is_rollback and policies.to_record(planned.policy, planned.plan) == history.UNTUNED
     reasons = {
-        "an earlier run left it drained": (facts["scheduler"] or {}).get("is_ours"),
+        "an earlier run left it drained": is_drained_by_us(planned),
         "an earlier run did not finish": facts["state"]["history"]["is_changing"],
         "the program and its units are still installed": is_to_untuned and planned.compliance["leftovers"],
     }
     return [reason for reason, is_so in reasons.items() if is_so]
 
 
-def _set_aside(answer: Json | None) -> tuple[str, str] | None:
+def _set_aside(answer: drain.SchedulerState | None) -> tuple[str, str] | None:
     if answer is None:
         return ledger.BLOCKED, "A container or a chroot cannot be drained or rebooted."
     if answer["state"] == drain.UNKNOWN and (answer["has_daemon"] or answer["is_ours"]):

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils.common import Json, TuningError
 from ...module_utils.drivers.schedulers import drain
+from ...module_utils.drivers.schedulers.drain import SchedulerState
+from ...module_utils.operations.rollout_steps import Results
 from ...module_utils.policy.variables import shareable
 from ...module_utils.state import history, lease
 from ..node_planning import NodePlanner, Planned
@@ -59,7 +61,7 @@ class NodeChange:
         measuring = 2 * values["gate_repeats"] * one_run if values["gate"] else 0
         return int(_LEASE_FOR_THE_ROLES_S + 2 * (values["reboot_timeout"] + values["health_timeout"]) + measuring)
 
-    def _call(self, *steps: str, replaces: str | None = None, releases: bool = False, **given: Any) -> Json:
+    def _call(self, *steps: str, replaces: str | None = None, releases: bool = False, **given: Any) -> Results:
         if identity.is_orphan():
             raise TuningError("the rollout has been killed")
         request = {
@@ -71,7 +73,7 @@ class NodeChange:
             "steps": list(steps),
             "given": {"settings": drain.settings_of(self._values), **given},
         }
-        return self._planner.call("node_turn", {"request": request})
+        return cast(Results, self._planner.call("node_turn", {"request": request}))
 
     def _end(self, state: str, detail: str, *steps: str, is_out: bool, **given: Any) -> bool:
         """Let the node go. If its last steps do not reach it or its scheduler, that is how it ends."""
@@ -92,7 +94,7 @@ class NodeChange:
         self._note(state, detail, is_out=is_out)
         return False
 
-    def _watch(self, seconds: float, is_over: Callable[[Json], bool]) -> Json:
+    def _watch(self, seconds: float, is_over: Callable[[SchedulerState], bool]) -> SchedulerState:
         """Returns the last state. It is unknown only if the scheduler has been silent several times in a row."""
         deadline, pause, misses = time.monotonic() + seconds, _FIRST_PAUSE_S, 0
         while True:
@@ -101,11 +103,11 @@ class NodeChange:
             except AnsibleConnectionFailure:
                 if misses + 1 == _TRIES:
                     raise
-                found = {"state": drain.UNKNOWN}
-            misses = misses + 1 if found["state"] == drain.UNKNOWN else 0
+                found = None
+            misses = 0 if found and found["state"] != drain.UNKNOWN else misses + 1
             left = deadline - time.monotonic()
-            if misses == _TRIES or (not misses and (is_over(found) or left <= 0)):
-                return dict(found)
+            if found and (misses == _TRIES or (not misses and (is_over(found) or left <= 0))):
+                return found
             time.sleep(pause if misses else min(pause, left))
             pause = min(2 * pause, _LONGEST_PAUSE_S)
 
@@ -170,8 +172,9 @@ class NodeChange:
         self.carried.update(is_step=is_step and not is_rollback, hardware=needs.hardware_class(planned))
         self._note_unfinished(ledger.DRAINING)
         reason = f"{'rollback to' if is_rollback else 'rollout of'} {plan['profile']}"
+        holder = planned.facts["state"]["holder"]
         try:
-            found = self._call("drain", replaces=(planned.facts["state"]["holder"] or {}).get("id", ""), reason=reason)
+            found = self._call("drain", replaces=holder["id"] if holder else "", reason=reason)
         except TuningError as error:
             self._unfinished.remove()
             self._note(ledger.LOCKED if lease.IS_TAKEN in str(error) else ledger.FAILED, str(error))
@@ -183,7 +186,7 @@ class NodeChange:
         self._note(ledger.DRAINING)
         return True
 
-    def _leave_alone(self, found: Json) -> bool:
+    def _leave_alone(self, found: SchedulerState) -> bool:
         if found["state"] == drain.UNKNOWN:
             return self._end(ledger.SILENT, drain.describe(found), is_out=True)
         # The step only removes our record, since the drain is no longer ours.
@@ -212,11 +215,11 @@ class NodeChange:
         self._note(ledger.TUNING)
         return True
 
-    def _is_ready(self, found: Json) -> bool:
+    def _is_ready(self, found: SchedulerState) -> bool:
         """A daemon that we hold cannot show itself before the node is opened."""
         return bool(found["is_held"] or (found["is_up"] and found["has_daemon"]))
 
-    def _await_daemon(self, found: Json | None) -> Json:
+    def _await_daemon(self, found: SchedulerState | None) -> SchedulerState:
         if not found or found["state"] == drain.UNKNOWN or not self._is_ready(found):
             found = self._watch(self._values["health_timeout"], self._is_ready)
         if found["state"] != drain.UNKNOWN and not self._is_ready(found):

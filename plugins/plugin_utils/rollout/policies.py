@@ -18,7 +18,8 @@ def for_rollout(policy: Policy, facts: Facts, is_rollback: bool) -> Policy:
     values.update((name, True) for name in ("reboot", "gate") if not policy.is_explicit(name))
     # The earlier policy may well be the slower one.
     values["gate"] &= not is_rollback
-    values["retry_failed_trial"] |= (facts["state"]["failed_trial"] or {}).get("may_be_power_cut", False)
+    failed = facts["state"]["failed_trial"]
+    values["retry_failed_trial"] |= failed is not None and failed["may_be_power_cut"]
     return policy._replace(values=values)
 
 
