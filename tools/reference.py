@@ -1,15 +1,191 @@
-"""Write the variable and module references from the argument spec and the plugins' own documentation."""
+"""Write the roles' argument specs and READMEs, and the references of the variables and the modules."""
 
 import ast
 import re
+import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
+from plugins.module_utils.common import PREFIX
+from plugins.module_utils.policy import scalars
+from plugins.module_utils.policy.variables import PROFILES, VARIABLES
+from plugins.module_utils.settings import paths, table
+
 PROJECT = Path(__file__).resolve().parent.parent
-_SPEC = "roles/plan/meta/argument_specs.yml"
+SOURCE = yaml.safe_load((PROJECT / "tools/reference.yml").read_text())
+# Ansible checks only main, and its check would print a password that is not a valid template.
+_SECRET = "bmc_password"
+_PRECEDENCE = [
+    "A hardware rule overrides a variable, a variable the profile, and the profile the default.",
+    "Null or an empty string means unset.",
+    "Where a variable takes C(keep), that leaves the setting as the node has it, even if the profile sets it.",
+]
+_WRITTEN = "`make docs` writes this page from `tools/reference.yml` and the table of settings."
 Spec = dict[str, Any]
+
+
+class Described(NamedTuple):
+    name: str
+    topic: str
+    roles: list[str]
+    description: str
+    type: str
+    # What it accepts, in words, where its parser can tell.
+    values: str
+    default: object
+
+
+def _either(words: list[str], last: str = "or") -> str:
+    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _values(name: str) -> str:
+    parse, setting = VARIABLES[name].parse, table.WITH_VARIABLES.get(name)
+    kind, keep = (setting.kind, ["C(keep)"]) if setting else (parse, [])
+    if isinstance(parse, scalars.OneOf):
+        return _either([f"C({word})" for word in parse.choices])
+    if isinstance(kind, table.Integer | scalars.Between):
+        return _either([f"a number from {kind.least} to {kind.most}", *keep])
+    if isinstance(kind, table.Word):
+        return f"a word that the node offers, such as C({kind.example}), or C(keep)"
+    return _either(["C(true)", "C(false)", *keep]) if setting or parse is scalars.boolean else ""
+
+
+def _entry_of(setting: table.Setting) -> Spec:
+    entry = {"description": f"{setting.description} It sets C({paths.dotted(setting.path)})."}
+    return {**entry, "type": "str"} if isinstance(setting.kind, table.Word) else entry
+
+
+def variables() -> list[Described]:
+    described = []
+    for title, topic in SOURCE["topics"].items():
+        plain = {name: _entry_of(each) for name, each in table.WITH_VARIABLES.items() if each.area == topic.get("area")}
+        for name, entry in {**topic["variables"], **plain}.items():
+            variable = VARIABLES[name]
+            kind = entry.get("type", "str" if isinstance(variable.parse, scalars.OneOf) else "raw")
+            roles, default = entry.get("roles", topic["roles"]), entry.get("default", variable.default)
+            described.append(Described(name, title, roles, entry["description"], kind, _values(name), default))
+    return described
+
+
+def _shown(name: str, value: object) -> str:
+    setting = table.WITH_VARIABLES.get(name)
+    is_switch = isinstance(value, bool) or (setting and isinstance(setting.kind, table.Switch) and value in (0, 1))
+    return f"C({str(bool(value)).lower() if is_switch else value})"
+
+
+def _defaults(variable: Described) -> list[str]:
+    """In sentences. A list that a profile sets is in the variable's own description."""
+    by_value: dict[str, list[str]] = {}
+    for profile, values in PROFILES.items():
+        if variable.name in values and not isinstance(values[variable.name], list):
+            by_value.setdefault(_shown(variable.name, values[variable.name]), []).append(f"C({profile})")
+    sentences = [f"With {_either(profiles)} it is {value}." for value, profiles in by_value.items()]
+    if variable.default not in (None, [], {}):
+        sentences.append(
+            f"{'Otherwise' if sentences else 'By default'} it is {_shown(variable.name, variable.default)}."
+        )
+    return sentences
+
+
+def _option(variable: Described) -> Spec:
+    """Ansible's choices would refuse "" and mixed case, and with a default, any type but raw would refuse null."""
+    values = [f"It takes {variable.values}."] if variable.values else []
+    option: Spec = {"type": variable.type, **({"elements": "str"} if variable.type == "list" else {})}
+    is_in_a_profile = any(variable.name in profile for profile in PROFILES.values())
+    if variable.type == "raw" and variable.default is not None and not is_in_a_profile:
+        return {**option, "default": variable.default, "description": [variable.description, *values]}
+    more = " ".join([*values, *_defaults(variable)])
+    return {**option, "description": list(filter(None, [variable.description, more]))}
+
+
+def _variables_of(role: str) -> list[Described]:
+    """Its own come first."""
+    kind, described = SOURCE["roles"][role].get("kind"), variables()
+    own = [each for each in described if role in each.roles]
+    shared = {"each_tuning_role"} if kind in ("tuning", "whole") else set()
+    if kind == "whole":
+        shared |= {name for name, other in SOURCE["roles"].items() if other.get("kind") == "tuning"}
+    return own + [each for each in described if shared.intersection(each.roles) and each not in own]
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+
+_Dumper.add_representer(tuple, lambda dumper, row: dumper.represent_sequence("tag:yaml.org,2002:seq", row, True))
+
+
+def _argument_specs(role: str) -> str:
+    options = {PREFIX + each.name: _option(each) for each in _variables_of(role)}
+    secret = options.pop(PREFIX + _SECRET, None)
+    # Ansible refuses a role parameter that the spec does not name, and does not evaluate a variable that is an alias.
+    options[f"{PREFIX}*"] = {
+        "type": "raw",
+        "description": ["Any other of the collection's variables may be a role parameter too."],
+        "aliases": tuple(PREFIX + name for name in VARIABLES if PREFIX + name not in options),
+    }
+    about = SOURCE["roles"][role]
+    text = re.sub(r"\[(.*?)\]\((.*?)\)", lambda link: link[1], re.sub(r" See \[.*?\)\.", "", about["text"]))
+    description = [*re.sub("`(.*?)`", r"C(\1)", text).split("\n"), *_PRECEDENCE[: 3 if "kind" in about else 0]]
+    entries = {"main": {"short_description": about["summary"], "description": description, "options": options}}
+    if secret:
+        hidden = {PREFIX + _SECRET: {**secret, "no_log": True}}
+        entries["secrets"] = {"short_description": "The variable that is never shown", "options": hidden}
+    dumped = yaml.dump({"argument_specs": entries}, Dumper=_Dumper, sort_keys=False, width=90)
+    return f"---\n# 'make docs' writes this file from tools/reference.yml and the table of settings.\n{dumped}"
+
+
+def _variable_table(described: list[Described]) -> list[str]:
+    rows = [
+        [f"`{PREFIX}{each.name}`", _prose(each.description), _prose(each.values), _prose(_defaults(each))]
+        for each in described
+    ]
+    return _table(["Variable", "Meaning", "Values", "Default"], rows)
+
+
+def _readme(role: str) -> list[str]:
+    about, reference = SOURCE["roles"][role], "[reference](../../docs/reference/variables.md)"
+    paragraphs = about["text"].replace("](docs/", "](../../docs/").split("\n")
+    if about.get("kind") == "internal":
+        paragraphs.insert(0, "This role is internal. The collection's other roles and its playbooks run it for you.")
+    blocks = [f"# hpc.node_tuning.{role}", *(_wrapped(paragraph) for paragraph in paragraphs)]
+    if about.get("kind") != "internal":
+        own = [each for each in variables() if role in each.roles]
+        rest = {
+            "tuning": f"The profile and the hardware rules apply too. The {reference} has every variable.",
+            "whole": f"It takes the variables of every tuning role. The {reference} has them all.",
+        }.get(about.get("kind"), f"The {reference} has every variable.")
+        blocks += ["## Variables", *_variable_table(own), rest]
+    return [*blocks, f"<!-- {_WRITTEN} -->"]
+
+
+def _wrapped(paragraph: str) -> str:
+    return textwrap.fill(paragraph, 120, break_long_words=False, break_on_hyphens=False)
+
+
+def _variables() -> list[str]:
+    blocks = ["# Variables", _WRITTEN, _wrapped(_prose(_PRECEDENCE))]
+    blocks.append(
+        "`ansible-doc -t role hpc.node_tuning.ROLE` shows those of one role. The default profile is `throughput`."
+    )
+    for title, topic in SOURCE["topics"].items():
+        blocks += [f"## {title}", *_variable_table([each for each in variables() if each.topic == title])]
+        fixed = [
+            [f"`{paths.dotted(each.path)}`", f"`{each.kind.value}`", each.description]
+            for each in table.SETTINGS
+            if isinstance(each.kind, table.Fixed) and each.area == topic.get("area")
+        ]
+        if fixed:
+            blocks.append(f"These come with it. `{PREFIX}sysctl` and `{PREFIX}sysfs` can give them other values.")
+            blocks += _table(["Setting", "Value", "Why"], fixed)
+    return blocks
 
 
 def _texts(path: Path) -> dict[str, str]:
@@ -45,17 +221,18 @@ def _option_rows(options: Spec, prefix: str = "") -> list[list[str]]:
     return rows
 
 
-def _plugin(path: Path, fragments: dict[str, str]) -> list[str]:
+def _plugin(path: Path) -> list[str]:
     texts = _texts(path)
     documentation = yaml.safe_load(texts["DOCUMENTATION"])
     options: Spec = {}
     for fragment in documentation.get("extends_documentation_fragment", []):
-        name = fragment.removeprefix("hpc.node_tuning.attributes").lstrip(".").upper() or "DOCUMENTATION"
-        options.update(yaml.safe_load(fragments[name])["options"])
+        file, _dot, part = fragment.removeprefix("hpc.node_tuning.").partition(".")
+        text = _texts(PROJECT / f"plugins/doc_fragments/{file}.py")[part.upper() or "DOCUMENTATION"]
+        options.update(yaml.safe_load(text)["options"])
     options.update(documentation.get("options") or {})
     returned = yaml.safe_load(texts["RETURN"]) or {}
     return [
-        f"## `{path.stem}`" + (" (filter)" if path.parent.name == "filter" else ""),
+        f"### `{path.stem}`" + (" (filter)" if path.parent.name == "filter" else ""),
         f"{documentation['short_description']}. {_prose(documentation['description'])}",
         *_table(["Option", "Type", "Meaning"], _option_rows(options)),
         *_table(["Returns", "Type", "Meaning"], _option_rows(returned)),
@@ -64,31 +241,28 @@ def _plugin(path: Path, fragments: dict[str, str]) -> list[str]:
 
 
 def _modules() -> list[str]:
-    fragments = _texts(PROJECT / "plugins/doc_fragments/attributes.py")
-    paths = [path for kind in ("modules", "filter") for path in sorted((PROJECT / "plugins" / kind).glob("[!_]*.py"))]
+    files = [path for kind in ("modules", "filter") for path in sorted((PROJECT / "plugins" / kind).glob("[!_]*.py"))]
+    internal = [path for path in files if "hpc.node_tuning.internal" in _texts(path)["DOCUMENTATION"]]
     return [
         "# Modules and filters",
         "`make docs` writes this page from the plugins' documentation. Each name is under `hpc.node_tuning`.",
-        *(block for path in paths for block in _plugin(path, fragments)),
-    ]
-
-
-def _variables() -> list[str]:
-    entry_points = yaml.safe_load((PROJECT / _SPEC).read_text())["argument_specs"]
-    options = {name: option for entry in entry_points.values() for name, option in entry["options"].items()}
-    return [
-        "# Variables",
-        f"`make docs` writes this page from the [argument spec](../../{_SPEC}).",
-        _prose(entry_points["main"]["description"]),
-        *_table(["Variable", "Meaning"], [[name, meaning] for name, _type, meaning in _option_rows(options)]),
+        "## For your own plays",
+        *(block for path in files if path not in internal for block in _plugin(path)),
+        "## Internal modules",
+        "Each is one step of the collection's roles and playbooks, so use those in your own plays.",
+        *(block for path in internal for block in _plugin(path)),
     ]
 
 
 def pages() -> dict[Path, str]:
-    blocks = {"variables": _variables(), "modules": _modules()}
-    return {PROJECT / f"docs/reference/{name}.md": "\n\n".join(each) + "\n" for name, each in blocks.items()}
+    texts = {"docs/reference/variables.md": _variables(), "docs/reference/modules.md": _modules()}
+    texts.update((f"roles/{role}/README.md", _readme(role)) for role in SOURCE["roles"])
+    written = {name: "\n\n".join(blocks) + "\n" for name, blocks in texts.items()}
+    public = [role for role, about in SOURCE["roles"].items() if about.get("kind") != "internal"]
+    written.update((f"roles/{role}/meta/argument_specs.yml", _argument_specs(role)) for role in public)
+    return {PROJECT / name: text for name, text in written.items()}
 
 
 if __name__ == "__main__":
-    for page, text in pages().items():
-        page.write_text(text)
+    for page, content in pages().items():
+        page.write_text(content)

@@ -1,6 +1,6 @@
 """Plan the plain settings, and settle who owns each: a variable, a profile, the site's own files or TuneD."""
 
-from typing import List, Mapping, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ..common import PREFIX, Json
 from ..policy.scalars import KEEP
@@ -54,7 +54,7 @@ def yield_to_mappings(context: Context, kept: Mapping[str, object]) -> None:
                 raise context.policy.refusal(variable, reason)
 
 
-def plan_area(context: Context, area: str) -> Json:
+def plan_area(context: Context, area: str) -> Dict[str, object]:
     """The area's plain settings, in the form in which a generation holds them."""
     section: Json = {}
     for setting in WITH_VARIABLES.values():

@@ -1,8 +1,9 @@
 """Parsers for out-of-tree modules and their packages."""
 
-from typing import Any, List
+from typing import List
 
-from ..common import BadValue, Json
+from ..common import BadValue
+from ..state.sections import KernelModule
 from . import scalars
 
 _EXAMPLE = "{name: xpmem, packages: [xpmem-dkms], group: hpc}"
@@ -10,7 +11,7 @@ package = scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,200}", "a package's na
 _device = scalars.matching(r"/dev(/[A-Za-z0-9_][A-Za-z0-9_.-]*)+", "a path under /dev")
 
 
-def kernel_modules(value: Any) -> List[Json]:
+def kernel_modules(value: object) -> List[KernelModule]:
     listed = [
         item if isinstance(item, dict) else scalars.words(scalars.module_name)(item) for item in scalars.items(value)
     ]
@@ -22,7 +23,7 @@ def kernel_modules(value: Any) -> List[Json]:
     return parsed
 
 
-def _module(value: Json) -> Json:
+def _module(value: object) -> KernelModule:
     given = scalars.fields(value, ("name", "packages", "device", "group"), _EXAMPLE)
     if "name" not in given or ("device" in given and "group" not in given):
         raise BadValue(f"a module needs a name, and its device a group, as in {_EXAMPLE}")

@@ -1,7 +1,6 @@
 """Parsers for the variables of the probes and the gate."""
 
 import re
-from typing import Any
 
 from ..common import BOOLEANS, BadValue
 from . import scalars
@@ -10,13 +9,13 @@ _LONGEST_NOISE_S = 3600
 _MOST_REPEATS = 100
 
 
-noise_seconds = scalars.between(1, _LONGEST_NOISE_S)
-repeats = scalars.between(1, _MOST_REPEATS)
+noise_seconds = scalars.Between(1, _LONGEST_NOISE_S)
+repeats = scalars.Between(1, _MOST_REPEATS)
 # One run has no spread to judge by.
-gate_repeats = scalars.between(2, _MOST_REPEATS)
+gate_repeats = scalars.Between(2, _MOST_REPEATS)
 
 
-def share(value: Any) -> float:
+def share(value: object) -> float:
     """A bare number is refused: 0.05 and 5 could both mean 5%."""
     match = re.fullmatch(r"([0-9]{1,2}(?:\.[0-9]{1,6})?)\s*%", scalars.text(value))
     if not match:
@@ -24,7 +23,7 @@ def share(value: Any) -> float:
     return float(match.group(1)) / 100
 
 
-def score_pattern(value: Any) -> str:
+def score_pattern(value: object) -> str:
     try:
         groups = re.compile(scalars.text(value)).groups
     except (re.error, RecursionError, OverflowError) as error:
@@ -34,7 +33,7 @@ def score_pattern(value: Any) -> str:
     return scalars.text(value)
 
 
-def reason(value: Any) -> str:
+def reason(value: object) -> str:
     if str(value).strip().lower() in BOOLEANS:
         raise BadValue("this goes on the record, so write the reason in words; or leave it unset")
     return scalars.text(value)

@@ -1,10 +1,11 @@
 """Parsers for the kernel, microcode and BIOS pins."""
 
 import re
-from typing import Any, List, Optional
+from typing import List, Optional
 
-from ..common import BadValue, Json
+from ..common import BadValue
 from ..values import signatures
+from ..values.pins import BiosPin, BiosValues, KernelPin, MicrocodePin, Source
 from . import scalars
 
 NEWEST = "newest"
@@ -18,13 +19,13 @@ _package_name = scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.+~:=-]{0,200}", "a pac
 _module_names = scalars.words(scalars.module_name)
 
 
-def _url(value: Any) -> str:
+def _url(value: object) -> str:
     if not re.fullmatch(r"(https?|file)://[^\s@/]*/\S*", scalars.text(value)):
         raise BadValue("write an http, https or file URL, without a user or password")
     return scalars.text(value)
 
 
-def kernel(value: Any) -> Optional[Json]:
+def kernel(value: object) -> Optional[KernelPin]:
     if str(value).strip().lower() == "none":
         return None
     fields = ("release", "packages", "repository", "key", "required_modules")
@@ -32,7 +33,7 @@ def kernel(value: Any) -> Optional[Json]:
     if "release" not in given:
         raise BadValue(f"name the release, as 'uname -r' will print it: {_KERNEL_EXAMPLE}")
     release = scalars.exact_text(given["release"])
-    pin = {
+    pin: KernelPin = {
         "release": NEWEST if release.lower() == NEWEST else _release(release),
         "packages": [_package(item) for item in scalars.items(given.get("packages", []))],
         "repository": _url(given["repository"]) if "repository" in given else None,
@@ -46,7 +47,7 @@ def kernel(value: Any) -> Optional[Json]:
     return pin
 
 
-def _source(value: Any) -> Json:
+def _source(value: object) -> Source:
     """A file on the controller, or a URL that the node fetches."""
     example = "{file: kernel.rpm, sha256: ...} or {url: https://..., sha256: ...}"
     if not isinstance(value, dict):
@@ -54,20 +55,20 @@ def _source(value: Any) -> Json:
     given = scalars.fields(value, ("file", "url", "sha256"), example)
     if ("file" in given) == ("url" in given):
         raise BadValue(f"give either a file or a url, as in {example}")
-    source = {"url": _url(given["url"])} if "url" in given else {"file": scalars.text(given["file"])}
+    source: Source = {"url": _url(given["url"])} if "url" in given else {"file": scalars.text(given["file"])}
     digest = re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})", scalars.text(given.get("sha256", "")).lower())
     if "sha256" in given and not digest:
         raise BadValue("sha256 has 64 hex digits, as sha256sum prints them")
     return {**source, "sha256": digest.group(1) if digest else None}
 
 
-def _package(value: Any) -> Json:
+def _package(value: object) -> Source:
     if not isinstance(value, dict) and not re.search(r"/|\.(rpm|deb)$", scalars.text(value)):
         return {"name": _package_name(value)}
     return _source(value)
 
 
-def microcode(value: Any) -> List[Json]:
+def microcode(value: object) -> List[MicrocodePin]:
     pins = [_microcode_pin(item) for item in scalars.items(value)]
     named = [pin["signature"] for pin in pins]
     repeated = [signature for signature in named if named.count(signature) > 1]
@@ -76,7 +77,7 @@ def microcode(value: Any) -> List[Json]:
     return pins
 
 
-def _microcode_pin(item: Any) -> Json:
+def _microcode_pin(item: object) -> MicrocodePin:
     parts = signatures.Signature._fields
     given = scalars.fields(item, ("signature", *parts, "revision", "minimum", "files"), _MICROCODE_EXAMPLE)
     named = set(given) & {"signature", *parts}
@@ -96,11 +97,11 @@ def _microcode_pin(item: Any) -> Json:
     }
 
 
-def bios(value: Any) -> Optional[Json]:
+def bios(value: object) -> Optional[BiosPin]:
     given = scalars.fields(value, ("version", "command", "attributes"), _BIOS_EXAMPLE)
     if "command" in given and "version" not in given:
         raise BadValue("the command brings the BIOS to a version, so name that version too")
-    pin = {
+    pin: BiosPin = {
         "version": scalars.exact_text(given["version"]) if "version" in given else None,
         "command": scalars.text(given["command"]) if "command" in given else None,
         "attributes": bios_attributes(given.get("attributes", {})),
@@ -108,11 +109,11 @@ def bios(value: Any) -> Optional[Json]:
     return pin if any(pin.values()) else None
 
 
-def bios_attributes(value: Any) -> Json:
+def bios_attributes(value: object) -> BiosValues:
     """A boolean stays one, since only the registry knows whether YAML's false was Off or Disabled."""
     if not isinstance(value, dict) or len(value) > _MOST_ATTRIBUTES:
         raise BadValue(f"attributes is a mapping of at most {_MOST_ATTRIBUTES} names to values, such as {{smt: false}}")
-    attributes = {}
+    attributes: BiosValues = {}
     for name, item in value.items():
         try:
             if item is not None:
@@ -122,7 +123,7 @@ def bios_attributes(value: Any) -> Json:
     return attributes
 
 
-def bmc_url(value: Any) -> str:
+def bmc_url(value: object) -> str:
     pattern = r"(?:https://)?((?:[A-Za-z0-9][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:]+\])(?::[0-9]{1,5})?)(?:/redfish(?:/v1)?)?/?"
     match = re.fullmatch(pattern, scalars.text(value))
     if not match:
@@ -130,7 +131,7 @@ def bmc_url(value: Any) -> str:
     return f"https://{match.group(1)}"
 
 
-def password(value: Any) -> str:
+def password(value: object) -> str:
     if not isinstance(value, str):
         raise BadValue("YAML has read it as something other than text; quote it")
     return value

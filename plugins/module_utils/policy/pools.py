@@ -1,9 +1,10 @@
 """Parsers for huge page pools and hugetlbfs mounts."""
 
 import posixpath
-from typing import Any, List
+from typing import List, Union
 
-from ..common import BadValue, Json
+from ..common import BadValue, Record
+from ..state.sections import HugetlbfsMount
 from ..values import sizes
 from . import scalars
 
@@ -14,7 +15,19 @@ _SYSTEM_DIRECTORIES = ("bin", "boot", "etc", "lib", "lib64", "proc", "root", "sb
 _SHARED_DIRECTORIES = ("/dev", "/dev/pts", "/dev/shm", "/home", "/opt", "/run", "/tmp", "/var", "/var/lib")
 
 
-def pools(value: Any) -> List[Json]:
+class _Amounts(Record, total=False):
+    count: int
+    share: str
+    # Pairs of a node and its count.
+    per_node: List[List[int]]
+    overcommit: Union[int, str]
+
+
+class WantedPool(_Amounts):
+    size_kib: int
+
+
+def pools(value: object) -> List[WantedPool]:
     parsed = [_pool(item) for item in scalars.items(value)]
     page_sizes = [pool["size_kib"] for pool in parsed]
     for size_kib in page_sizes:
@@ -23,24 +36,30 @@ def pools(value: Any) -> List[Json]:
     return parsed
 
 
-def _pool(value: Any) -> Json:
+def _pool(value: object) -> WantedPool:
     given = scalars.fields(value, ("size", "count", "share", "per_node", "overcommit"), _POOL_EXAMPLE)
     amounts = [key for key in ("count", "share", "per_node") if key in given]
     if "size" not in given or len(amounts) > 1 or len(given) == 1:
         raise BadValue(
             f"a pool needs a size, with one of count, share and per_node, or an overcommit, as in {_POOL_EXAMPLE}"
         )
-    pool: Json = {"size_kib": scalars.size(given.pop("size"))}
-    parsers = {"count": scalars.whole_number, "share": scalars.amount, "per_node": _per_node, "overcommit": _overcommit}
+    pool: WantedPool = {"size_kib": scalars.size(given.pop("size"))}
     for key, item in given.items():
         try:
-            pool[key] = parsers[key](item)
+            if key == "count":
+                pool["count"] = scalars.whole_number(item)
+            elif key == "share":
+                pool["share"] = scalars.amount(item)
+            elif key == "per_node":
+                pool["per_node"] = _per_node(item)
+            else:
+                pool["overcommit"] = _overcommit(item)
         except BadValue as error:
             raise BadValue(f"{key}: {error}") from None
     return pool
 
 
-def _per_node(value: Any) -> List[List[int]]:
+def _per_node(value: object) -> List[List[int]]:
     if not isinstance(value, dict) or not value:
         raise BadValue("write node numbers with their counts, such as {0: 8, 1: 8}")
     counts = {scalars.whole_number(node): scalars.whole_number(count) for node, count in value.items()}
@@ -49,11 +68,11 @@ def _per_node(value: Any) -> List[List[int]]:
     return [[node, counts[node]] for node in sorted(counts)]
 
 
-def _overcommit(value: Any) -> Any:
+def _overcommit(value: object) -> Union[int, str]:
     return scalars.whole_number(value) if scalars.text(value).isdigit() else scalars.amount(value)
 
 
-def mounts(value: Any) -> List[Json]:
+def mounts(value: object) -> List[HugetlbfsMount]:
     parsed = [_mount(item) for item in scalars.items(value)]
     paths = sorted(mount["path"] + "/" for mount in parsed)
     for outer, inner in zip(paths, paths[1:]):
@@ -62,7 +81,7 @@ def mounts(value: Any) -> List[Json]:
     return parsed
 
 
-def _mount(value: Any) -> Json:
+def _mount(value: object) -> HugetlbfsMount:
     given = scalars.fields(value, ("path", "size", "owner", "group", "mode"), _MOUNT_EXAMPLE)
     if "path" not in given or "size" not in given:
         raise BadValue(f"a mount needs a path and a page size, as in {_MOUNT_EXAMPLE}")

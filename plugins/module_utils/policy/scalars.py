@@ -1,19 +1,20 @@
 """Parsers for single values. Text from -e or an INI inventory gives what the typed value gives."""
 
 import re
-from typing import Any, Callable, List, Sequence
+from typing import Callable, Dict, List, NamedTuple, Sequence, Tuple, TypeVar, Union
 
-from ..common import BOOLEANS, BadValue, Json
+from ..common import BOOLEANS, BadValue
 from ..values import cmdline, cpulist, sizes
 
-Parser = Callable[[Any], Any]
+Parsed = TypeVar("Parsed")
+Parser = Callable[[object], Parsed]
 MAX_TEXT = 16384
 MAX_ITEMS = cpulist.MAX_CPUS
 # Stands for "leave this as the node has it", against a profile that would set it.
 KEEP = "keep"
 
 
-def text(value: Any) -> str:
+def text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         raise BadValue("this needs a single value as text; quote it if YAML reads it as something else")
     if len(str(value)) > MAX_TEXT:
@@ -21,21 +22,21 @@ def text(value: Any) -> str:
     return str(value).strip()
 
 
-def boolean(value: Any) -> bool:
+def boolean(value: object) -> bool:
     word = str(value).strip().lower()
     if word not in BOOLEANS:
         raise BadValue("write true or false")
     return BOOLEANS[word]
 
 
-def whole_number(value: Any) -> int:
+def whole_number(value: object) -> int:
     match = re.fullmatch(r"([0-9]{1,12})(?:\.0)?", str(value).strip())
     if not match:
         raise BadValue("write a whole number, 0 or more, in digits alone")
     return int(match.group(1))
 
 
-def decimal_or_hex(value: Any) -> int:
+def decimal_or_hex(value: object) -> int:
     """YAML reads 0x3c as 60, so 60 and "0x3c" mean the same."""
     if re.fullmatch("(?i)0x[0-9a-f]{1,8}", text(value)):
         return int(text(value), 16)
@@ -44,31 +45,35 @@ def decimal_or_hex(value: Any) -> int:
     return int(text(value))
 
 
-def exact_text(value: Any) -> str:
+def exact_text(value: object) -> str:
     """For a version, whose digits are lost once YAML has read it as a number."""
     if not isinstance(value, str):
         raise BadValue(f'{value!r} is not text: YAML reads 2.50 as the number 2.5, so quote it, as in "2.50"')
     return text(value)
 
 
-def seconds(value: Any) -> int:
+def seconds(value: object) -> int:
     if whole_number(value) == 0:
         raise BadValue("write a number of seconds, 1 or more")
     return whole_number(value)
 
 
-def one_of(*choices: str) -> Parser:
-    def parse(value: Any) -> str:
+class OneOf(NamedTuple):
+    choices: Tuple[str, ...]
+
+    def __call__(self, value: object) -> str:
         word = str(value).strip().lower().replace("-", "_")
-        if word not in choices:
-            raise BadValue("write one of " + ", ".join(choices))
+        if word not in self.choices:
+            raise BadValue("write one of " + ", ".join(self.choices))
         return word
 
-    return parse
+
+def one_of(*choices: str) -> OneOf:
+    return OneOf(choices)
 
 
-def or_word(word: str, parser: Parser) -> Parser:
-    def parse(value: Any) -> Any:
+def or_word(word: str, parser: Parser[Parsed]) -> Parser[Union[str, Parsed]]:
+    def parse(value: object) -> Union[str, Parsed]:
         if str(value).strip().lower() == word:
             return word
         try:
@@ -79,8 +84,8 @@ def or_word(word: str, parser: Parser) -> Parser:
     return parse
 
 
-def matching(pattern: str, example: str) -> Parser:
-    def parse(value: Any) -> str:
+def matching(pattern: str, example: str) -> Parser[str]:
+    def parse(value: object) -> str:
         if not re.fullmatch(pattern, text(value)):
             raise BadValue(f"{text(value)[:60]!r} will not do; write {example}")
         return text(value)
@@ -91,29 +96,29 @@ def matching(pattern: str, example: str) -> Parser:
 account = matching(r"[A-Za-z0-9_][A-Za-z0-9_.-]*", "a name or a number")
 
 
-def size(value: Any) -> int:
+def size(value: object) -> int:
     return sizes.parse(text(value))
 
 
-def amount(value: Any) -> str:
+def amount(value: object) -> str:
     """A size or a share. It stays text until the planner knows the node's memory."""
     sizes.parse_amount(text(value), 0)
     return text(value)
 
 
-def items(value: Any) -> List[Any]:
+def items(value: object) -> List[object]:
     listed = list(value) if isinstance(value, (list, tuple)) else [value]
     if len(listed) > MAX_ITEMS:
         raise BadValue(f"this has more than {MAX_ITEMS} items")
     return listed
 
 
-def words(parser: Parser) -> Parser:
+def words(parser: Parser[str]) -> Parser[List[str]]:
     """A list, or one text with commas or spaces between the items."""
     return lambda value: [parser(word) for item in items(value) for word in text(item).replace(",", " ").split()]
 
 
-def fields(value: Any, known: Sequence[str], example: str) -> Json:
+def fields(value: object, known: Sequence[str], example: str) -> Dict[str, object]:
     if not isinstance(value, dict):
         raise BadValue(f"each item is a mapping, such as {example}")
     unknown = sorted(str(key) for key in value if key not in known)
@@ -122,7 +127,7 @@ def fields(value: Any, known: Sequence[str], example: str) -> Json:
     return {key: item for key, item in value.items() if item is not None}
 
 
-def cpus(value: Any) -> str:
+def cpus(value: object) -> str:
     """A CPU list. It stays text, because N and 'all' depend on the node."""
     listed = text(",".join(text(item) for item in items(value)))
     listed = re.sub(r"\s*[-\u2013]\s*", "-", " ".join(listed.split()))
@@ -132,7 +137,7 @@ def cpus(value: Any) -> str:
     return listed
 
 
-def kernel_arguments(value: Any) -> List[str]:
+def kernel_arguments(value: object) -> List[str]:
     arguments = [argument for item in items(value) for argument in text(item).split()]
     for argument in arguments:
         cmdline.require_plain(argument)
@@ -141,16 +146,17 @@ def kernel_arguments(value: Any) -> List[str]:
     return arguments
 
 
-def between(least: int, most: int) -> Parser:
-    def parse(value: Any) -> int:
-        if not least <= whole_number(value) <= most:
-            raise BadValue(f"write a number from {least} to {most}")
+class Between(NamedTuple):
+    least: int
+    most: int
+
+    def __call__(self, value: object) -> int:
+        if not self.least <= whole_number(value) <= self.most:
+            raise BadValue(f"write a number from {self.least} to {self.most}")
         return whole_number(value)
 
-    return parse
 
-
-def absolute_path(value: Any) -> str:
+def absolute_path(value: object) -> str:
     if not text(value).startswith("/"):
         raise BadValue("write an absolute path on the node")
     return text(value)

@@ -16,10 +16,10 @@ from .scalars import KEEP
 AUTO = "auto"
 
 
-def _profiles(**changes: Json) -> Dict[str, Json]:
+def _profiles(**changes: Dict[str, object]) -> Dict[str, Dict[str, object]]:
     """Each builds on the one before it. The table of settings has their plain values."""
-    profiles: Dict[str, Json] = {}
-    values: Json = {}
+    profiles = {}
+    values: Dict[str, object] = {}
     for name in ("none", "throughput", "low_noise", "partitioned"):
         plain = {each.name: each.profiles[name] for each in table.WITH_VARIABLES.values() if name in each.profiles}
         profiles[name] = values = {**values, **changes.get(name, {}), **plain}
@@ -38,7 +38,7 @@ PROFILES = _profiles(
 
 
 class Variable(NamedTuple):
-    parse: scalars.Parser
+    parse: scalars.Parser[object]
     default: Any = None
     # Whether text such as "[0, 1]" from -e stands for a list or a mapping.
     is_list: bool = False
@@ -50,14 +50,14 @@ _unit_names = scalars.words(
 )
 
 
-def _parser_of(setting: table.Setting) -> scalars.Parser:
+def _parser_of(setting: table.Setting) -> scalars.Parser[object]:
     kind = setting.kind
     if isinstance(kind, table.Choice):
         return scalars.one_of(*kind.words, KEEP)
     if isinstance(kind, table.Word):
         return scalars.matching("[a-z_]+", f"a {setting.name}, such as {kind.example}, or {KEEP}")
     if isinstance(kind, table.Integer):
-        return scalars.or_word(KEEP, scalars.between(kind.least, kind.most))
+        return scalars.or_word(KEEP, scalars.Between(kind.least, kind.most))
     return scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
 
 
@@ -120,7 +120,7 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "max_out": Variable(rollouts.cap, "10%"),
     "max_out_by_group": Variable(rollouts.caps_by_group, {}, is_list=True),
     "failure_budget": Variable(rollouts.count_or_share, 0),
-    "wave_growth": Variable(scalars.between(1, 100), 2),
+    "wave_growth": Variable(scalars.Between(1, 100), 2),
     "reboot": Variable(scalars.boolean, False),
     "reboot_timeout": Variable(scalars.seconds, 1800),
     "reboot_without_fallback": Variable(scalars.boolean, False),
@@ -143,12 +143,12 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "probe_compiler": Variable(scalars.text),
     "probe_program": Variable(scalars.text),
     "noise_seconds": Variable(measuring.noise_seconds, 2),
-    "noise_sync_us": Variable(scalars.between(1, 10**9), 1000),
-    "noise_nodes": Variable(scalars.between(1, 10**9), 1000),
+    "noise_sync_us": Variable(scalars.Between(1, 10**9), 1000),
+    "noise_nodes": Variable(scalars.Between(1, 10**9), 1000),
     "benchmark_command": Variable(scalars.text),
     "benchmark_score": Variable(measuring.score_pattern),
     "benchmark_better": Variable(scalars.one_of(HIGHER, LOWER), HIGHER),
-    "benchmark_timeout": Variable(scalars.between(1, 10**6), 3600),
+    "benchmark_timeout": Variable(scalars.Between(1, 10**6), 3600),
     "save_baseline": Variable(scalars.boolean, False),
     "baseline_dir": Variable(scalars.text),
     "audit_speed": Variable(scalars.boolean, False),
@@ -194,11 +194,11 @@ class Policy(NamedTuple):
         return Refusal(name, self.written.get(name, self.values[name]), reason)
 
 
-def resolve(variables: Mapping[str, Any]) -> Policy:
+def resolve(variables: Mapping[str, object]) -> Policy:
     """Resolve the profile, then the variables. The keys have no prefix; null and "" mean unset."""
     given = {name: _parse(name, value) for name, value in sorted(variables.items()) if not _is_unset(name, value)}
     defaults = {name: variable.default for name, variable in VARIABLES.items()}
-    profile = PROFILES[given.get("profile", defaults["profile"])]
+    profile = PROFILES[str(given.get("profile", defaults["profile"]))]
     for name, meaning in (("profile", defaults["profile"]), ("virtual_numa", profile.get("virtual_numa"))):
         if meaning and variables.get(name, "") is None:
             reason = f'an INI file reads None as null, which would mean {meaning}; write none in lower case, or ""'
@@ -211,11 +211,11 @@ def resolve(variables: Mapping[str, Any]) -> Policy:
         policy.sources.update(dict.fromkeys(layer, source))
     for rule in policy.values["hardware"]:
         _require_valid(rule)
-    _require_no_password_in_commands(policy.values)
+    _require_no_password_in_commands(policy)
     return policy
 
 
-def _require_valid(rule: Json) -> None:
+def _require_valid(rule: hardware_rules.HardwareRule) -> None:
     """Also on nodes that it does not match, so that a slip shows on the first node and not on the last."""
     try:
         for name in rule["set"]:
@@ -226,8 +226,9 @@ def _require_valid(rule: Json) -> None:
         raise TuningError(f"{PREFIX}hardware, rule {rule['name']}: {error}") from None
 
 
-def _require_no_password_in_commands(values: Json) -> None:
+def _require_no_password_in_commands(policy: Policy) -> None:
     """A command goes into reports and into the node's log."""
+    values = policy.values
     listed = [values["bios"], *(rule["set"].get("bios") for rule in values["hardware"])]
     commands = [str(pin.get("command") or "") for pin in listed if isinstance(pin, dict)]
     if values["bmc_password"] and any(values["bmc_password"] in command for command in commands):
@@ -250,16 +251,16 @@ def site_paths(policy: Policy) -> List[str]:
     return sorted({each.path for values in variants for each in site_settings(values)})
 
 
-def shareable(policy: Policy) -> Json:
+def shareable(policy: Policy) -> Dict[str, object]:
     """The values that may go into a task's result."""
     return {name: value for name, value in policy.values.items() if name != "bmc_password"}
 
 
-def _is_unset(name: str, value: Any) -> bool:
+def _is_unset(name: str, value: object) -> bool:
     return name in VARIABLES and (value is None or value == "")
 
 
-def _parse(name: str, value: Any) -> Any:
+def _parse(name: str, value: object) -> object:
     if name not in VARIABLES:
         nearest = difflib.get_close_matches(name.lower(), VARIABLES, n=1, cutoff=0)[0]
         raise TuningError(f"{PREFIX}{name} is not a known variable; the nearest is {PREFIX}{nearest}")
