@@ -23,6 +23,10 @@ _PRECEDENCE = [
     "Where a variable takes C(keep), that leaves the setting as the node has it, even if the profile sets it.",
 ]
 _WRITTEN = "`make docs` writes this page from `tools/reference.yml` and the table of settings."
+_SPEC_HEADER = """--- # noqa: schema[role-arg-spec]
+# 'make docs' writes this file from tools/reference.yml and the table of settings.
+# ansible-lint's schema lacks aliases, so test_argument_specs.py holds the rest of the file to it.
+"""
 Spec = dict[str, Any]
 
 
@@ -119,18 +123,13 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-_Dumper.add_representer(tuple, lambda dumper, row: dumper.represent_sequence("tag:yaml.org,2002:seq", row, True))
-
-
 def _argument_specs(role: str) -> str:
     options = {PREFIX + each.name: _option(each) for each in _variables_of(role)}
     secret = options.pop(PREFIX + _SECRET, None)
     # Ansible refuses a role parameter that the spec does not name, and does not evaluate a variable that is an alias.
-    options[f"{PREFIX}*"] = {
-        "type": "raw",
-        "description": ["Any other of the collection's variables may be a role parameter too."],
-        "aliases": tuple(PREFIX + name for name in VARIABLES if PREFIX + name not in options),
-    }
+    others = ", ".join(PREFIX + name for name in VARIABLES if PREFIX + name not in options)
+    also = "Any other of the collection's variables may be a role parameter too."
+    options[f"{PREFIX}*"] = {"type": "raw", "description": also, "aliases": "OTHERS"}
     about = SOURCE["roles"][role]
     text = re.sub(r"\[(.*?)\]\((.*?)\)", lambda link: link[1], re.sub(r" See \[.*?\)\.", "", about["text"]))
     description = [*re.sub("`(.*?)`", r"C(\1)", text).split("\n"), *_PRECEDENCE[: 3 if "kind" in about else 0]]
@@ -139,7 +138,8 @@ def _argument_specs(role: str) -> str:
         hidden = {PREFIX + _SECRET: {**secret, "no_log": True}}
         entries["secrets"] = {"short_description": "The variable that is never shown", "options": hidden}
     dumped = yaml.dump({"argument_specs": entries}, Dumper=_Dumper, sort_keys=False, width=90)
-    return f"---\n# 'make docs' writes this file from tools/reference.yml and the table of settings.\n{dumped}"
+    listed = textwrap.fill(f"[{others}]", 120, initial_indent=" " * 10, subsequent_indent=" " * 11)
+    return _SPEC_HEADER + dumped.replace(" OTHERS", f"\n{listed}")
 
 
 def _variable_table(described: list[Described]) -> list[str]:

@@ -172,7 +172,7 @@ topics:
     variables:
       kernel_args:
         description: A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax is refused.
-        type: list
+        # Not a list: ansible-core 2.16 would refuse arguments that are kept in Vault.
       reboot:
         description: >-
           Whether a plan that needs a reboot gets one. With false, its boot entry is written but not used. In

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import ansiblelint
+import jsonschema
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -94,6 +96,14 @@ def test_ansibles_validator_accepts_whatever_the_planner_does(role):
 
 
 ACCEPTING = {repr(value): [name for name in VARIABLES if is_accepted(name, value)] for value in WRITTEN}
+
+
+@pytest.mark.parametrize("role", PUBLIC)
+def test_but_for_its_aliases_a_spec_meets_ansible_lints_schema(role):
+    schema = json.loads(Path(ansiblelint.__file__).with_name("schemas").joinpath("role-arg-spec.json").read_text())
+    specs = yaml.safe_load((PROJECT / f"roles/{role}/meta/argument_specs.yml").read_text())
+    del specs["argument_specs"]["main"]["options"][f"{PREFIX}*"]["aliases"]
+    jsonschema.validate(specs, schema)
 
 
 def ansible_doc(*arguments):

@@ -13,6 +13,7 @@ from plugins.module_utils.operations.plan_summary import summary
 from plugins.module_utils.policy.variables import PROFILES, resolve
 from plugins.module_utils.settings import meaning, paths
 from plugins.module_utils.settings.table import SETTINGS
+from plugins.module_utils.state import trial
 
 from .fake_kernel import THP, WORKQUEUES
 from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, plan, stage, tune
@@ -123,6 +124,7 @@ def test_each_spelling_reaches_an_interface_with_a_dot(node, name):
         ("sysctl", {"vm.drop_caches": 3}, "starts an action"),
         ("sysctl", {"kernel.modules_disabled": 1}, "without a reboot"),
         ("sysctl", {"kernel.yama.ptrace_scope": 3}, "without a reboot"),
+        ("sysctl", {"kernel.panic": 0}, "could hang"),
         ("sysctl", {"vm.dirty_ratio": 5, "vm.dirty_bytes": 8192}, "keep one"),
         ("sysfs", {"/proc/sysrq-trigger": "b"}, "begins with /sys/"),
         ("sysfs", {"/sys/../etc/passwd": "x"}, "plain name"),
@@ -158,6 +160,12 @@ def test_a_boot_applies_them_again(node):
     tune(node, only(sysctl={"vm.swappiness": 150}))
     node.reboot()
     assert node.read(SWAPPINESS) == "150"
+
+
+@pytest.mark.parametrize("delay", [trial.PANIC_DELAY_S, "77"])
+def test_a_panic_delay_outlasts_a_trial_boot(node, delay):
+    tune(node, only(sysctl={"kernel.panic": delay}, kernel_args=["audit=0", "panic=0"]))
+    assert (len(node.boots), node.read("/proc/sys/kernel/panic"), not_passing(node)) == (2, delay, {})
 
 
 def test_unset_they_add_nothing_to_a_generation(node):

@@ -13,6 +13,8 @@ from ..drivers.packages import locks
 from ..drivers.schedulers import drain
 from ..host import kernel, kernel_files
 from ..host.tree import Host
+from ..settings.plain import site_settings
+from ..settings.table import GENERAL
 from ..state import history, known_good, store, trial
 from ..state.changes import Changes
 from ..state.files import KNOWN_GOOD, KnownGood
@@ -181,7 +183,8 @@ def promote(changes: Changes, generation_id: str) -> None:
     _make_default(changes, generation_id)
     sections = drop_other_generations(changes)["sections"]
     site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or panic
-    if site_delay and site_delay != trial.PANIC_DELAY_S and host.read(_PANIC) == trial.PANIC_DELAY_S:
+    is_set_by_policy = any(each.path == _PANIC for each in site_settings(sections.get(GENERAL, {})))
+    if site_delay and not is_set_by_policy and site_delay != trial.PANIC_DELAY_S == host.read(_PANIC):
         changes.write_knob(_PANIC, trial.PANIC_DELAY_S, site_delay)
     trial.save(changes, None)
 

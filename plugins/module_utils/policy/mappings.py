@@ -23,6 +23,8 @@ def sysctls(value: object) -> Dict[str, str]:
             raise BadValue(f"the kernel sets {partner} to 0 when {name} is written, and the reverse; keep one of them")
         if _FINAL.get(name) == wanted.lstrip("<>"):
             raise BadValue(f"{name}={wanted} cannot be set back without a reboot; set it in /etc/sysctl.d")
+    if parsed.get("kernel.panic") == "0":
+        raise BadValue("with kernel.panic=0, a trial boot could hang; write node_tuning_kernel_args: panic=0")
     return parsed
 
 

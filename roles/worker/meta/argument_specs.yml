@@ -1,5 +1,6 @@
----
+--- # noqa: schema[role-arg-spec]
 # 'make docs' writes this file from tools/reference.yml and the table of settings.
+# ansible-lint's schema lacks aliases, so test_argument_specs.py holds the rest of the file to it.
 argument_specs:
   main:
     short_description: Every tuning role in its order, then the gate and verify
@@ -300,8 +301,8 @@ argument_specs:
             C(packages) from the node's repositories, a C(group) that alone may use its device,
             and that C(device) if it is not C(/dev/NAME).
       node_tuning_kernel_args:
-        type: list
-        elements: str
+        type: raw
+        default: []
         description:
           - A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax
             is refused.
@@ -424,17 +425,17 @@ argument_specs:
           - By default it is C(reports).
       node_tuning_*:
         type: raw
-        description:
-          - Any other of the collection's variables may be a role parameter too.
-        aliases: [node_tuning_bmc_password, node_tuning_drain_timeout, node_tuning_reopen_deferred,
-          node_tuning_take_over, node_tuning_rollback_to, node_tuning_max_out, node_tuning_max_out_by_group,
-          node_tuning_failure_budget, node_tuning_wave_growth, node_tuning_probes, node_tuning_probe_repeats,
-          node_tuning_probe_timeout, node_tuning_probe_memory, node_tuning_probe_path, node_tuning_probe_compiler,
-          node_tuning_probe_program, node_tuning_noise_seconds, node_tuning_noise_sync_us, node_tuning_noise_nodes,
-          node_tuning_benchmark_command, node_tuning_benchmark_score, node_tuning_benchmark_better,
-          node_tuning_benchmark_timeout, node_tuning_save_baseline, node_tuning_baseline_dir,
-          node_tuning_audit_speed, node_tuning_root, node_tuning_image_root, node_tuning_kernel_build,
-          node_tuning_build_host, node_tuning_hosts, node_tuning_serial]
+        description: Any other of the collection's variables may be a role parameter too.
+        aliases:
+          [node_tuning_bmc_password, node_tuning_drain_timeout, node_tuning_reopen_deferred, node_tuning_take_over,
+           node_tuning_rollback_to, node_tuning_max_out, node_tuning_max_out_by_group, node_tuning_failure_budget,
+           node_tuning_wave_growth, node_tuning_probes, node_tuning_probe_repeats, node_tuning_probe_timeout,
+           node_tuning_probe_memory, node_tuning_probe_path, node_tuning_probe_compiler, node_tuning_probe_program,
+           node_tuning_noise_seconds, node_tuning_noise_sync_us, node_tuning_noise_nodes, node_tuning_benchmark_command,
+           node_tuning_benchmark_score, node_tuning_benchmark_better, node_tuning_benchmark_timeout,
+           node_tuning_save_baseline, node_tuning_baseline_dir, node_tuning_audit_speed, node_tuning_root,
+           node_tuning_image_root, node_tuning_kernel_build, node_tuning_build_host, node_tuning_hosts,
+           node_tuning_serial]
   secrets:
     short_description: The variable that is never shown
     options:
