@@ -43,6 +43,12 @@ class Results(Record, total=False):
     faults: List[str]
 
 
+def _settle(changes: Changes, variables: Json, is_rollback: bool) -> None:
+    if is_rollback and variables == history.UNTUNED:
+        removal.uninstall(changes)
+    history.settle(changes, variables, is_rollback)
+
+
 def _take_step(changes: Changes, step: str, given: Given) -> Results:
     host = changes.host
     if step == "look":
@@ -59,12 +65,12 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
         return {"faults": [verify.fault(check) for check in failed if check.id.startswith("slices.")]}
     if step == "begin":
         restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
+    elif step == "forget":
+        drain.forget_ended(changes, given["settings"])
     elif step == "conclude":
         restore.conclude(changes)
     elif step == "settle":
-        if given["is_rollback"] and given["variables"] == history.UNTUNED:
-            removal.uninstall(changes)
-        history.settle(changes, given["variables"], given["is_rollback"])
+        _settle(changes, given["variables"], given["is_rollback"])
     else:
         raise TuningError(f"'{step}' is not a step of a rollout")
     return {}

@@ -51,6 +51,8 @@ class State(Record):
     failed_trial: Optional[Failure]
     history: Overview
     holder: Optional[Holder]
+    # Whether it has a lease or the record of a drain, even one that is over.
+    has_rollout_records: bool
     awaits_new_topology: bool
     # A sentence for each stored file that is damaged.
     unreadable_files: List[str]

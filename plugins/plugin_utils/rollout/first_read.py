@@ -1,14 +1,17 @@
 """A rollout's first read of a node: a single call, unless it has pins."""
 
+import contextlib
 import time
 
 from ansible.errors import AnsibleConnectionFailure
 
 from ...module_utils.common import Json, TuningError
+from ...module_utils.drivers.schedulers import drain
+from ...module_utils.operations.rollout_steps import Request
 from ...module_utils.policy.variables import FLEET_VARIABLES
 from .. import documents, report
 from ..node_planning import NodePlanner, Planned
-from . import ledger, needs
+from . import identity, ledger, needs
 from .progress import one_line
 from .unfinished import Unfinished
 
@@ -24,6 +27,23 @@ def _plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
             if time.monotonic() >= deadline:
                 raise
             time.sleep(_PAUSE_S)
+
+
+def _clear_rollout_records(planner: NodePlanner, planned: Planned) -> None:
+    """A run that was killed just after it resumed the node leaves them. They are no reason for another drain."""
+    holder = planned.facts["state"]["holder"]
+    request: Request = {
+        "owner": identity.own(),
+        "seconds": _PAUSE_S,
+        "claims": True,
+        "replaces": holder["id"] if holder else None,
+        "releases": True,
+        "steps": ["forget"],
+        "given": {"settings": drain.settings_of(planned.policy.values)},
+    }
+    # If another rollout has come first, or the node has gone, the next run does it.
+    with contextlib.suppress(AnsibleConnectionFailure, TuningError):
+        planner.call("node_turn", {"request": request})
 
 
 def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
@@ -52,5 +72,7 @@ def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)
         if not is_out:
             unfinished.remove()
+        if state == ledger.COMPLIES and planned.facts["state"]["has_rollout_records"]:
+            _clear_rollout_records(planner, planned)
     found = {"state": state, "detail": detail, "hardware": needs.hardware_class(planned), "is_out": is_out}
     return {**entry, **found, "is_unread": False}

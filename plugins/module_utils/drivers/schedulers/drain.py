@@ -224,6 +224,13 @@ def resume(changes: Changes, settings: SchedulerSettings) -> SchedulerState:
     return read_state(host, settings)
 
 
+def forget_ended(changes: Changes, settings: SchedulerSettings) -> None:
+    """A record that outlived its drain would make someone's later drain without a reason look like ours."""
+    found = read_state(changes.host, settings)
+    if not found["is_ours"] and not found["is_held"]:
+        DRAIN.save(changes, None)
+
+
 def require_answer(found: SchedulerState) -> SchedulerState:
     if found["state"] == UNKNOWN:
         raise TuningError(describe(found))
