@@ -41,6 +41,13 @@ def test_a_rejection_and_a_failed_probe_show_however_many_checks_fail(tmp_path):
     assert {"  rejected: gate: n1", "  probe not ok: io (busy): n1", "  CPU time miscounted: accounting: n1"} < {*lines}
 
 
+def test_a_damaged_file_on_a_node_is_named(tmp_path):
+    node = measured_node(SMALL)
+    node["facts"]["state"] = {"unreadable_files": ["/var/lib/node-tuning/history.json is damaged or unreadable"]}
+    save(tmp_path, "n1", node)
+    assert "  unreadable file: /var/lib/node-tuning/history.json: n1" in summarise(examine(tmp_path)).splitlines()
+
+
 def test_damaged_files_are_named_and_the_rest_are_read(tmp_path):
     for name in ("n10", "n9", "images/el9"):
         save(tmp_path, name, document())

@@ -79,6 +79,8 @@ def read_node(name: str, document: Json) -> Node:
     status, problems = _verdict(whole)
     runs, probe_problems, details = read_probes(whole.part("probes"))
     problems += probe_problems + read_failed_probes(whole.part("failed_probes", {}))
+    for fault in facts.part("state", {}).texts("unreadable_files", []):
+        problems.append(Problem("unreadable file", fault.partition(" ")[0], f"{fault}."))
     details["read_at"] = read_at = whole.text("read_at", "")
     if whole.has("out_of_date"):
         reason = f"The last run could not read or plan it: {whole.part('out_of_date').text('reason')}"
