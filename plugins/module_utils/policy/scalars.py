@@ -1,7 +1,7 @@
 """Parsers for single values. Text from -e or an INI inventory gives what the typed value gives."""
 
 import re
-from typing import Callable, Dict, List, NamedTuple, Sequence, Tuple, TypeVar, Union
+from typing import Callable, Dict, List, Sequence, TypeVar, Union
 
 from ..common import BOOLEANS, BadValue
 from ..values import cmdline, cpulist, sizes
@@ -58,18 +58,15 @@ def seconds(value: object) -> int:
     return whole_number(value)
 
 
-class OneOf(NamedTuple):
-    choices: Tuple[str, ...]
+class OneOf:
+    def __init__(self, *choices: str) -> None:
+        self.choices = choices
 
     def __call__(self, value: object) -> str:
         word = str(value).strip().lower().replace("-", "_")
         if word not in self.choices:
             raise BadValue("write one of " + ", ".join(self.choices))
         return word
-
-
-def one_of(*choices: str) -> OneOf:
-    return OneOf(choices)
 
 
 def or_word(word: str, parser: Parser[Parsed]) -> Parser[Union[str, Parsed]]:
@@ -146,9 +143,9 @@ def kernel_arguments(value: object) -> List[str]:
     return arguments
 
 
-class Between(NamedTuple):
-    least: int
-    most: int
+class Between:
+    def __init__(self, least: int, most: int) -> None:
+        self.least, self.most = least, most
 
     def __call__(self, value: object) -> int:
         if not self.least <= whole_number(value) <= self.most:

@@ -53,7 +53,7 @@ _unit_names = scalars.words(
 def _parser_of(setting: table.Setting) -> scalars.Parser[object]:
     kind = setting.kind
     if isinstance(kind, table.Choice):
-        return scalars.one_of(*kind.words, KEEP)
+        return scalars.OneOf(*kind.words, KEEP)
     if isinstance(kind, table.Word):
         return scalars.matching("[a-z_]+", f"a {setting.name}, such as {kind.example}, or {KEEP}")
     if isinstance(kind, table.Integer):
@@ -63,7 +63,7 @@ def _parser_of(setting: table.Setting) -> scalars.Parser[object]:
 
 # What a node is to be. A rollback takes these from the node's history.
 NODE_VARIABLES: Dict[str, Variable] = {
-    "profile": Variable(scalars.one_of(*PROFILES), "throughput"),
+    "profile": Variable(scalars.OneOf(*PROFILES), "throughput"),
     **{name: Variable(_parser_of(setting), KEEP) for name, setting in table.WITH_VARIABLES.items()},
     "sysctl": Variable(mappings.sysctls, {}, is_list=True),
     "sysfs": Variable(mappings.sysfs, {}, is_list=True),
@@ -72,7 +72,7 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "system_memory": Variable(scalars.amount),
     "hugepages": Variable(pools.pools, [], is_list=True),
     "hugetlbfs_mounts": Variable(pools.mounts, [], is_list=True),
-    "virtual_numa": Variable(scalars.one_of("none", "fake", "acpi"), "none"),
+    "virtual_numa": Variable(scalars.OneOf("none", "fake", "acpi"), "none"),
     "slices": Variable(scalars.boolean),
     "switch_to_cgroup_v2": Variable(scalars.boolean, False),
     "cpu_isolation": Variable(scalars.boolean),
@@ -86,8 +86,8 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "job_swap": Variable(scalars.boolean, True),
     "protect_scheduler": Variable(scalars.boolean, False),
     "hugetlb_limits": Variable(scalars.boolean),
-    "huge_malloc": Variable(scalars.one_of("none", "opt_in", "all"), "none"),
-    "huge_malloc_method": Variable(scalars.one_of(AUTO, "glibc", *ALLOCATORS), AUTO),
+    "huge_malloc": Variable(scalars.OneOf("none", "opt_in", "all"), "none"),
+    "huge_malloc_method": Variable(scalars.OneOf(AUTO, "glibc", *ALLOCATORS), AUTO),
     "huge_malloc_package": Variable(job_software.package),
     "run_group": Variable(scalars.account),
     "single_copy": Variable(scalars.boolean, False),
@@ -96,7 +96,7 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "kernel": Variable(pins.kernel, is_list=True),
     "microcode": Variable(pins.microcode, [], is_list=True),
     "bios": Variable(pins.bios, is_list=True),
-    "tuned": Variable(scalars.one_of(AUTO, "replace", "coexist"), AUTO),
+    "tuned": Variable(scalars.OneOf(AUTO, "replace", "coexist"), AUTO),
 }
 TUNING_VARIABLES: Dict[str, Variable] = {
     **NODE_VARIABLES,
@@ -108,7 +108,7 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "bmc_timeout": Variable(scalars.seconds, 60),
     "bmc_system": Variable(scalars.text),
     "hardware": Variable(hardware_rules.rules, [], is_list=True),
-    "scheduler": Variable(scalars.one_of(AUTO, "none", *SCHEDULERS), AUTO),
+    "scheduler": Variable(scalars.OneOf(AUTO, "none", *SCHEDULERS), AUTO),
     "scheduler_node": Variable(scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,252}", "one node's name")),
     "state_command": Variable(scalars.text),
     "drain_command": Variable(scalars.text),
@@ -116,7 +116,7 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "drain_timeout": Variable(rollouts.duration, 3600),
     "reopen_deferred": Variable(scalars.boolean, False),
     "take_over": Variable(scalars.boolean, False),
-    "rollback_to": Variable(scalars.one_of("previous", "untuned"), "previous"),
+    "rollback_to": Variable(scalars.OneOf("previous", "untuned"), "previous"),
     "max_out": Variable(rollouts.cap, "10%"),
     "max_out_by_group": Variable(rollouts.caps_by_group, {}, is_list=True),
     "failure_budget": Variable(rollouts.count_or_share, 0),
@@ -128,14 +128,14 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "health_command": Variable(scalars.text),
     "health_timeout": Variable(scalars.seconds, 300),
     "gate": Variable(scalars.boolean, False),
-    "gate_metrics": Variable(scalars.words(scalars.one_of(*METRIC_NAMES)), [], is_list=True),
+    "gate_metrics": Variable(scalars.words(scalars.OneOf(*METRIC_NAMES)), [], is_list=True),
     "gate_tolerance": Variable(measuring.share, 0.05),
     "gate_repeats": Variable(measuring.gate_repeats, 5),
     "accept_cost": Variable(measuring.reason),
 }
 # These say how to look at a node, and are all that an audit reads.
 _LOOKING_VARIABLES: Dict[str, Variable] = {
-    "probes": Variable(scalars.words(scalars.one_of(*METRICS)), [], is_list=True),
+    "probes": Variable(scalars.words(scalars.OneOf(*METRICS)), [], is_list=True),
     "probe_repeats": Variable(measuring.repeats, 3),
     "probe_timeout": Variable(scalars.seconds, 120),
     "probe_memory": Variable(scalars.amount, "50%"),
@@ -147,7 +147,7 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "noise_nodes": Variable(scalars.Between(1, 10**9), 1000),
     "benchmark_command": Variable(scalars.text),
     "benchmark_score": Variable(measuring.score_pattern),
-    "benchmark_better": Variable(scalars.one_of(HIGHER, LOWER), HIGHER),
+    "benchmark_better": Variable(scalars.OneOf(HIGHER, LOWER), HIGHER),
     "benchmark_timeout": Variable(scalars.Between(1, 10**6), 3600),
     "save_baseline": Variable(scalars.boolean, False),
     "baseline_dir": Variable(scalars.text),
