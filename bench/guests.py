@@ -1,16 +1,17 @@
 """The same guest untuned, under TuneD's cpu-partitioning and under partitioned. Only counts and shares are shown."""
 
 import argparse
+import io
 import json
 import shlex
 import subprocess
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
 from lab.guest import Guest, LabError
 from plugins.module_utils.policy.variables import resolve
-from plugins.plugin_utils import zipapp
 from plugins.plugin_utils.probe_program import program_for
 
 from .playbook_cost import PROJECT
@@ -62,10 +63,19 @@ SETUPS: dict[str, Callable[[Guest], None]] = {
 }
 
 
+def _product_archive() -> bytes:
+    """All of module_utils, since the zipapp leaves the probes out."""
+    source, stream = PROJECT / "plugins/module_utils", io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        for path in source.rglob("*.py"):
+            archive.writestr(f"node_tuning/{path.relative_to(source)}", path.read_bytes())
+    return stream.getvalue()
+
+
 def _install(guest: Guest) -> None:
     files = {
         "in_guest.py": Path(__file__).with_name("in_guest.py").read_bytes(),
-        "node-tuning": zipapp.build("/usr/bin/python3"),
+        "product.zip": _product_archive(),
         "probe": program_for("x86_64", resolve({}).values).read_bytes(),
     }
     for name, data in files.items():

@@ -1,4 +1,4 @@
-"""Runs as root in a benchmark guest, beside the zipapp and the timing program. Prints one JSON object."""
+"""Runs as root in a benchmark guest, beside product.zip and the timing program. Prints one JSON object."""
 
 import contextlib
 import json
@@ -22,13 +22,13 @@ DAEMON_STEPS_PER_S, FILE_BYTES, KEPT_BYTES = 50, (4096, 65536), 16384
 
 
 def _product(module: str) -> Any:
-    sys.path.insert(0, str(HERE / "node-tuning"))
+    sys.path.insert(0, str(HERE / "product.zip"))
     return import_module(f"node_tuning.{module}")
 
 
 def _probe(name: str, cpus: str) -> Any:
     settings = _product("policy.variables").resolve({"noise_seconds": NOISE_S}).values
-    run_probes, host = _product("probes.suite").run_probes, _product("host.tree").Host()
+    run_probes, host = _product("operations.probes.suite").run_probes, _product("host.tree").Host()
     result = run_probes(host, str(HERE / "probe"), [name], cpus, 1, settings)["probes"][name]
     if result["status"] != "ok":
         sys.exit(f"{name}: {result['message']}")
@@ -55,7 +55,7 @@ def noise() -> dict[str, Any]:
 def interrupts() -> dict[str, Any]:
     """The network load arrives on standard input, and lasts as long as the caller sends."""
     host, devices = _product("host.tree").Host(), _product("host.interrupts")
-    count = _product("probes.noise").interrupt_counts
+    count = _product("operations.probes.noise").interrupt_counts
     movable = {str(irq.number) for irq in devices.read_interrupts(host) if devices.is_movable(host, irq)}
     before = count(host.read("/proc/interrupts"))
     writing = "while :; do dd if=/dev/zero of=/var/tmp/load$$ bs=64k count=256 oflag=direct status=none; done"

@@ -55,7 +55,7 @@ def test_a_node_whose_rollback_fails_too_stays_drained_with_the_reason(fleet):
 def test_a_canary_that_never_returns_stops_it_and_the_next_run_too(fleet):
     policy = {**LIVE, "kernel_args": ["lab.case=lost"], "reboot_timeout": 30}
     run = fleet.start("rollout", **policy)
-    run.reach("Select it for the next boot alone")
+    run.reach("Select the generation for the next boot only")
     until(lambda: not fleet.guests["n1"].boot_id())
     fleet.guests["n1"].power_off()
     assert "Stopped: the canary n1 failed" in run.finish(succeeds=False)
