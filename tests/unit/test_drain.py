@@ -166,7 +166,7 @@ def test_a_sites_state_is_one_of_four_words_and_not_ours_without_a_record(node, 
 
 
 def test_one_command_alone_needs_a_scheduler_for_the_rest(node):
-    with pytest.raises(Refusal, match="needs node_tuning_state_command and node_tuning_resume_command"):
+    with pytest.raises(Refusal, match="also set node_tuning_state_command and node_tuning_resume_command"):
         plan(node, only(drain_command="true"))
 
 

@@ -36,8 +36,8 @@ def test_the_method_follows_glibc(node, monkeypatch, glibc, method):
     [
         ({"huge_malloc_method": "glibc"}, "glibc 2.34; write mimalloc"),
         ({"huge_malloc_method": "libhugetlbfs"}, "glibc 2.34; write mimalloc"),
-        ({"hugepages": []}, "no pages to use"),
-        ({"hugepages": [{"size": "1G", "count": 2}]}, "no pages to use"),
+        ({"hugepages": []}, "no suitable pages are planned"),
+        ({"hugepages": [{"size": "1G", "count": 2}]}, "no suitable pages are planned"),
     ],
 )
 def test_what_cannot_work_is_refused(node, monkeypatch, more, said):

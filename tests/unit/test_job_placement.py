@@ -85,7 +85,8 @@ def test_a_scheduler_that_cannot_be_told_is_kept_from_starting(node):
     spoil_the_next_boot(node)
     scheduler.answers = False
     node.reboot()
-    assert (scheduler.is_running, "closed to jobs, since it fails slices.system_cpus" in node.journal) == (False, True)
+    assert not scheduler.is_running
+    assert "closed to jobs, since its check failed: slices.system_cpus" in node.journal
     scheduler.answers = True
     assert (cli.main(["resume"], node), scheduler.is_running) == (0, True)
 
