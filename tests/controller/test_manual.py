@@ -2,6 +2,7 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 
@@ -74,10 +75,19 @@ def test_the_worked_example_of_an_area_applies_and_verifies(tmp_path):
     (source,) = re.findall(r"(?s)```python\n(.*?)```", (PROJECT / "docs/development/architecture.md").read_text())
     defined = {"__package__": "plugins.module_utils.areas", "__name__": "example"}
     exec(source, defined)
-    area, node = defined["SamePageMerging"](), FakeKernel(tmp_path)
-    node.machine.write("sys/kernel/mm/ksm/run", 1)
-    section = area.plan(type("Context", (), {"values": {"ksm": 0}}))
+    area, node, mask = defined["Steering"](), FakeKernel(tmp_path), defined["_MASK"]
+    node.machine.write(mask, "00")
+    context = SimpleNamespace(values={"steering": False}, cpus=SimpleNamespace(housekeeping={0, 1}))
+    assert area.plan(context) is None
+    context.values["steering"] = True
+    section = area.plan(context)
     live = LiveNode(node, {"sections": {area.name: section}})
     assert [check.status for check in area.verify(section, live)] == ["fail"]
     area.apply(section, live, Claims(Changes(node), area.name))
     assert [check.status for check in area.verify(section, live)] == ["pass"]
+    Claims(Changes(node), area.name).finish()
+    assert node.read(mask) == "00"
+
+
+def test_no_page_has_a_placeholder_or_a_check_without_its_sentence():
+    assert [page.name for page in PAGES if re.search(r"@@|(pass|fail) {3,}\(", page.read_text())] == []
