@@ -1,7 +1,6 @@
 """Amounts of memory. Everything is counted in KiB, and every unit is binary, as in the kernel."""
 
 import re
-from fractions import Fraction
 from typing import Iterable, List, Sequence
 
 from ..common import BadValue, Record
@@ -10,6 +9,7 @@ MIB = 1024
 GIB = 1024 * MIB
 _UNITS = {"k": 1, "m": MIB, "g": GIB, "t": 1024 * GIB}
 _NUMBER = r"([0-9]{1,15}(?:\.[0-9]{1,6})?)\s*"
+_MILLION = 10**6
 
 
 class Pool(Record):
@@ -20,11 +20,17 @@ class Pool(Record):
     count: int
 
 
+def _millionths(number: str) -> int:
+    """Exact, as a float is not. The fractions module would slow the start of every job under 'node-tuning run'."""
+    whole, _point, decimals = number.partition(".")
+    return int(whole + decimals.ljust(6, "0"))
+
+
 def parse(text: str) -> int:
     match = re.fullmatch(_NUMBER + r"([kmgt])(?:i?b?)", text.strip().lower())
     if not match:
         raise BadValue("a size needs a number and a unit, such as 2M or 1.5G")
-    return int(Fraction(match.group(1)) * _UNITS[match.group(2)])
+    return _millionths(match.group(1)) * _UNITS[match.group(2)] // _MILLION
 
 
 def parse_amount(text: str, whole_kib: int) -> int:
@@ -35,9 +41,9 @@ def parse_amount(text: str, whole_kib: int) -> int:
         except BadValue:
             raise BadValue("write a size with its unit, such as 8G, or a share, such as 10%") from None
     match = re.fullmatch(_NUMBER + "%", text.strip())
-    if not match or Fraction(match.group(1)) > 100:
+    if not match or _millionths(match.group(1)) > 100 * _MILLION:
         raise BadValue("a share is a number from 0% to 100%, such as 10% or 2.5%")
-    return int(whole_kib * Fraction(match.group(1)) / 100)
+    return whole_kib * _millionths(match.group(1)) // (100 * _MILLION)
 
 
 def render(kib: int) -> str:
