@@ -40,7 +40,7 @@ def test_the_example(node):
     assert (node.read(PATH), checks(node)[CHECK].status) == ("50", "pass")
     assert "vm.vfs_cache_pressure = 50" in node.read("/run/sysctl.d/zz-node-tuning-settings.conf")
     node.machine.write(PATH, 70)
-    assert (checks(node)[CHECK].status, checks(node)[CHECK].blocks) == ("fail", True)
+    assert (checks(node)[CHECK].status, checks(node)[CHECK].rule.blocks) == ("fail", True)
     stage(node, only())
     assert node.read(PATH) == "100"
 

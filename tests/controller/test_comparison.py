@@ -135,10 +135,13 @@ def test_each_purpose_has_its_probes():
     assert measuring.chosen_probes(resolve({"probes": "Noise"}).values, "gate") == ["noise", "bandwidth", "throughput"]
 
 
-def is_due(reasons=(), work=(), is_under_way=False, awaits_promotion=False, default="base", steps=(), **variables):
+def is_due(reasons=(), work=(), is_under_way=False, trial=None, default="base", steps=(), **variables):
+    """During a trial, which is "booted" or "passed", the node runs the plan's generation."""
+    running = "abc" if trial else "base"
     plan = {"blockers": [], "steps": steps, "reboot_reasons": reasons, "generation": {"id": "abc"}}
-    survey = {"work": work, "awaits_promotion": awaits_promotion, "gate": {"is_under_way": is_under_way}}
-    facts = {"is_booted": True, "boot": {"default": default}, "state": {"running_id": "base", "booted_id": "base"}}
+    gate = {"is_under_way": is_under_way, "has_passed": trial == "passed"}
+    survey = {"work": work, "awaits_promotion": bool(trial), "gate": gate}
+    facts = {"is_booted": True, "boot": {"default": default}, "state": {"running_id": running, "booted_id": running}}
     return measuring.gate_is_due(resolve({"gate": True, **variables}).values, plan, facts, survey)
 
 
@@ -154,9 +157,14 @@ def test_the_gate_is_due_only_for_a_change_that_takes_effect():
 
 
 def test_a_running_trial_is_not_promoted_past_the_gate():
-    assert is_due(awaits_promotion=True, is_under_way=True)
+    assert is_due(trial="booted", is_under_way=True)
     with pytest.raises(TuningError, match="has not become its default"):
-        is_due(awaits_promotion=True)
+        is_due(trial="booted")
+
+
+def test_the_gate_lets_a_promotion_that_was_cut_short_finish():
+    assert not is_due(trial="passed")
+    assert not is_due(trial="booted", default="abc")
 
 
 def test_a_trial_needs_the_running_generation_as_its_way_back():
