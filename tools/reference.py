@@ -15,17 +15,23 @@ from plugins.module_utils.settings import paths, table
 
 PROJECT = Path(__file__).resolve().parent.parent
 SOURCE = yaml.safe_load((PROJECT / "tools/reference.yml").read_text())
-# Ansible checks only main, and its check would print a password that is not a valid template.
-_SECRET = "bmc_password"
+# Not main, which Ansible would check before the role runs. That check refuses a role parameter that the spec does not
+# name, and prints a password that is not a valid template.
+ENTRY_POINT = "variables"
 _PRECEDENCE = [
     "A hardware rule overrides a variable, a variable the profile, and the profile the default.",
     "Null or an empty string means unset.",
     "Where a variable takes C(keep), that leaves the setting as the node has it, even if the profile sets it.",
 ]
 _WRITTEN = "`make docs` writes this page from `tools/reference.yml` and the table of settings."
-_SPEC_HEADER = """--- # noqa: schema[role-arg-spec]
+_ANSIBLE_DOC = (
+    "`ansible-doc -t role hpc.node_tuning.ROLE` shows the variables of one role, and for `plan` all of them. They are "
+    f"under the entry point `{ENTRY_POINT}`, which is not one to run. Under `main`, Ansible would check them before "
+    "the collection does, refuse a role parameter that belongs to another role, and might print the BMC's password."
+)
+_SPEC_HEADER = f"""---
 # 'make docs' writes this file from tools/reference.yml and the table of settings.
-# ansible-lint's schema lacks aliases, so test_argument_specs.py holds the rest of the file to it.
+# The entry point '{ENTRY_POINT}' is for ansible-doc alone. The collection checks the values itself.
 """
 Spec = dict[str, Any]
 
@@ -62,13 +68,21 @@ def _entry_of(setting: table.Setting) -> Spec:
     return {**entry, "type": "str"} if isinstance(setting.kind, table.Word) else entry
 
 
+def _type_of(parse: scalars.Parser[object]) -> str:
+    if parse is scalars.boolean:
+        return "bool"
+    if isinstance(parse, scalars.Between) or parse is scalars.seconds:
+        return "int"
+    return "str" if isinstance(parse, scalars.OneOf) or parse is scalars.text else "raw"
+
+
 def variables() -> list[Described]:
     described = []
     for title, topic in SOURCE["topics"].items():
         plain = {name: _entry_of(each) for name, each in table.WITH_VARIABLES.items() if each.area == topic.get("area")}
         for name, entry in {**topic["variables"], **plain}.items():
             variable = VARIABLES[name]
-            kind = entry.get("type", "str" if isinstance(variable.parse, scalars.OneOf) else "raw")
+            kind = entry.get("type", _type_of(variable.parse))
             roles, default = entry.get("roles", topic["roles"]), entry.get("default", variable.default)
             described.append(Described(name, title, roles, entry["description"], kind, _values(name), default))
     return described
@@ -95,14 +109,21 @@ def _defaults(variable: Described) -> list[str]:
 
 
 def _option(variable: Described) -> Spec:
-    """Ansible's choices would refuse "" and mixed case, and with a default, any type but raw would refuse null."""
-    values = [f"It takes {variable.values}."] if variable.values else []
-    option: Spec = {"type": variable.type, **({"elements": "str"} if variable.type == "list" else {})}
-    is_in_a_profile = any(variable.name in profile for profile in PROFILES.values())
-    if variable.type == "raw" and variable.default is not None and not is_in_a_profile:
-        return {**option, "default": variable.default, "description": [variable.description, *values]}
-    more = " ".join([*values, *_defaults(variable)])
-    return {**option, "description": list(filter(None, [variable.description, more]))}
+    """What the spec's own fields cannot say goes into the description: a range, or a default that a profile changes."""
+    parse, description = VARIABLES[variable.name].parse, [variable.description]
+    kind, _of, elements = variable.type.partition(" of ")
+    option: Spec = {"type": kind, **({"elements": elements} if elements else {})}
+    if isinstance(parse, scalars.OneOf):
+        option["choices"] = list(parse.choices)
+    elif variable.values and kind != "bool":
+        description.append(f"It takes {variable.values}.")
+    if any(variable.name in profile for profile in PROFILES.values()):
+        description.append(" ".join(_defaults(variable)))
+    elif variable.default is not None:
+        option["default"] = variable.default
+    if variable.name == "bmc_password":
+        option["no_log"] = True
+    return {**option, "description": list(filter(None, description))}
 
 
 def _variables_of(role: str) -> list[Described]:
@@ -112,7 +133,9 @@ def _variables_of(role: str) -> list[Described]:
     shared = {"each_tuning_role"} if kind in ("tuning", "whole") else set()
     if kind == "whole":
         shared |= {name for name, other in SOURCE["roles"].items() if other.get("kind") == "tuning"}
-    return own + [each for each in described if shared.intersection(each.roles) and each not in own]
+    # The role plan also lists those that only a playbook reads, so that ansible-doc has one page with them all.
+    rest = described if role == "plan" else [each for each in described if shared.intersection(each.roles)]
+    return own + [each for each in rest if each not in own]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -125,21 +148,11 @@ class _Dumper(yaml.SafeDumper):
 
 def _argument_specs(role: str) -> str:
     options = {PREFIX + each.name: _option(each) for each in _variables_of(role)}
-    secret = options.pop(PREFIX + _SECRET, None)
-    # Ansible refuses a role parameter that the spec does not name, and does not evaluate a variable that is an alias.
-    others = ", ".join(PREFIX + name for name in VARIABLES if PREFIX + name not in options)
-    also = "Any other of the collection's variables may be a role parameter too."
-    options[f"{PREFIX}*"] = {"type": "raw", "description": also, "aliases": "OTHERS"}
     about = SOURCE["roles"][role]
     text = re.sub(r"\[(.*?)\]\((.*?)\)", lambda link: link[1], re.sub(r" See \[.*?\)\.", "", about["text"]))
     description = [*re.sub("`(.*?)`", r"C(\1)", text).split("\n"), *_PRECEDENCE[: 3 if "kind" in about else 0]]
-    entries = {"main": {"short_description": about["summary"], "description": description, "options": options}}
-    if secret:
-        hidden = {PREFIX + _SECRET: {**secret, "no_log": True}}
-        entries["secrets"] = {"short_description": "The variable that is never shown", "options": hidden}
-    dumped = yaml.dump({"argument_specs": entries}, Dumper=_Dumper, sort_keys=False, width=90)
-    listed = textwrap.fill(f"[{others}]", 120, initial_indent=" " * 10, subsequent_indent=" " * 11)
-    return _SPEC_HEADER + dumped.replace(" OTHERS", f"\n{listed}")
+    entry = {"short_description": about["summary"], "description": description, "options": options}
+    return _SPEC_HEADER + yaml.dump({"argument_specs": {ENTRY_POINT: entry}}, Dumper=_Dumper, sort_keys=False, width=90)
 
 
 def _variable_table(described: list[Described]) -> list[str]:
@@ -170,15 +183,18 @@ def _wrapped(paragraph: str) -> str:
     return textwrap.fill(paragraph, 120, break_long_words=False, break_on_hyphens=False)
 
 
+def _fixed_value(kind: table.Fixed) -> str:
+    """In words, where the area works it out. A name that has no words here stops 'make docs'."""
+    return kind.value.format(housekeeping_cpus="The housekeeping CPUs") if "{" in kind.value else f"`{kind.value}`"
+
+
 def _variables() -> list[str]:
     blocks = ["# Variables", _WRITTEN, _wrapped(_prose(_PRECEDENCE))]
-    blocks.append(
-        "`ansible-doc -t role hpc.node_tuning.ROLE` shows those of one role. The default profile is `throughput`."
-    )
+    blocks += ["The default profile is `throughput`.", _wrapped(_ANSIBLE_DOC)]
     for title, topic in SOURCE["topics"].items():
         blocks += [f"## {title}", *_variable_table([each for each in variables() if each.topic == title])]
         fixed = [
-            [f"`{paths.dotted(each.path)}`", f"`{each.kind.value}`", each.description]
+            [f"`{paths.dotted(each.path)}`", _fixed_value(each.kind), each.description]
             for each in table.SETTINGS
             if isinstance(each.kind, table.Fixed) and each.area == topic.get("area")
         ]

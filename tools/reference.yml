@@ -3,8 +3,9 @@
 # plugins/module_utils/settings/table.py, and join the topic of their area. Choices, ranges, defaults and the profiles'
 # values come from policy/variables.py.
 #
-# A variable has its topic's roles unless it names its own. Its type is str if it has choices, and otherwise raw unless
-# it names one: bool, int and dict would refuse "", which means unset, and list would refuse a lone mapping.
+# A variable has its topic's roles unless it names its own. Its type is bool, int or str where its parser tells, and
+# otherwise raw unless it names one, such as dict or "list of str". Leave it raw if it takes several forms, such as a
+# number or keep. The types only describe: the planner checks the values, and also takes them as text from -e.
 topics:
   Profile and hardware rules:
     roles: []
@@ -18,6 +19,7 @@ topics:
           A list of at most 256 rules, each with a C(name), what to C(match) and the variables to C(set). The first that
           matches overrides the profile and the variables. See C(docs/reference/profiles.md).
         roles: [each_tuning_role]
+        type: list of dict
       tuned:
         description: >-
           What to do about TuneD. With C(auto), a conflict with its profile blocks the run. C(replace) keeps TuneD from
@@ -56,7 +58,7 @@ topics:
         description: >-
           A list of further services or mount units that work for the jobs, and so are not confined. A name without
           C(.service) or C(.mount) is a service. They add to the built-in list.
-        type: list
+        type: list of str
       virtual_numa:
         description: >-
           How the system gets NUMA nodes of its own. C(fake) uses the C(numa=fake) kernel argument, and C(acpi) a
@@ -79,12 +81,12 @@ topics:
         description: >-
           A list of further kernel threads that CPU isolation does not move, by name, with C(*) and C(?) as wildcards.
           They add to the built-in list.
-        type: list
+        type: list of str
       exempt_interrupts:
         description: >-
           A list of further interrupts that CPU isolation does not move, by their handlers' names, with C(*) and C(?) as
           wildcards. They add to the built-in list.
-        type: list
+        type: list of str
 
   Huge pages:
     roles: [hugepages]
@@ -97,10 +99,12 @@ topics:
           a percentage of the jobs' memory) and C(per_node) (a mapping of physical node numbers to counts).
           C(overcommit) limits the pages taken on demand, as a count, a size or a percentage of the jobs' memory. The
           profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here replaces it.
+        type: list of dict
       hugetlbfs_mounts:
         description: >-
           A list of mounts, such as C({path: /dev/hugepages-1G, size: 1G}), where C(size) is the page size. C(owner) and
           C(group) are names or numbers, and default to root. C(mode) must be quoted, and defaults to 1770.
+        type: list of dict
       hugetlb_limits:
         description: >-
           Whether huge pages on demand are held to each job's memory limit. By default they are, if the node has the
@@ -135,11 +139,13 @@ topics:
           Names are dotted or slashed, and may have wildcards. A value of C(">N") is a floor and C("<N") a ceiling,
           which leave the original value where it meets them. A profile yields to this mapping. An entry that is taken
           out gets its original value back.
+        type: dict
       sysfs:
         description: >-
           A mapping of paths under C(/sys) to values, such as C({/sys/block/*/queue/read_ahead_kb: 4096}). It works as
           C(node_tuning_sysctl) does. Where two paths name one file, the more exact one wins. Quote words that YAML
           reads as true or false, such as C("on").
+        type: dict
 
   What jobs use:
     roles: [job_runtime]
@@ -166,13 +172,14 @@ topics:
         description: >-
           A list of out-of-tree modules to load at boot. Each has a C(name), and may have C(packages) from the node's
           repositories, a C(group) that alone may use its device, and that C(device) if it is not C(/dev/NAME).
+        type: list of dict
 
   Kernel arguments and reboots:
     roles: [boot]
     variables:
       kernel_args:
         description: A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax is refused.
-        # Not a list: ansible-core 2.16 would refuse arguments that are kept in Vault.
+        type: list of str
       reboot:
         description: >-
           Whether a plan that needs a reboot gets one. With false, its boot entry is written but not used. In
@@ -190,7 +197,6 @@ topics:
         description: >-
           A shell command that runs on the node after a trial boot has passed its checks. The generation becomes the
           default only if it exits with 0. A rollout runs it again before it opens the node.
-        type: str
       health_timeout:
         description: How many seconds the health command may take, 1 or more.
 
@@ -207,15 +213,16 @@ topics:
           A list of pins, each with a CPU's C(signature), such as C(06-3f-02), and a C(revision), such as C(0x3a). A pin
           may have a C(minimum) in place of the C(revision), and the vendor's C(files) on the controller.
         roles: [microcode]
+        type: list of dict
       kernel_build:
         description: What C(build_kernel.yml) builds, as the C(build) option of M(hpc.node_tuning.node_kernel_build).
         roles: [build_kernel]
+        type: dict
       build_host:
         description: >-
           The host on which C(build_kernel.yml) builds. It fills a play keyword, so it works only with C(-e). The
           default is C(localhost).
         roles: []
-        type: str
 
   BIOS:
     roles: [bios]
@@ -223,6 +230,7 @@ topics:
       bios:
         description: >-
           A mapping of C(attributes), the C(version) in quotes, and the site's C(command) that installs that version.
+        type: dict
       bmc_url:
         description: >-
           The node's BMC, as a host name or as C(https://HOST:PORT). Without it, BIOS attributes go through
@@ -230,7 +238,6 @@ topics:
         type: str
       bmc_username:
         description: The account at the BMC.
-        type: str
       bmc_password:
         description: The password of C(node_tuning_bmc_username). Keep it in Ansible Vault.
         type: str
@@ -245,7 +252,6 @@ topics:
         description: How many seconds to wait for each answer of the BMC, and for Dell's job to be scheduled.
       bmc_system:
         description: The id of the node among the BMC's systems. It is needed only where there are several.
-        type: str
 
   Scheduler:
     roles: [scheduler]
@@ -262,15 +268,12 @@ topics:
         description: >-
           A shell command, run on the node as root, that prints C(open), C(draining), C(drained) or C(down), and then
           the drain's reason if it has one. It replaces the scheduler's own query.
-        type: str
       drain_command:
         description: >-
           A shell command that stops new jobs on the node C($NODE_TUNING_NODE), with the reason C($NODE_TUNING_REASON),
           and leaves the running ones alone. It may be run again on a drained node.
-        type: str
       resume_command:
         description: A shell command that undoes C(node_tuning_drain_command).
-        type: str
 
   Rollouts:
     roles: []
@@ -289,6 +292,7 @@ topics:
         description: >-
           The most nodes of an inventory group that may be out of service, as a mapping such as C({rack*: 2, gpu: 25%}).
           Each matching group gets the cap.
+        type: dict
       failure_budget:
         description: >-
           How many nodes may fail, be lost or be rolled back before the rollout stops, as a count or a share. A canary's
@@ -313,11 +317,12 @@ topics:
           default is C(site.score) where there is a benchmark command, and otherwise C(bandwidth.triad_mb_s) and
           C(throughput.compute).
         roles: [worker, benchmark]
-        type: list
+        type: list of str
       gate_tolerance:
         description: The change that still counts as the same, as a share with its sign.
         roles: [worker, benchmark]
         default: 5%
+        type: str
       gate_repeats:
         description: How often the gate runs each probe, before and again after.
       accept_cost:
@@ -335,13 +340,14 @@ topics:
           C(messaging), C(throughput), C(accounting), C(io) and C(site). By default C(benchmark.yml) runs the first
           nine, and an audit C(bandwidth), C(syscalls) and C(throughput). Both add C(io) and C(site) where those are set
           up. The gate runs these and the probes of its metrics.
-        type: list
+        type: list of str
       probe_repeats:
         description: How often C(benchmark.yml) and an audit run each probe.
       probe_timeout:
         description: How many seconds one run of one built-in probe may take.
       probe_memory:
         description: The most memory that a probe may take, as a size or as a share of what jobs could have now.
+        type: str
       probe_path:
         description: A directory on the node for the C(io) probe, such as one on the shared file system.
         type: path
@@ -349,7 +355,6 @@ topics:
         description: >-
           The command on the controller that builds the timing program for this node. The default is C(cc), or the GNU
           cross compiler for another architecture.
-        type: str
       probe_program:
         description: A timing program on the controller that is already built. No compiler is then needed.
         type: path
@@ -362,7 +367,6 @@ topics:
       benchmark_command:
         description: >-
           The site's own benchmark, as a shell command. It runs on the job CPUs, as the user that Ansible becomes.
-        type: str
       benchmark_score:
         description: >-
           A regular expression with one group, which finds the score in the command's output. The last match counts. The
@@ -389,6 +393,7 @@ topics:
         description: >-
           The host pattern that the playbooks run on. It fills a play keyword, so it works only with C(-e). The default
           is C(all).
+        type: str
       serial:
         description: >-
           How many hosts C(tune-worker.yml) takes at a time, in any form of Ansible's C(serial). It fills a play
@@ -400,7 +405,7 @@ topics:
       root:
         description: >-
           A directory on the controller that holds a node's captured C(sys) and C(proc), to plan for in place of the
-          live node. Only C(plan.yml), C(audit.yml) and the role C(plan) accept it.
+          live node. Only C(plan.yml), C(audit.yml), C(export_boot.yml) and the role C(plan) accept it.
         roles: [plan]
         type: path
       image_root:

@@ -31,7 +31,7 @@ def test_the_example(node):
     assert "vm.vfs_cache_pressure to 50 (now 100; from the variable)" in summary(plan(node, policy))
 
     pages = {str(path.relative_to(reference.PROJECT)): text for path, text in reference.pages().items()}
-    options = yaml.safe_load(pages["roles/settings/meta/argument_specs.yml"])["argument_specs"]["main"]["options"]
+    options = yaml.safe_load(pages["roles/settings/meta/argument_specs.yml"])["argument_specs"]["variables"]["options"]
     assert "from 1 to 1000" in str(options["node_tuning_vfs_cache_pressure"]["description"])
     for page in ("roles/settings/README.md", "docs/reference/variables.md"):
         assert "| `node_tuning_vfs_cache_pressure` | How readily" in pages[page]

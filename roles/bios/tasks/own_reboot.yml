@@ -13,7 +13,6 @@
 - name: Plan for the machine as it is now
   ansible.builtin.include_role:
     name: hpc.node_tuning.runtime
-    rolespec_validate: false
   vars:
     _node_tuning_areas: [bios]
   when: _node_tuning.boot.bios_goes_first

@@ -6,7 +6,6 @@
     - name: Plan and prepare, for the role used alone
       ansible.builtin.include_role:
         name: hpc.node_tuning.runtime
-        rolespec_validate: false
       when: not _node_tuning_shared_plan | default(false)
 
     - name: Install the allocator, and build the modules for the kernel to come

@@ -26,7 +26,6 @@
         - name: Tune the node
           ansible.builtin.import_role:
             name: hpc.node_tuning.worker
-            rolespec_validate: false
 
         - name: Check the node's health
           ansible.builtin.import_role:

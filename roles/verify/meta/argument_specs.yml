@@ -1,8 +1,8 @@
---- # noqa: schema[role-arg-spec]
+---
 # 'make docs' writes this file from tools/reference.yml and the table of settings.
-# ansible-lint's schema lacks aliases, so test_argument_specs.py holds the rest of the file to it.
+# The entry point 'variables' is for ansible-doc alone. The collection checks the values itself.
 argument_specs:
-  main:
+  variables:
     short_description: Check the plan against the running kernel
     description:
       - Checks the plan against the running kernel, prints the checks and writes them to C(HOST.json)
@@ -17,24 +17,33 @@ argument_specs:
     options:
       node_tuning_profile:
         type: str
+        choices:
+          - none
+          - throughput
+          - low_noise
+          - partitioned
+        default: throughput
         description:
           - The set of values to start from. C(none) sets nothing, and each of the others builds
             on the one before it.
-          - It takes C(none), C(throughput), C(low_noise) or C(partitioned). By default it is
-            C(throughput).
       node_tuning_hardware:
-        type: raw
+        type: list
+        elements: dict
         default: []
         description:
           - A list of at most 256 rules, each with a C(name), what to C(match) and the variables
             to C(set). The first that matches overrides the profile and the variables. See C(docs/reference/profiles.md).
       node_tuning_tuned:
         type: str
+        choices:
+          - auto
+          - replace
+          - coexist
+        default: auto
         description:
           - What to do about TuneD. With C(auto), a conflict with its profile blocks the run.
             C(replace) keeps TuneD from running. C(coexist) leaves it the THP, governor and
             idle settings that only our profile asks for.
-          - It takes C(auto), C(replace) or C(coexist). By default it is C(auto).
       node_tuning_housekeeping_cores:
         type: raw
         description:
@@ -56,66 +65,68 @@ argument_specs:
             of the memory of the CPUs' own NUMA nodes. It must come to at least 512M and at
             most half. The default is 2%, or 10% with virtual NUMA, brought within those limits.
       node_tuning_slices:
-        type: raw
+        type: bool
         description:
           - Whether systemd slices protect the system's memory and confine the system to its
             CPUs and NUMA nodes. By default they do if there are housekeeping CPUs or virtual
             NUMA nodes, or C(node_tuning_system_memory) is set.
-          - It takes C(true) or C(false). With C(throughput), C(low_noise) or C(partitioned)
-            it is C(true).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(true).
       node_tuning_switch_to_cgroup_v2:
-        type: raw
+        type: bool
         default: false
         description:
           - Consent to boot a cgroup v1 node with C(systemd.unified_cgroup_hierarchy=1).
-          - It takes C(true) or C(false).
       node_tuning_exempt_services:
         type: list
         elements: str
+        default: []
         description:
           - A list of further services or mount units that work for the jobs, and so are not
             confined. A name without C(.service) or C(.mount) is a service. They add to the
             built-in list.
       node_tuning_virtual_numa:
         type: str
+        choices:
+          - none
+          - fake
+          - acpi
         description:
           - How the system gets NUMA nodes of its own. C(fake) uses the C(numa=fake) kernel
             argument, and C(acpi) a rewritten SRAT and SLIT.
-          - It takes C(none), C(fake) or C(acpi). With C(partitioned) it is C(acpi). Otherwise
-            it is C(none).
+          - With C(partitioned) it is C(acpi). Otherwise it is C(none).
       node_tuning_cpu_isolation:
-        type: raw
+        type: bool
         description:
           - Whether ticks, interrupts and kernel threads are kept off the job CPUs. By default
             they are if there are housekeeping CPUs. True without any is refused.
-          - It takes C(true) or C(false).
       node_tuning_nohz_full:
-        type: raw
+        type: bool
         default: true
         description:
           - Whether CPU isolation adds C(nohz_full) and C(rcu_nocbs) for the job CPUs.
-          - It takes C(true) or C(false).
       node_tuning_isolcpus_domain:
-        type: raw
+        type: bool
         default: false
         description:
           - Whether CPU isolation also ends load balancing on the job CPUs. Jobs must then pin
             every thread.
-          - It takes C(true) or C(false).
       node_tuning_exempt_kernel_threads:
         type: list
         elements: str
+        default: []
         description:
           - A list of further kernel threads that CPU isolation does not move, by name, with
             C(*) and C(?) as wildcards. They add to the built-in list.
       node_tuning_exempt_interrupts:
         type: list
         elements: str
+        default: []
         description:
           - A list of further interrupts that CPU isolation does not move, by their handlers'
             names, with C(*) and C(?) as wildcards. They add to the built-in list.
       node_tuning_hugepages:
-        type: raw
+        type: list
+        elements: dict
         description:
           - 'A list of pools, one for each page size, such as C({size: 2M, count: 512}). A pool
             has a C(size), and an amount, an C(overcommit) or both. The amount is one of C(count)
@@ -125,81 +136,94 @@ argument_specs:
             The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here
             replaces it.'
       node_tuning_hugetlbfs_mounts:
-        type: raw
+        type: list
+        elements: dict
         default: []
         description:
           - 'A list of mounts, such as C({path: /dev/hugepages-1G, size: 1G}), where C(size)
             is the page size. C(owner) and C(group) are names or numbers, and default to root.
             C(mode) must be quoted, and defaults to 1770.'
       node_tuning_hugetlb_limits:
-        type: raw
+        type: bool
         description:
           - Whether huge pages on demand are held to each job's memory limit. By default they
             are, if the node has the hugetlb controller on cgroup v2. True without it is refused.
-          - It takes C(true) or C(false).
       node_tuning_thp:
         type: str
+        choices:
+          - always
+          - madvise
+          - never
+          - keep
         description:
           - Which memory gets transparent huge pages. It sets C(/sys/kernel/mm/transparent_hugepage/enabled).
-          - It takes C(always), C(madvise), C(never) or C(keep). With C(throughput), C(low_noise)
-            or C(partitioned) it is C(always). Otherwise it is C(keep).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(always). Otherwise it
+            is C(keep).
       node_tuning_thp_defrag:
         type: str
+        choices:
+          - always
+          - defer
+          - defer+madvise
+          - madvise
+          - never
+          - keep
         description:
           - How the kernel compacts memory for transparent huge pages. It sets C(/sys/kernel/mm/transparent_hugepage/defrag).
-          - It takes C(always), C(defer), C(defer+madvise), C(madvise), C(never) or C(keep).
-            With C(throughput), C(low_noise) or C(partitioned) it is C(defer+madvise). Otherwise
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(defer+madvise). Otherwise
             it is C(keep).
       node_tuning_job_swap:
-        type: raw
+        type: bool
         description:
           - Whether jobs may use swap.
-          - It takes C(true) or C(false). With C(low_noise) or C(partitioned) it is C(false).
-            Otherwise it is C(true).
+          - With C(low_noise) or C(partitioned) it is C(false). Otherwise it is C(true).
       node_tuning_protect_scheduler:
-        type: raw
+        type: bool
         description:
           - Whether the scheduler's daemon is set to outlive the OOM kill of a job.
-          - It takes C(true) or C(false). With C(throughput), C(low_noise) or C(partitioned)
-            it is C(true). Otherwise it is C(false).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(true). Otherwise it is
+            C(false).
       node_tuning_zone_reclaim:
         type: raw
         description:
           - Whether a NUMA node's own file cache is dropped before another's free memory is
             used. It sets C(vm.zone_reclaim_mode).
-          - It takes C(true), C(false) or C(keep). With C(throughput) or C(partitioned) it is
-            C(false). With C(low_noise) it is C(true). Otherwise it is C(keep).
+          - It takes C(true), C(false) or C(keep).
+          - With C(throughput) or C(partitioned) it is C(false). With C(low_noise) it is C(true).
+            Otherwise it is C(keep).
       node_tuning_swappiness:
         type: raw
         description:
           - How readily memory goes to swap. It sets C(vm.swappiness).
-          - It takes a number from 0 to 100 or C(keep). With C(throughput) or C(low_noise) it
-            is C(1). With C(partitioned) it is C(0). Otherwise it is C(keep).
+          - It takes a number from 0 to 100 or C(keep).
+          - With C(throughput) or C(low_noise) it is C(1). With C(partitioned) it is C(0). Otherwise
+            it is C(keep).
       node_tuning_numa_balancing:
         type: raw
         description:
           - Whether the kernel moves pages to where they are used. It sets C(kernel.numa_balancing).
-          - It takes C(true), C(false) or C(keep). With C(low_noise) or C(partitioned) it is
-            C(false). Otherwise it is C(keep).
+          - It takes C(true), C(false) or C(keep).
+          - With C(low_noise) or C(partitioned) it is C(false). Otherwise it is C(keep).
       node_tuning_watermark_scale_factor:
         type: raw
         description:
           - How much memory background reclaim keeps free, in parts of 10,000. It sets C(vm.watermark_scale_factor).
-          - It takes a number from 1 to 1000 or C(keep). With C(throughput), C(low_noise) or
-            C(partitioned) it is C(50). Otherwise it is C(keep).
+          - It takes a number from 1 to 1000 or C(keep).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(50). Otherwise it is
+            C(keep).
       node_tuning_watermark_boost_factor:
         type: raw
         description:
           - How much more the kernel reclaims when memory fragments, in parts of 10,000 of the
             high watermark. It sets C(vm.watermark_boost_factor).
-          - It takes a number from 0 to 100000 or C(keep). With C(throughput), C(low_noise)
-            or C(partitioned) it is C(0). Otherwise it is C(keep).
+          - It takes a number from 0 to 100000 or C(keep).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(0). Otherwise it is C(keep).
       node_tuning_compaction_proactiveness:
         type: raw
         description:
           - How hard the kernel compacts memory in the background. It sets C(vm.compaction_proactiveness).
-          - It takes a number from 0 to 100 or C(keep). With C(low_noise) or C(partitioned)
-            it is C(0). Otherwise it is C(keep).
+          - It takes a number from 0 to 100 or C(keep).
+          - With C(low_noise) or C(partitioned) it is C(0). Otherwise it is C(keep).
       node_tuning_idle_latency_us:
         type: raw
         description:
@@ -216,10 +240,11 @@ argument_specs:
         type: str
         description:
           - The frequency governor of every CPU. It sets C(/sys/devices/system/cpu/cpu*/cpufreq/scaling_governor).
-          - It takes a word that the node offers, such as C(performance), or C(keep). With C(throughput),
-            C(low_noise) or C(partitioned) it is C(performance). Otherwise it is C(keep).
+          - It takes a word that the node offers, such as C(performance), or C(keep).
+          - With C(throughput), C(low_noise) or C(partitioned) it is C(performance). Otherwise
+            it is C(keep).
       node_tuning_sysctl:
-        type: raw
+        type: dict
         default: {}
         description:
           - 'A mapping of any sysctl to its value, such as C({vm.dirty_ratio: 10, net.ipv4.tcp_rmem:
@@ -228,7 +253,7 @@ argument_specs:
             it meets them. A profile yields to this mapping. An entry that is taken out gets
             its original value back.'
       node_tuning_sysfs:
-        type: raw
+        type: dict
         default: {}
         description:
           - 'A mapping of paths under C(/sys) to values, such as C({/sys/block/*/queue/read_ahead_kb:
@@ -236,17 +261,25 @@ argument_specs:
             more exact one wins. Quote words that YAML reads as true or false, such as C("on").'
       node_tuning_huge_malloc:
         type: str
+        choices:
+          - none
+          - opt_in
+          - all
         description:
           - Which jobs get hugetlb pages for their heap. C(opt_in) means those that ask. A profile's
             value applies only where it needs no further package.
-          - It takes C(none), C(opt_in) or C(all). With C(partitioned) it is C(opt_in). Otherwise
-            it is C(none).
+          - With C(partitioned) it is C(opt_in). Otherwise it is C(none).
       node_tuning_huge_malloc_method:
         type: str
+        choices:
+          - auto
+          - glibc
+          - libhugetlbfs
+          - mimalloc
+        default: auto
         description:
           - How jobs get hugetlb pages for their heap. C(auto) goes by the version of the node's
             glibc.
-          - It takes C(auto), C(glibc), C(libhugetlbfs) or C(mimalloc). By default it is C(auto).
       node_tuning_huge_malloc_package:
         type: str
         description:
@@ -258,50 +291,48 @@ argument_specs:
           - The group, by name or number, whose C(node-tuning run) may enter the jobs' slice
             from outside a scheduler. By default only root's may.
       node_tuning_single_copy:
-        type: raw
+        type: bool
         description:
           - Whether verify proves that an unprivileged user can use cross-memory attach.
-          - It takes C(true) or C(false). With C(low_noise) or C(partitioned) it is C(true).
-            Otherwise it is C(false).
+          - With C(low_noise) or C(partitioned) it is C(true). Otherwise it is C(false).
       node_tuning_kernel_modules:
-        type: raw
+        type: list
+        elements: dict
         default: []
         description:
           - A list of out-of-tree modules to load at boot. Each has a C(name), and may have
             C(packages) from the node's repositories, a C(group) that alone may use its device,
             and that C(device) if it is not C(/dev/NAME).
       node_tuning_kernel_args:
-        type: raw
+        type: list
+        elements: str
         default: []
         description:
           - A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax
             is refused.
       node_tuning_reboot:
-        type: raw
+        type: bool
         default: false
         description:
           - Whether a plan that needs a reboot gets one. With false, its boot entry is written
             but not used. In C(rollout.yml) and C(rollback.yml) it is true unless you set it.
-          - It takes C(true) or C(false).
       node_tuning_reboot_timeout:
-        type: raw
+        type: int
         default: 1800
         description:
           - How many seconds to wait for the node to come back, 1 or more.
       node_tuning_reboot_without_fallback:
-        type: raw
+        type: bool
         default: false
         description:
           - Consent to a trial boot where GRUB cannot limit it to one boot. Have a console at
             hand.
-          - It takes C(true) or C(false).
       node_tuning_retry_failed_trial:
-        type: raw
+        type: bool
         default: false
         description:
           - Whether to boot a generation whose last trial failed, or repeat a BIOS change that
             did not take.
-          - It takes C(true) or C(false).
       node_tuning_health_command:
         type: str
         description:
@@ -309,7 +340,7 @@ argument_specs:
             The generation becomes the default only if it exits with 0. A rollout runs it again
             before it opens the node.
       node_tuning_health_timeout:
-        type: raw
+        type: int
         default: 300
         description:
           - How many seconds the health command may take, 1 or more.
@@ -321,14 +352,15 @@ argument_specs:
             See C(docs/how-to/pin-a-kernel.md). Unset by default, which follows the site's default
             entry.
       node_tuning_microcode:
-        type: raw
+        type: list
+        elements: dict
         default: []
         description:
           - A list of pins, each with a CPU's C(signature), such as C(06-3f-02), and a C(revision),
             such as C(0x3a). A pin may have a C(minimum) in place of the C(revision), and the
             vendor's C(files) on the controller.
       node_tuning_bios:
-        type: raw
+        type: dict
         description:
           - A mapping of C(attributes), the C(version) in quotes, and the site's C(command)
             that installs that version.
@@ -341,19 +373,23 @@ argument_specs:
         type: str
         description:
           - The account at the BMC.
+      node_tuning_bmc_password:
+        type: str
+        no_log: true
+        description:
+          - The password of C(node_tuning_bmc_username). Keep it in Ansible Vault.
       node_tuning_bmc_ca_file:
         type: path
         description:
           - A PEM file on the controller with the issuer of the BMC's certificate. The default
             is the controller's own trusted issuers.
       node_tuning_bmc_validate_certs:
-        type: raw
+        type: bool
         default: true
         description:
           - Whether the BMC's certificate is verified.
-          - It takes C(true) or C(false).
       node_tuning_bmc_timeout:
-        type: raw
+        type: int
         default: 60
         description:
           - How many seconds to wait for each answer of the BMC, and for Dell's job to be scheduled.
@@ -363,11 +399,17 @@ argument_specs:
           - The id of the node among the BMC's systems. It is needed only where there are several.
       node_tuning_scheduler:
         type: str
+        choices:
+          - auto
+          - none
+          - slurm
+          - htcondor
+          - lsf
+          - pbs
+        default: auto
         description:
           - The node's batch system. C(auto) takes the one that runs or has a unit that is not
             masked. A node that has none is confined, or rebooted by a rollout, only with C(none).
-          - It takes C(auto), C(none), C(slurm), C(htcondor), C(lsf) or C(pbs). By default it
-            is C(auto).
       node_tuning_scheduler_node:
         type: str
         description:
@@ -390,28 +432,6 @@ argument_specs:
           - A shell command that undoes C(node_tuning_drain_command).
       node_tuning_report_dir:
         type: path
+        default: reports
         description:
           - The directory on the controller that gets one C(HOST.json) for each node.
-          - By default it is C(reports).
-      node_tuning_*:
-        type: raw
-        description: Any other of the collection's variables may be a role parameter too.
-        aliases:
-          [node_tuning_bmc_password, node_tuning_drain_timeout, node_tuning_reopen_deferred, node_tuning_take_over,
-           node_tuning_rollback_to, node_tuning_max_out, node_tuning_max_out_by_group, node_tuning_failure_budget,
-           node_tuning_wave_growth, node_tuning_gate, node_tuning_gate_metrics, node_tuning_gate_tolerance,
-           node_tuning_gate_repeats, node_tuning_accept_cost, node_tuning_probes, node_tuning_probe_repeats,
-           node_tuning_probe_timeout, node_tuning_probe_memory, node_tuning_probe_path, node_tuning_probe_compiler,
-           node_tuning_probe_program, node_tuning_noise_seconds, node_tuning_noise_sync_us, node_tuning_noise_nodes,
-           node_tuning_benchmark_command, node_tuning_benchmark_score, node_tuning_benchmark_better,
-           node_tuning_benchmark_timeout, node_tuning_save_baseline, node_tuning_baseline_dir, node_tuning_audit_speed,
-           node_tuning_root, node_tuning_image_root, node_tuning_kernel_build, node_tuning_build_host,
-           node_tuning_hosts, node_tuning_serial]
-  secrets:
-    short_description: The variable that is never shown
-    options:
-      node_tuning_bmc_password:
-        type: str
-        description:
-          - The password of C(node_tuning_bmc_username). Keep it in Ansible Vault.
-        no_log: true
