@@ -8,7 +8,7 @@ from plugins.module_utils.operations import bios_change
 from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.operations.verify import verify
 from plugins.module_utils.planning.planner import awaits_reboot
-from plugins.module_utils.state import bios_attempt, store
+from plugins.module_utils.state import bios_attempt, history, store
 from plugins.module_utils.state.changes import Changes
 
 from .el_node import FIRST, NEWER, install_kernel, running
@@ -101,6 +101,18 @@ def test_a_topology_change_boots_without_the_tables_on_the_same_kernel_and_is_th
     el.replace_hardware(cores=4)
     tune(el, policy)
     assert (len(el.nodes), el.cpus_of("systemd"), running(el), not_passing(el)) == (4, "0-1,8-9", FIRST, {})
+
+
+def test_a_rollback_after_the_untuned_boot_of_a_topology_change_goes_to_the_policy_that_it_left(node):
+    tune(with_attributes(node), PARTITIONED)
+    history.settle(Changes(node), PARTITIONED)
+    begin(node, {**LOW_NOISE, **bios(smt=False)})
+    reboot(node)
+    assert history.overview(node)["way_back"] == PARTITIONED
+    tune(node, LOW_NOISE)
+    history.settle(Changes(node), LOW_NOISE)
+    node.reboot("0")
+    assert history.overview(node)["way_back"] == PARTITIONED
 
 
 def test_someone_elses_pending_change_stops_any_reboot(node):

@@ -187,6 +187,14 @@ def test_the_hook_prints_nothing_on_a_node_without_generations(node, make_config
     assert make_config(node, node.grub.config.read_text()).endswith(BEGIN + END)
 
 
+def test_the_hook_names_a_generation_that_it_cannot_read(node, command, monkeypatch):
+    menu = b"menuentry 'Debian' {\n linux /boot/vmlinuz-6.12.0-lab ro\n}\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(menu)))
+    node.machine.write(store.generation_file("0123456789").path, "{")
+    status, entries, error = command(node, "grub-entries")
+    assert (status, entries, "0123456789.json is damaged" in error) == (0, "", True)
+
+
 def test_the_hook_never_overrides_a_default_from_another_script(low_noise, command, monkeypatch):
     menu = b"menuentry 'Debian' {\n linux /boot/vmlinuz-6.12.0-lab ro\n}\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(menu)))

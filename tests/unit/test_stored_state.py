@@ -10,11 +10,13 @@ from plugins.module_utils.operations import cli, lifecycle, verify
 from plugins.module_utils.operations.apply import update_areas
 from plugins.module_utils.operations.dry_run import survey
 from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.settings import checks
 from plugins.module_utils.settings.claims import Claims
 from plugins.module_utils.state import changes, files, history, store
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.values.records import fits
 
+from .checkpoint import snapshot
 from .fake_schedulers import FakeCondor, FakeSlurm
 from .node_steps import LOW_NOISE, not_passing, only, plan, stage, try_out, tune
 from .scheduled import partition_under
@@ -79,6 +81,13 @@ def test_the_rescue_entry_stays_untuned_beside_a_policy_that_has_not_become_the_
     assert (low_noise.read(SWAPPINESS), low_noise.names("/run/sysctl.d")) == ("60", [])
     low_noise.reboot()
     assert not_passing(low_noise) == {}
+
+
+def test_what_a_playbook_has_applied_in_a_rescue_boot_survives_apply(low_noise):
+    low_noise.reboot(UNTUNED_ENTRY)
+    stage(low_noise, THROUGHPUT)
+    assert cli.main(["apply"], low_noise) == 0
+    assert low_noise.read(SWAPPINESS) == "1"
 
 
 def test_the_trial_of_such_a_policy_gets_it_and_so_does_each_boot_after_its_promotion(low_noise):
@@ -146,6 +155,21 @@ def test_a_damaged_generation_costs_only_its_own_boot_entry(low_noise):
     assert not_passing(low_noise) == {}
 
 
+def test_but_the_entry_that_the_node_boots_is_not_dropped(low_noise, capsys):
+    path, before = store.generation_file(store.booted_id(low_noise)).path, snapshot(low_noise, "/boot")
+    low_noise.machine.write(path, "{")
+    assert cli.main(["refresh-menu"], low_noise) == 2
+    assert "first drain the node, run 'node-tuning disable' and reboot" in capsys.readouterr().err
+    with pytest.raises(TuningError, match=path):
+        lifecycle.hold_running_kernel(Changes(low_noise), "7.0")
+    assert (snapshot(low_noise, "/boot"), files.KNOWN_GOOD.load(low_noise)) == (before, None)
+
+
+def test_a_damaged_history_does_not_fail_a_boot(low_noise):
+    low_noise.machine.write(history.FILES[0].path, "{")
+    assert cli.main(["apply"], low_noise) == 0
+
+
 def takes_jobs(scheduler):
     return scheduler.is_running and not scheduler.is_closed
 
@@ -204,6 +228,16 @@ def test_so_is_one_whose_checks_crash(node, monkeypatch):
     monkeypatch.setattr(verify, "verify_running", lambda host: 1 / 0)
     node.reboot()
     assert (takes_jobs(scheduler), "division by zero" in scheduler.reason) == (False, True)
+
+
+def test_a_blocking_check_without_an_answer_neither_closes_a_node_nor_opens_one(node, monkeypatch):
+    scheduler, rule = partition_under(FakeSlurm, node), checks.Rule("a.check", "It holds", "It does not", "", True)
+    is_open = []
+    for status in (checks.UNKNOWN, checks.FAIL, checks.UNKNOWN, checks.PASS):
+        monkeypatch.setattr(verify, "verify_running", lambda host, status=status: [rule.result(status, "", "")])
+        node.reboot()
+        is_open.append(takes_jobs(scheduler))
+    assert is_open == [True, False, False, True]
 
 
 def test_a_damaged_file_that_the_check_does_not_need_leaves_the_node_open(node):

@@ -3,6 +3,7 @@
 from ..drivers.bios import in_band
 from ..host import kernel
 from ..planning.plan import BiosStep
+from ..state import history
 from ..state.changes import Changes
 from ..state.files import BIOS_ATTEMPT, BiosAttempt
 from . import lifecycle
@@ -15,6 +16,7 @@ def begin(changes: Changes, step: BiosStep) -> None:
         lifecycle.hold_running_kernel(changes, step["kernel_to_hold"])
     if step["boots_untuned"]:
         # Tables and CPU lists that were made for the old topology must not meet the new one.
+        history.save(changes, {**history.load(changes.host), "is_between_policies": True})
         lifecycle.boot_untuned(changes)
     attempt = BiosAttempt(
         boot_id=kernel.boot_id(changes.host),

@@ -18,7 +18,7 @@ from ..drivers.boot.registry import find_loader
 from ..drivers.schedulers import drain
 from ..host.tree import Host
 from ..settings import checks
-from ..state import documents, lease, store, trial
+from ..state import damage, documents, lease, store, trial
 from ..state.changes import Changes, replace_file
 from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
@@ -75,9 +75,15 @@ def _write_metrics(path: str, metrics: bytes) -> None:
         print(f"node-tuning: {error}", file=sys.stderr)
 
 
+def _name_unreadable_files(host: Host) -> None:
+    for fault in damage.unreadable_files(host):
+        print(f"node-tuning: {fault}", file=sys.stderr)
+
+
 def _apply(changes: Changes) -> None:
     """apply the booted generation again"""
     try:
+        _name_unreadable_files(changes.host)
         plan_this_boot(changes, is_final=False)
         lifecycle.keep_rescue_boot_untuned(changes)
         trial.note_boot(changes)
@@ -143,6 +149,7 @@ def _changing(action: Callable[[Changes], None]) -> Command:
 def _grub_entries(host: Host, options: argparse.Namespace) -> int:
     """for grub-mkconfig: read the menu that 10_linux prints, and print the generations' entries"""
     linux_menu = None if options.bls else sys.stdin.buffer.read().decode(grub2.ENCODING).split("\n")
+    _name_unreadable_files(host)
     lines = mkconfig.entry_lines(host, os.environ.get("GRUB_DEFAULT") or "0", linux_menu)
     sys.stdout.buffer.write("".join(line + "\n" for line in lines).encode(grub2.ENCODING))
     return EXIT_PASS

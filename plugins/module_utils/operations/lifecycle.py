@@ -15,7 +15,7 @@ from ..host import kernel, kernel_files
 from ..host.tree import Host
 from ..settings.plain import site_settings
 from ..settings.table import GENERAL
-from ..state import history, known_good, store, trial
+from ..state import history, known_good, originals, store, trial
 from ..state.changes import Changes
 from ..state.files import KNOWN_GOOD, KnownGood
 from ..state.generation import (
@@ -88,9 +88,10 @@ def _add_to_menu(changes: Changes, loader: Loader, generation: Generation) -> Op
 
 def hold_running_kernel(changes: Changes, pinned: str) -> None:
     """Keep every boot on the known-good kernel, whatever is installed next."""
-    record = known_good.holding(changes.host, pinned)
+    loader, record = find_loader(changes.host), known_good.holding(changes.host, pinned)
+    generations = menu.stored_generations(changes.host, loader)
     KNOWN_GOOD.save(changes, record)
-    menu.write(changes, find_loader(changes.host), store.readable_generations(changes.host), record)
+    menu.write(changes, loader, generations, record)
 
 
 def require_idle(host: Host) -> None:
@@ -190,20 +191,21 @@ def promote(changes: Changes, generation_id: str) -> None:
 
 
 def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = False) -> None:
-    host = changes.host
-    _call_off(changes, find_loader(host))
+    host, loader = changes.host, find_loader(changes.host)
     earlier = trial.of_generation(host, generation_id) or history.Trial(generation=generation_id, stage="")
     is_no_show = store.booted_id(host) != generation_id
     trial.save(
         changes, {**earlier, "stage": trial.REJECTED, "reason": reason, "by_gate": by_gate, "is_no_show": is_no_show}
     )
+    _call_off(changes, loader)
 
 
 def keep_rescue_boot_untuned(changes: Changes) -> None:
     """The untuned entry also starts a policy that needs no boot arguments, but not one that is merely staged."""
     host = changes.host
     is_staged = store.booted_id(host) == BASE and BASE in store.generation_ids(host) and not trial.is_this_boot(host)
-    if is_staged and default_id(host) != BASE:
+    # Once a playbook has applied it in this boot, it is what the node runs.
+    if is_staged and not originals.of_all_areas(host) and default_id(host) != BASE:
         store.remove_generation(changes, BASE)
 
 

@@ -9,6 +9,7 @@ from ..values.records import fits
 from .changes import Changes
 
 FORMAT = 1
+DELETE_IT = "delete it and run tune-worker.yml again"
 Content = TypeVar("Content", bound=Mapping[str, object])
 
 
@@ -21,8 +22,8 @@ def encode(content: Mapping[str, object]) -> bytes:
 
 
 class Document(Generic[Content]):
-    def __init__(self, path: str, kind: Type[Content]) -> None:
-        self.path, self._kind = path, kind
+    def __init__(self, path: str, kind: Type[Content], remedy: str = DELETE_IT) -> None:
+        self.path, self._kind, self._remedy = path, kind, remedy
 
     def load(self, host: Host) -> Optional[Content]:
         """For what cannot go on without it. None if there is no such file."""
@@ -36,7 +37,7 @@ class Document(Generic[Content]):
         if isinstance(version, int) and version > FORMAT:
             raise Unreadable(f"{self.path} has format {version}, and this release reads {FORMAT}; use a newer release")
         if version != FORMAT or not fits(content, self._kind):
-            raise Unreadable(f"{self.path} is damaged or unreadable; delete it and run tune-worker.yml again")
+            raise Unreadable(f"{self.path} is damaged or unreadable; {self._remedy}")
         return cast(Content, content)
 
     def peek(self, host: Host) -> Optional[Content]:

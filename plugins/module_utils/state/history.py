@@ -62,6 +62,8 @@ class Change(Record):
 class _UnderWay(Record, total=False):
     trial: Optional[Trial]
     gate: Optional[Gate]
+    # A run has lifted the tuning on its way to another policy, as for a BIOS change.
+    is_between_policies: bool
 
 
 class History(_UnderWay):
@@ -119,7 +121,7 @@ def save(changes: Changes, history: History) -> None:
         _HISTORY.save(changes, stored)
         for path in separate:
             changes.remove_file(path)
-    _HISTORY.save(changes, None if history == _joined() else history)
+    _HISTORY.save(changes, history)
 
 
 def overview(host: Host) -> Overview:
@@ -130,7 +132,8 @@ def overview(host: Host) -> Overview:
     """
     history, running_id = peek(host), store.running_id(host)
     running = store.generation_file(running_id).peek(host) if running_id else None
-    change, is_as_recorded = history["change"], running is None or history["digest"] == digest(running)
+    is_merely_lifted = running is None and not history.get("is_between_policies")
+    change, is_as_recorded = history["change"], is_merely_lifted or history["digest"] == digest(running)
     takes_a_step = is_as_recorded and not (change or history["is_rolled_back"])
     target = history["previous"] if takes_a_step else history["current"]
     return {
@@ -154,5 +157,6 @@ def settle(changes: Changes, variables: Json, is_rollback: bool = False) -> None
             "previous": history["current"] if is_step else history["previous"],
             "is_rolled_back": is_rollback or (history["is_rolled_back"] and not is_step),
             "change": None,
+            "is_between_policies": False,
         },
     )

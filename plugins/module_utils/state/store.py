@@ -11,7 +11,7 @@ from ..host.tree import Host
 from ..values import cmdline
 from . import files
 from .changes import Changes
-from .documents import Document
+from .documents import DELETE_IT, Document
 from .generation import BASE, Generation
 
 PROGRAM = "/usr/bin/node-tuning"
@@ -22,7 +22,9 @@ SELECTOR = "node_tuning.generation"
 
 
 def generation_file(generation_id: str) -> Document[Generation]:
-    return Document(f"{GENERATIONS}/{generation_id}.json", Generation)
+    # Only an untuned boot can replace its record of the physical machine.
+    if_booted = "; if the node booted it, first drain the node, run 'node-tuning disable' and reboot"
+    return Document(f"{GENERATIONS}/{generation_id}.json", Generation, DELETE_IT + if_booted * (generation_id != BASE))
 
 
 def generation_ids(host: Host) -> List[str]:

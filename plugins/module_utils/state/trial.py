@@ -51,7 +51,7 @@ def has_had_its_boot(host: Host, trial: Trial) -> bool:
 
 def note_boot(changes: Changes) -> None:
     """Only the first boot after the arming is the trial's. If it came up, a later one of another is no failure."""
-    host, trial = changes.host, history.load(changes.host).get("trial")
+    host, trial = changes.host, last(changes.host)
     if trial and has_had_its_boot(host, trial) and "next_boot_id" not in trial:
         stage = BOOTED if trial["generation"] == store.booted_id(host) else trial["stage"]
         save(changes, {**trial, "stage": stage, "next_boot_id": kernel.boot_id(host)})

@@ -49,5 +49,12 @@ def write(
     loader.set_entries(changes, entries(changes.host, generations, stand_in, going))
 
 
+def stored_generations(host: Host, loader: Loader) -> List[Generation]:
+    """A damaged one loses its entry, unless a boot is meant to start it: that boot would be untuned, unnoticed."""
+    for generation_id in {loader.default(), loader.armed() or BASE} - {BASE}:
+        store.load_generation(host, generation_id)
+    return store.readable_generations(host)
+
+
 def refresh(changes: Changes, loader: Loader, going: Optional[str] = None) -> None:
-    write(changes, loader, store.readable_generations(changes.host), KNOWN_GOOD.load(changes.host), going)
+    write(changes, loader, stored_generations(changes.host, loader), KNOWN_GOOD.load(changes.host), going)
