@@ -1,6 +1,8 @@
 ---
 - name: Find the nodes that need a change
   ansible.builtin.import_playbook: survey.yml
+  vars:
+    _node_tuning_rolls_out: true
 
 - name: Drain, tune and resume a wave of nodes  # noqa: run-once[play]
   hosts: "{{ hostvars.localhost._node_tuning_waves.hosts | default([]) or '!all' }}"

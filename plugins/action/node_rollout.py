@@ -49,9 +49,9 @@ class ActionModule(TuningAction):
         return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
 
     def _read_node(self, book: Ledger, task_vars: Json) -> Json:
-        host = task_vars["inventory_hostname"]
+        host, is_rollout = task_vars["inventory_hostname"], bool(task_vars.get("_node_tuning_rolls_out"))
         try:
-            found = first_entry(self._planner(task_vars), host, not self._task.check_mode)
+            found = first_entry(self._planner(task_vars), host, not self._task.check_mode, is_rollout)
         except (TuningError, OSError, AnsibleError) as error:
             found = {**ledger.UNREAD, "state": ledger.BLOCKED, "detail": one_line(error)}
         book.note(host, **found, groups=task_vars["group_names"])

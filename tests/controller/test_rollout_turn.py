@@ -8,6 +8,7 @@ import pytest
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
+from plugins.module_utils.state.files import LEASE
 from plugins.plugin_utils.rollout import identity, node_change
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
@@ -68,6 +69,14 @@ def test_a_turn_and_then_a_single_call(node, roll, kind):
     assert (roll(), not_passing(node), len(node.boots)) == ("done", {}, 2)
     assert_in_service(node)
     assert (roll(), roll.last.connections["n1"].calls) == ("complies", ["node_standing_info"])
+
+
+def test_a_rollout_clears_what_a_killed_one_left_on_a_finished_node_and_a_survey_does_not(slurm, roll):
+    roll()
+    slurm.machine.write(LEASE.path, "{")
+    roll.last.survey(may_change_node=False)
+    assert slurm.exists(LEASE.path)
+    assert (roll(), slurm.exists(LEASE.path)) == ("complies", False)
 
 
 @pytest.mark.parametrize("kind", [FakeSlurm, FakeCondor])

@@ -46,8 +46,8 @@ def _clear_rollout_records(planner: NodePlanner, planned: Planned) -> None:
         planner.call("node_turn", {"request": request})
 
 
-def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
-    """The node's first entry in the ledger."""
+def first_entry(planner: NodePlanner, host: str, writes: bool, may_change_node: bool) -> Json:
+    """The node's first entry in the ledger. A survey writes on the controller alone, and check mode nowhere."""
     values = planner.site_policy.values
     entry = {**ledger.UNREAD, "fleet": {name: values[name] for name in FLEET_VARIABLES}}
     unfinished = Unfinished(values["report_dir"], host)
@@ -72,7 +72,7 @@ def first_entry(planner: NodePlanner, host: str, writes: bool) -> Json:
         report.update(documents.path_for(values["report_dir"], host), planned.facts, planned.plan, news)
         if not is_out:
             unfinished.remove()
-        if state == ledger.COMPLIES and planned.facts["state"]["has_rollout_records"]:
+        if may_change_node and state == ledger.COMPLIES and planned.facts["state"]["has_rollout_records"]:
             _clear_rollout_records(planner, planned)
     found = {"state": state, "detail": detail, "hardware": needs.hardware_class(planned), "is_out": is_out}
     return {**entry, **found, "is_unread": False}

@@ -18,7 +18,7 @@
   ansible.builtin.debug:
     msg: |-
       {{ _node_tuning_ended.text }}
-      Report: {{ _node_tuning_fleet.path | default('none') }}
+      Report: {{ _node_tuning_fleet.path | default('none was written') }}
   run_once: true
 
 - name: Fail the nodes that went wrong
