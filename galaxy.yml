@@ -1,7 +1,7 @@
 ---
 namespace: hpc
 name: node_tuning
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The hpc.node_tuning maintainers

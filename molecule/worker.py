@@ -152,14 +152,14 @@ class Worker:
     def assert_untuned(self):
         assert self.out(_STATE).splitlines() == (self.scratch / "untuned").read_text().splitlines()
 
-    def assert_partitioned(self):
-        """All that the demo's policy promises."""
+    def assert_partitioned(self, jobs=()):
+        """All that the demo's policy promises. jobs are the names of the test's own processes."""
         nodes = self.numa_nodes()
         assert [cpus for cpus, _ in nodes.values()] == [{0, 1}, {2, 3}, {4, 5, 6, 7}, set()]
         total = sum(size for _, size in nodes.values())
         assert 0.08 < (nodes[0][1] + nodes[3][1]) / total < 0.16
         assert self.pid1_allowed() == ({0, 1}, {0, 3})
         assert self.job_allowed() == (numbers("2-7"), {1, 2})
-        assert self.threads_allowed_on(numbers("2-7")) == ([], [])
+        assert self.threads_allowed_on(numbers("2-7")) == (list(jobs), [])
         assert self.out("cat /sys/devices/system/cpu/nohz_full") == "2-7"
         assert self.verify() == (0, {})

@@ -84,7 +84,7 @@ def test_it_passes_verify_with_the_released_program_still_installed(worker, befo
 def test_the_new_program_is_installed_without_a_reboot(worker, before):
     worker.play(**POLICY)
     assert worker.out(PROGRAM) != before.program
-    worker.assert_partitioned()
+    worker.assert_partitioned(jobs=["sleep"])
     assert "changed=0" in worker.play(**POLICY)
     assert_undisturbed(worker, before)
 
