@@ -83,12 +83,12 @@ def _name_unreadable_files(host: Host) -> None:
 def _apply(changes: Changes) -> None:
     """apply the booted generation again"""
     try:
-        _name_unreadable_files(changes.host)
         plan_this_boot(changes, is_final=False)
         lifecycle.keep_rescue_boot_untuned(changes)
         trial.note_boot(changes)
     finally:
         _apply_running_generation(changes)
+    _name_unreadable_files(changes.host)
 
 
 def _boot(changes: Changes) -> None:
