@@ -22,6 +22,7 @@ from .planned import plan_from
 SWAPPINESS, RMEM, BACKLOG = "/proc/sys/vm/swappiness", "/proc/sys/net/ipv4/tcp_rmem", "/proc/sys/net/core/somaxconn"
 CONF = "/run/sysctl.d/zz-node-tuning-settings.conf"
 READ_AHEAD = "/sys/block/*/queue/read_ahead_kb"
+RPS = "/sys/class/net/eth0/queues/rx-0/rps_cpus"
 THROUGHPUT = {"profile": "throughput", "scheduler": "none"}
 
 
@@ -69,8 +70,7 @@ def test_the_table_names_each_thing_once_and_only_real_profiles():
         ("4096 87380", "4096\t87380\t6291456", True),
         ("4096 87380", "4096\t87381", False),
         ("4096 87380", "4096", False),
-        ("always", "[always] never", True),
-        ("always", "always [never]", False),
+        ("a[1]", "b[1]", False),
         ("cubic", "cubic reno", False),
         ("2,3,4", "2-4", True),
         ("2,4", "2-4", False),
@@ -124,7 +124,24 @@ def test_each_spelling_reaches_an_interface_with_a_dot(node, name):
         ("sysctl", {"vm.drop_caches": 3}, "starts an action"),
         ("sysctl", {"kernel.modules_disabled": 1}, "without a reboot"),
         ("sysctl", {"kernel.yama.ptrace_scope": 3}, "without a reboot"),
-        ("sysctl", {"kernel.panic": 0}, "could hang"),
+        *(("sysctl", {"kernel.panic": zero}, "could hang") for zero in (0, 0.0, False, "0x0", "-0", "<0", "0 5")),
+        ("sysctl", {"kernel.pani*": 0}, "could hang"),
+        ("sysctl", {"kernel.yama.*": "0x3"}, "without a reboot"),
+        ("sysctl", {"kernel.unprivileged_bpf_*": ">1"}, "without a reboot"),
+        ("sysctl", {"vm.dirty_*": 10}, "keep one"),
+        ("sysctl", {"vm.dirty_r*": 10, "vm.dirty_bytes": 8192}, "keep one"),
+        *(("sysctl", {"vm.a": octal}, "octal") for octal in ("010", ">010", "-010", "0x1 010", "80,090")),
+        ("sysctl", {"vm.a": 1.10}, "quote it"),
+        ("sysctl", {"vm.swappiness:10": None}, "space after the colon"),
+        ("sysctl", {"vm.swappiness=10": None}, "space after the colon"),
+        ("sysctl", {"kernel.core_pattern:/tmp/core": None}, "space after the colon"),
+        ("sysfs", {"/sys/kernel/mm/ksm/run:0": None}, "space after the colon"),
+        ("sysctl", {"net.ipv4.ip_local_reserved_ports": 8080, "9000": None}, "at a comma"),
+        ("sysctl", {"vm.a": "1.5", "2.5": None}, "at a comma"),
+        ("sysfs", {WORKQUEUES: "ff", "000000ff": None}, "at a comma"),
+        *(("sysfs", {path: 0x10}, "quote") for path in (WORKQUEUES, RPS, RPS.replace("rps_cpus", "?ps_cpus"))),
+        ("sysctl", {"net.core.rps_default_mask": 0x10}, "quote"),
+        *(("sysfs", {RPS: mask}, "hexadecimal") for mask in ("0-3", ">1", "1,fffffffff")),
         ("sysctl", {"vm.dirty_ratio": 5, "vm.dirty_bytes": 8192}, "keep one"),
         ("sysfs", {"/proc/sysrq-trigger": "b"}, "begins with /sys/"),
         ("sysfs", {"/sys/../etc/passwd": "x"}, "plain name"),
@@ -169,7 +186,9 @@ def test_a_panic_delay_outlasts_a_trial_boot(node, delay):
 
 
 def test_unset_they_add_nothing_to_a_generation(node):
-    assert plan(node, only(sysctl={"vm.a": None, "vm.b": "keep"}, sysfs={}))["generation"]["sections"] == {}
+    sysctl = {"vm.drop_caches": None, "vm.b": "keep", "vm.c": " Keep", "vm.d": ""}
+    sysfs = {"/sys/bus/pci/devices/0000:01:00.0/numa_node": None}
+    assert plan(node, only(sysctl=sysctl, sysfs=sysfs))["generation"]["sections"] == {}
 
 
 def test_an_exact_path_wins_over_a_wildcard(node):
@@ -249,8 +268,9 @@ def test_both_of_a_pair_get_their_originals_back(node, monkeypatch, original, ou
 
 
 def test_a_value_that_the_kernel_refuses_does_not_stop_the_others(node):
-    with pytest.raises(Exception, match="refused sometimes"):
-        stage(node, only(sysfs={f"{THP}/defrag": "sometimes", f"{THP}/enabled": "never"}))
+    node.machine.write(f"{THP}/a_size", 1)
+    with pytest.raises(Exception, match="refused 2"):
+        stage(node, only(sysfs={f"{THP}/a_size": 2, f"{THP}/enabled": "never"}))
     assert "[never]" in node.read(f"{THP}/enabled")
 
 
@@ -296,6 +316,7 @@ def test_a_profiles_pools_yield(node):
     "policy",
     [
         only(swappiness=5, sysctl={"vm.swappiness": 10}),
+        only(swappiness=5, sysctl={"vm.swappiness": ">10"}),
         only(thp="never", sysfs={"/sys/kernel/mm/*/enabled": "always"}),
         only(hugepages=[{"size": "2M", "count": 4}], sysctl={"vm.nr_hugepages": 8}),
         only(idle_latency_us=5, sysfs={f"{CPU}/cpu2/cpuidle/state2/disable": 0}),
@@ -352,3 +373,126 @@ def test_a_capture_that_lacks_a_file_gives_null_and_no_warning(machine):
     planned = plan_from(read_facts(Host(str(machine.root)), settings=[BACKLOG]), **only(sysctl={BACKLOG: 1}))
     assert [each["now"] for each in planned["settings"]] == [None]
     assert not any("somaxconn" in warning for warning in planned["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("path", "given", "written", "printed"),
+    [
+        (RPS, "0x10", "10", "00000000,00000010"),
+        (RPS, "010", "10", "0010"),
+        (RPS, "1,F", "1,0000000f", "0001,0000000f"),
+        (RPS, "ff00000000", "ff,00000000", "000000ff,00000000"),
+        (RPS, "0", "0", "00000000,00000000"),
+        ("/proc/sys/net/core/flow_limit_cpu_bitmap", "0f", "f", "0f"),
+        ("/proc/sys/kernel/watchdog_cpumask", 10, "10", "10"),
+        ("/proc/sys/net/ipv4/ip_local_reserved_ports", "9000, 81,80", "9000,81,80", "80-81,9000"),
+        ("/proc/sys/net/ipv4/ip_local_reserved_ports", [8080, 9000], "8080,9000", "8080,9000"),
+        ("/sys/module/a/parameters/b", "1,0", "1,0", "Y,N"),
+        (BACKLOG, 10.0, "10", "10"),
+        (BACKLOG, "10.0", "10", "10"),
+        ("/sys/a/version", "2.0", "2.0", "2.0"),
+    ],
+)
+def test_a_value_is_written_as_the_kernel_takes_it_and_holds_as_it_prints_it(node, path, given, written, printed):
+    policy = only(**{"sysfs" if path.startswith("/sys/") else "sysctl": {path: given}})
+    node.machine.write(path, 3)
+    stage(node, policy)
+    assert node.read(path) == written
+    node.machine.write(path, printed)
+    assert (not_passing(node), stage(node, policy)[1]) == ({}, [])
+
+
+def test_the_order_of_a_modules_array_counts(node):
+    node.machine.write("sys/module/a/parameters/b", "2,4")
+    stage(node, only(sysfs={"/sys/module/a/parameters/b": "4,2"}))
+    assert node.read("/sys/module/a/parameters/b") == "4,2"
+
+
+def test_a_guard_lets_pass_what_does_not_reach_its_file():
+    for sysctl in ({"kernel.panic_on_*": 0}, {"kernel.pani*": 0, "kernel.panic": 10}, {"vm.dirty_*ratio": 10}):
+        assert resolve({"sysctl": sysctl}).values["sysctl"].keys() == sysctl.keys()
+
+
+def test_a_word_that_a_file_does_not_offer_is_refused_in_the_plan(node):
+    assert "offers always, madvise, never" in refusal(node, only(sysfs={f"{THP}/enabled": "sometimes"}))
+    every, second = "/sys/block/*/queue/scheduler", "/sys/block/sdb/queue/scheduler"
+    node.machine.write(every.replace("*", "sda"), "[none] kyber")
+    node.machine.write(second, "[none]")
+    assert "sdb/queue/scheduler offers none" in refusal(node, only(sysfs={every: "kyber"}))
+    assert plan(node, only(sysfs={every: "kyber", second: "none"}))["settings"]
+    assert plan(node, only(sysfs={every: "kyber"}, kernel_modules=["kyber_iosched"]))["settings"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "path", "original", "wanted"),
+    [
+        ("sysctl", "/proc/sys/kernel/core_pattern", "|/bin/dump [old] %p", "|/bin/save [old] %p"),
+        ("sysfs", "/sys/a/name", "disk[0]", "tape[0]"),
+    ],
+)
+def test_brackets_that_mark_no_choice_are_part_of_the_value(node, variable, path, original, wanted):
+    node.machine.write(path, original)
+    policy = only(**{variable: {path: wanted}})
+    assert plan(node, policy)["settings"][0]["now"] == original
+    stage(node, policy)
+    assert (node.read(path), not_passing(node), stage(node, policy)[1]) == (wanted, {}, [])
+    stage(node, only())
+    assert node.read(path) == original
+
+
+def test_a_missing_sysctl_waits_in_sysctl_d_but_a_bound_cannot(node):
+    policy = only(sysctl={"sunrpc.a": 128, "sunrpc.b*": 1, "sunrpc.c": ">5", "net.core.somaxconn": 1})
+    stage(node, policy)
+    assert node.lines(CONF)[1:] == ["net.core.somaxconn = 1", "-sunrpc.b* = 1", "-sunrpc.a = 128"]
+    assert stage(node, policy)[1] == []
+
+
+def test_single_copy_goes_by_the_ptrace_scope_that_the_mapping_sets(node):
+    scope = "/proc/sys/kernel/yama/ptrace_scope"
+    node.machine.write(scope, 0)
+    reason = refusal(node, only(single_copy=True, sysctl={"kernel.yama.*": "0x2"}))
+    assert "node_tuning_sysctl sets kernel.yama.ptrace_scope=2" in reason
+    node.machine.write(scope, 3)
+    assert "the site has" in refusal(node, only(single_copy=True, sysctl={scope: 1}))
+    node.machine.write(scope, 2)
+    stage(node, only(single_copy=True, sysctl={scope: "<1"}))
+    assert checks(node)["single_copy.attach"].status == "pass"
+
+
+def test_the_rest_of_a_shortened_row_is_the_original(node):
+    stage(node, only(sysctl={RMEM: "1 2 3"}))
+    stage(node, only(sysctl={RMEM: "1 2"}))
+    assert (node.read(RMEM), node.lines(CONF)[1:]) == ("1 2 6291456", ["net.ipv4.tcp_rmem = 1 2 6291456"])
+    assert (not_passing(node), stage(node, only(sysctl={RMEM: "1 2"}))[1]) == ({}, [])
+
+
+@pytest.mark.parametrize("agreeing", [5, "<10"])
+def test_a_variable_and_an_entry_that_agree_are_one_setting(node, agreeing):
+    policy = only(swappiness=5, sysctl={"vm.swappiness": agreeing})
+    assert [each["wanted"] for each in plan(node, policy)["settings"]] == ["5"]
+    stage(node, policy)
+    assert (node.read(SWAPPINESS), not_passing(node), stage(node, policy)[1]) == ("5", {}, [])
+
+
+def test_a_role_alone_cannot_narrow_a_bound_that_the_node_keeps(node):
+    stage(node, only(sysctl={"vm.swappiness": "<10"}))
+    with pytest.raises(Refusal, match="unset one of the two"):
+        plan(node, only(swappiness=5, sysctl={"vm.swappiness": "<10"}), ["memory"])
+
+
+def test_a_wildcard_overrides_the_sites_own_file_with_a_warning_too(node):
+    node.machine.write("etc/sysctl.d/50-site.conf", "net.core.somaxconn = 512")
+    assert "net.core.somaxconn=512" in plan(node, only(sysctl={"net.core.somax*": 1024}))["warnings"][0]
+
+
+def test_the_lines_of_the_plan_and_the_checks_say_what_is_set_and_why(node):
+    rule = {"match": {"vendor": "intel"}, "set": {"swappiness": 7}}
+    policy = {**LOW_NOISE, "thp": "never", "sysctl": {BACKLOG: 1}, "hardware": [rule]}
+    text = summary(plan(node, policy))
+    assert 'the mode of transparent huge pages to "never" (now madvise; from node_tuning_thp)' in text
+    assert "the pause between khugepaged's scans to 3600000 ms (now 10000; for CPU isolation)" in text
+    assert "net.core.somaxconn to 1 (now 4096; from node_tuning_sysctl)" in text
+    assert "vm.swappiness to 7 (now 60; from node_tuning_swappiness in the hardware rule)" in text
+    stage(node, THROUGHPUT)
+    assert checks(node)["thp.enabled"].sentence == 'The mode of transparent huge pages is "always"'
+    assert "vm.swappiness to 1 (now 1; as the node is already tuned)" in summary(plan(node, THROUGHPUT, ["settings"]))

@@ -6,7 +6,10 @@ from typing import Iterator, List, Optional
 from ..common import PREFIX
 from ..host.job_support import PTRACE_SCOPE
 from ..planning.context import Context
+from ..settings import meaning
 from ..settings.checks import Check, Rule
+from ..settings.plain import site_value
+from ..settings.table import GENERAL
 from ..state.live import LiveNode
 from ..state.sections import SingleCopySection
 from .area import Area
@@ -39,10 +42,15 @@ class SingleCopy(Area[SingleCopySection]):
         if not context.values["single_copy"]:
             return None
         scope, obstacle = context.facts["job_support"]["ptrace_scope"] or 0, None
+        owner, wanted = "the site has", site_value(context.sections.get(GENERAL, {}), PTRACE_SCOPE)
+        # Only a reboot lowers it from 3.
+        if wanted and scope < 3:
+            owner = f"{PREFIX}sysctl sets"
+            scope = meaning.number(meaning.target(wanted, str(scope), PTRACE_SCOPE)) or 0
         if context.kernel_lacks("CROSS_MEMORY_ATTACH"):
             obstacle = f"kernel {context.target_kernel['release']} was built without CONFIG_CROSS_MEMORY_ATTACH"
         elif scope > 1:
-            obstacle = f"the site has kernel.yama.ptrace_scope={scope}, and it needs 0 or 1"
+            obstacle = f"{owner} kernel.yama.ptrace_scope={scope}, and it needs 0 or 1"
         if obstacle and context.policy.is_explicit("single_copy"):
             raise context.policy.refusal("single_copy", f"{obstacle}; change that, or write false")
         if obstacle:

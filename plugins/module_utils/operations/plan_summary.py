@@ -3,8 +3,10 @@
 from typing import List
 
 from ..areas.registry import AREAS
+from ..common import PREFIX
 from ..planning.plan import Plan, PlannedSetting
-from ..settings import meaning
+from ..settings import paths
+from ..settings.plain import Wanted, wanted_by
 from ..values import cpulist, sizes
 
 
@@ -13,6 +15,13 @@ def summary(plan: Plan) -> str:
     cores, online = topology["cores"], cpulist.parse(topology["online_cpus"])
     terms, sockets = plan["scheduler"], len({core["socket"] for core in cores})
     gains = [gain for area in AREAS if area.name in sections for gain in area.gains(sections[area.name])]
+    # Backwards, since the plan lists the first of those that name one file.
+    wanted = {
+        each.path: each
+        for area in AREAS[::-1]
+        if area.name in sections
+        for each in wanted_by(area.name, sections[area.name])
+    }
     groups = {
         "node": [f"sockets {sockets}, cores {len(cores)}, CPUs {len(online)}, NUMA nodes {len(topology['nodes'])}"],
         "profile": [f"{plan['profile']}, generation {plan['generation']['id']}"],
@@ -20,7 +29,7 @@ def summary(plan: Plan) -> str:
         "jobs get": [f"CPUs {plan['job_cpus']} and {sizes.describe(plan['job_memory_kib'])} of ordinary memory"],
         "gives up": _costs(plan, len(online)) or ["nothing"],
         "gains": gains or ([] if plan["settings"] else ["nothing"]),
-        "sets": [_setting(each) for each in plan["settings"]],
+        "sets": [_setting(each, wanted[each["path"]]) for each in plan["settings"]],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
         "scheduler": [f"{each['line']}   # {each['place']}" for each in terms["lines"]] if terms else [],
         "reboot": plan["reboot_reasons"] or ["not needed"],
@@ -34,9 +43,17 @@ def summary(plan: Plan) -> str:
     )
 
 
-def _setting(setting: PlannedSetting) -> str:
+def _setting(setting: PlannedSetting, wanted: Wanted) -> str:
     now = "" if setting["now"] is None else f"now {setting['now'] or 'empty'}; "
-    return f"{setting['name']} to {meaning.in_words(setting['wanted'])} ({now}from the {setting['source']})"
+    why = {
+        "profile": "from the profile",
+        "variable": f"from {PREFIX}{wanted.variable}",
+        "rule": f"from {PREFIX}{wanted.variable} in the hardware rule",
+    }.get(setting["source"], "as the node is already tuned")
+    if wanted.variable == "cpu_isolation":
+        why = "for CPU isolation"
+    subject = f"the {wanted.label}" if wanted.label else paths.dotted(wanted.path)
+    return f"{subject} to {wanted.value_in_words} ({now}{why})"
 
 
 def _costs(plan: Plan, online: int) -> List[str]:

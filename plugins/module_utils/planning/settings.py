@@ -6,7 +6,7 @@ from ..common import PREFIX, Json
 from ..policy.scalars import KEEP
 from ..settings import meaning, paths
 from ..settings.files import Reading
-from ..settings.plain import MAPPINGS, Wanted, is_left_to_site, site_settings, wanted_by
+from ..settings.plain import MAPPINGS, Wanted, is_left_to_site, site_settings, site_value, wanted_by
 from ..settings.table import GENERAL, SETTINGS, WITH_VARIABLES, WORKED_OUT, Fixed, Setting
 from ..values import cmdline
 from .context import Context
@@ -16,7 +16,7 @@ _ON_THE_COMMAND_LINE = {"enable": "1", "disable": "0"}
 
 
 def _reading(context: Context, path: str) -> Reading:
-    return context.facts["settings"].get(path) or Reading(now=None, problem=None, shares_with=[])
+    return context.facts["settings"].get(path) or Reading(now=None, problem=None, shares_with=[], choices={})
 
 
 def _is_lacking(context: Context, path: str) -> bool:
@@ -49,9 +49,23 @@ def yield_to_mappings(context: Context, kept: Mapping[str, object]) -> None:
                 else:
                     values[variable] = [] if variable == "hugepages" else KEEP
                     context.policy.sources[variable] = theirs.variable
-            elif variable not in WITH_VARIABLES or not meaning.same(theirs.value, str(values[variable])):
+            elif variable not in WITH_VARIABLES or not _agree(context, theirs, WITH_VARIABLES[variable]):
                 reason = f"{PREFIX}{theirs.variable} also sets {theirs.name}, to {theirs.value}; unset one of the two"
                 raise context.policy.refusal(variable, reason)
+
+
+def _agree(context: Context, theirs: Wanted, setting: Setting) -> bool:
+    """A bound that the variable's value meets becomes that value, or the two would write the file in turns."""
+    value, mapping, name = (
+        str(context.values[setting.name]),
+        context.values[theirs.variable],
+        paths.dotted(setting.path),
+    )
+    # A bound that has a wildcard, or that only the node keeps, is not this plan's to narrow.
+    if meaning.is_bound(theirs.value) and mapping.get(name) == theirs.value and meaning.holds(theirs.value, value):
+        context.values[theirs.variable] = {**mapping, name: value}
+        return True
+    return meaning.same(theirs.value, value)
 
 
 def plan_area(context: Context, area: str) -> Dict[str, object]:
@@ -64,6 +78,8 @@ def plan_area(context: Context, area: str) -> Dict[str, object]:
     if area == GENERAL:
         for each in site_settings(context.values):
             _examine(context, each)
+            _find_other_owners(context, each)
+        _require_offered(context)
         section.update((name, context.values[name]) for name in MAPPINGS if context.values[name])
     return section
 
@@ -130,10 +146,16 @@ def _examine(context: Context, ours: Wanted) -> None:
         are_exact = not paths.has_wildcard(ours.path + other.path)
         if are_exact and other.path in reading["shares_with"] and other.value != ours.value:
             raise context.policy.refusal(ours.variable, f"{ours.name} and {other.name} are one file; keep one of them")
-    entry = next((setting for setting in SETTINGS if setting.path == ours.path), None)
-    theirs = _set_by_site(context, ours.path, entry.argument if entry else "")
-    if theirs and not meaning.holds(ours.value, theirs[0]):
-        context.warnings.append(f"The site {theirs[1]}; {variable} overrides it.")
+
+
+def _find_other_owners(context: Context, ours: Wanted) -> None:
+    variable = PREFIX + ours.variable
+    arguments = {setting.path: setting.argument for setting in SETTINGS}
+    for path in sorted({ours.path, *arguments, *map(paths.sysctl, context.facts["job_support"]["site_sysctls"])}):
+        theirs = _set_by_site(context, path, arguments.get(path, ""))
+        wins = paths.overlap(ours.path, path) and site_value(context.values, path) == ours.value
+        if theirs and wins and not meaning.holds(ours.value, theirs[0]):
+            context.warnings.append(f"The site {theirs[1]}; {variable} overrides it.")
     tuned = None if "tuned" in context.sections else context.facts["tuned"]
     if not tuned:
         return
@@ -142,6 +164,23 @@ def _examine(context: Context, ours: Wanted) -> None:
             context.blockers.append(
                 f"TuneD's profile {tuned['profile']} sets {option['setting']}={option['value']}, "
                 f"against this plan's {variable}. Set {PREFIX}tuned=replace, or change one of the two."
+            )
+
+
+def _require_offered(context: Context) -> None:
+    """A file that lists its choices takes no other word, unless a module of that name adds it, as bfq does."""
+    modules = [module["name"] for module in context.values["kernel_modules"]]
+    winners = {
+        path: (each, words)
+        for each in site_settings(context.values)
+        for path, words in _reading(context, each.path)["choices"].items()
+    }
+    for path, (ours, words) in winners.items():
+        comes_with_module = any(module.startswith(ours.value.replace("-", "_")) for module in modules)
+        if not comes_with_module and not any(meaning.holds(ours.value, word) for word in words):
+            reason = f"{path} offers {', '.join(words)}; write one of those"
+            raise context.policy.refusal(
+                ours.variable, f"{reason}, or list the module that adds {ours.value} in {PREFIX}kernel_modules"
             )
 
 
@@ -154,7 +193,7 @@ def _agrees_with_tuned(ours: str, theirs: str) -> bool:
 
 
 def list_settings(context: Context, only: Optional[Sequence[str]]) -> List[PlannedSetting]:
-    listed = []
+    listed: Dict[str, PlannedSetting] = {}
     for area, section in context.sections.items():
         for each in wanted_by(area, section):
             source = context.policy.sources[each.variable]
@@ -162,16 +201,18 @@ def list_settings(context: Context, only: Optional[Sequence[str]]) -> List[Plann
                 # CPU isolation comes with housekeeping CPUs.
                 source = context.policy.sources["housekeeping_cpus"].replace("default", "")
                 source = source or context.policy.sources["housekeeping_cores"]
-            listed.append(
+            # A variable and an entry of a mapping may agree on one file.
+            listed.setdefault(
+                each.path,
                 PlannedSetting(
                     name=each.name,
                     path=each.path,
                     now=_reading(context, each.path)["now"],
                     wanted=each.value,
                     source=source if only is None or area in only else "generation",
-                )
+                ),
             )
-    return listed
+    return list(listed.values())
 
 
 def find_second_owners(context: Context, only: Sequence[str]) -> None:

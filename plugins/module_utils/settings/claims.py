@@ -10,11 +10,11 @@ from typing import Dict, Iterable, Mapping, Optional, Set
 
 from ..common import TuningError
 from ..host import tasks
-from ..host.kernel import selected
 from ..state import originals
 from ..state.changes import Changes
 from ..state.documents import encode
 from ..values import cpulist
+from .files import read_value
 
 HEADER = "# Written by node-tuning at each boot. Change the policy, not this file.\n"
 
@@ -59,7 +59,7 @@ class Claims:
     def original(self, path: str) -> Optional[str]:
         """What the knob held before any tuning."""
         recorded = self._record["knobs"].get(path, self._held_by_others().get(path))
-        return selected(self.host.read(path)) if recorded is None else recorded
+        return read_value(self.host, path) if recorded is None else recorded
 
     def remember(self, paths: Iterable[str]) -> None:
         """Record these originals now, ahead of writes that may change them on the side."""
@@ -75,9 +75,7 @@ class Claims:
     def set_knobs(self, wanted: Mapping[str, str], current: Optional[Mapping[str, str]] = None) -> None:
         """current is for files that do not read back in the form that they take. A missing file is left to verify."""
         self._claimed.update(wanted)
-        found = {
-            path: current[path] if current and path in current else selected(self.host.read(path)) for path in wanted
-        }
+        found = {path: current[path] if current and path in current else read_value(self.host, path) for path in wanted}
         differing = {path: now for path, now in found.items() if now is not None and now != wanted[path]}
         own, others = self._record["knobs"], self._held_by_others()
         new = {path: others.get(path, differing.get(path)) for path in wanted if path not in own}
@@ -108,13 +106,13 @@ class Claims:
             if path in self._held_by_others():
                 self.changes.note(path, f"set by {self._area}\n", "set by another area\n")
                 continue
-            if selected(self.host.read(path)) == original:
+            if read_value(self.host, path) == original:
                 # Even a write of 0 to vm.dirty_background_ratio would clear vm.dirty_background_bytes.
                 self.changes.note(path, f"set by {self._area}\n", "as it was\n")
                 continue
             # The interrupt or the CPU may be gone, and its setting with it.
             with contextlib.suppress(OSError):
-                self.changes.write_knob(path, selected(self.host.read(path)) or "", original)
+                self.changes.write_knob(path, read_value(self.host, path) or "", original)
         for number in sorted(set(self._record["threads"]) - self._claimed):
             before, thread = self._record["threads"].pop(number), tasks.read_thread(self.host, f"/proc/{number}")
             if thread and thread.is_kernel and thread.name == before["name"]:

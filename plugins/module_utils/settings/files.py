@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import stat
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..common import Record
 from ..host.job_support import SiteSysctl
@@ -26,6 +26,8 @@ class Files(NamedTuple):
     needs_root: bool = False
     # Of an entry of the table that is for every CPU.
     lacks_a_cpu: bool = False
+    # By path, for the files that list theirs.
+    choices: Mapping[str, List[str]] = {}
 
 
 class Reading(Record):
@@ -35,6 +37,12 @@ class Reading(Record):
     problem: Optional[str]
     # The other known paths that lead to some of the same files.
     shares_with: List[str]
+    choices: Dict[str, List[str]]
+
+
+def read_value(host: Host, path: str) -> Optional[str]:
+    text = host.read(path)
+    return text and meaning.value_in(path, text)
 
 
 def _matches(host: Host, pattern: str) -> List[str]:
@@ -67,7 +75,7 @@ def find(host: Host, pattern: str) -> Files:
     if len(matches) > _MOST_FILES:
         return Files({}, [f"{pattern} matches more than {_MOST_FILES} files"])
     is_ours = any(setting.path == pattern for setting in SETTINGS)
-    values, problems, needs_root = {}, [], False
+    values, choices, problems, needs_root = {}, {}, [], False
     for match in (each for each in matches if os.path.exists(host.path(each))):
         path = match if is_ours else _real(host, match)
         problem = None if is_ours else _problem(host, path)
@@ -77,11 +85,12 @@ def find(host: Host, pattern: str) -> Files:
         if problem:
             problems.append(f"{paths.dotted(match)} {problem}")
         elif text is not None:
-            values[path] = meaning.tidy(text)
+            values[path], choices[path] = meaning.tidy(meaning.value_in(path, text)), meaning.choices(path, text)
         else:
             needs_root |= not os.access(host.path(path), os.R_OK)
     is_for_each_cpu = is_ours and pattern.startswith(f"{CPU}/cpu*/")
-    return Files(values, problems, needs_root, is_for_each_cpu and len(values) < len(host.read_cpus(f"{CPU}/online")))
+    lacks_a_cpu = is_for_each_cpu and len(values) < len(host.read_cpus(f"{CPU}/online"))
+    return Files(values, problems, needs_root, lacks_a_cpu, {path: words for path, words in choices.items() if words})
 
 
 def read_site_sysctls(host: Host, site_paths: Sequence[str]) -> Dict[str, SiteSysctl]:
@@ -114,5 +123,6 @@ def read_settings(host: Host, site_paths: Sequence[str]) -> Dict[str, Reading]:
             now=distinct(found.values) if found.values else None,
             problem=found.problems[0] if found.problems else None,
             shares_with=sorted(other for other in known - {pattern} if real[other] & real[pattern]),
+            choices=dict(found.choices),
         )
     return readings

@@ -3,15 +3,25 @@
 import re
 from typing import List, Optional, Tuple
 
-from ..host.kernel import selected
+from .paths import SYSCTLS
 
 _SWITCHES = {"y": "1", "true": "1", "n": "0", "false": "0"}
 _NUMBER = "-?[0-9]{1,20}"
 
 
 def tidy(text: str) -> str:
-    """The word in brackets, if the file lists its choices, and one space between fields."""
-    return " ".join((selected(text) or "").split())
+    return " ".join(text.split())
+
+
+def choices(path: str, text: str) -> List[str]:
+    """The words of a file such as "always [madvise] never". No sysctl lists its choices."""
+    is_menu = not path.startswith(SYSCTLS) and re.fullmatch(r"([^][]+ )?\[[^][ ]+\]( [^][]+)?", tidy(text))
+    return [word.strip("[]") for word in text.split()] if is_menu else []
+
+
+def value_in(path: str, text: str) -> str:
+    """What would have to be written for the file to read like this."""
+    return text[text.index("[") + 1 : text.index("]")] if choices(path, text) else text
 
 
 def is_bound(wanted: str) -> bool:
@@ -20,6 +30,14 @@ def is_bound(wanted: str) -> bool:
 
 def is_number(text: str) -> bool:
     return bool(re.fullmatch(_NUMBER, text))
+
+
+def number(text: str) -> Optional[int]:
+    """The number that a sysctl of one field takes from this text."""
+    word = text.lower().partition(" ")[0]
+    if re.fullmatch("-?0x[0-9a-f]+", word):
+        return int(word, 16)
+    return int(word) if is_number(word) else None
 
 
 def _ranges(word: str) -> List[Tuple[int, int]]:
@@ -42,25 +60,31 @@ def _plain(word: str) -> str:
     return _SWITCHES.get(word.lower(), word)
 
 
-def same(wanted: str, found: str) -> bool:
-    """A row of numbers may be written in part, which leaves the rest of it alone."""
-    ours, theirs = ([_plain(word) for word in tidy(text).split()] for text in (wanted, found))
-    return ours == (theirs[: len(ours)] if ours and all(map(is_number, theirs)) else theirs)
+def same(wanted: str, found: str, path: str = "") -> bool:
+    """A sysctl's row of numbers may be written in part."""
+    if path.startswith("/sys/module/"):
+        # There, commas make an array, whose order counts, and not a set.
+        wanted, found = wanted.replace(",", " "), found.replace(",", " ")
+    ours, theirs = ([_plain(word) for word in text.split()] for text in (wanted, found))
+    is_row = ours and not path.startswith("/sys/") and all(map(is_number, theirs))
+    return ours == (theirs[: len(ours)] if is_row else theirs)
 
 
-def holds(wanted: str, found: str) -> bool:
+def holds(wanted: str, found: str, path: str = "") -> bool:
     if not is_bound(wanted):
-        return same(wanted, found)
+        return same(wanted, found, path)
     if not is_number(tidy(found)):
         return False
     return int(tidy(found)) >= int(wanted[1:]) if wanted[0] == ">" else int(tidy(found)) <= int(wanted[1:])
 
 
-def target(wanted: str, original: Optional[str]) -> str:
-    """What to write. A bound is judged against the original value, so that easing it later has an effect."""
-    if not is_bound(wanted):
-        return wanted
-    return original if original is not None and holds(wanted, original) else wanted[1:]
+def target(wanted: str, original: Optional[str], path: str) -> str:
+    """What to write. A bound or a part of a row goes by the original value, so that easing it later has an effect."""
+    if is_bound(wanted):
+        return original if original is not None and holds(wanted, original) else wanted[1:]
+    row = (original or "").split()
+    rest = row[len(wanted.split()) :] if path.startswith(SYSCTLS) and all(map(is_number, row)) else []
+    return " ".join([wanted, *rest])
 
 
 def in_words(wanted: str) -> str:

@@ -12,6 +12,10 @@ _PAIRS = (
     ("overcommit_ratio", "overcommit_kbytes"),
 )
 PARTNERS = {f"{SYSCTLS}vm/{one}": f"{SYSCTLS}vm/{other}" for pair in _PAIRS for one, other in (pair, pair[::-1])}
+# The files that take a hexadecimal mask. Despite its name, kernel.watchdog_cpumask takes a list.
+_MASK_SYSCTLS = (f"{SYSCTLS}net/core/flow_limit_cpu_bitmap", f"{SYSCTLS}net/core/rps_default_mask")
+_MASK_NAMES = ("cpumask", "tracing_cpumask", "rps_cpus", "xps_cpus", "xps_rxqs", "smp_affinity")
+_LIST_SYSCTLS = (f"{SYSCTLS}net/ipv4/ip_local_reserved_ports", f"{SYSCTLS}kernel/watchdog_cpumask")
 _NO_SETTINGS = (
     (
         r"/proc/sys/(vm/(drop_caches|compact_memory|stat_refresh)|net/.*/flush)|/sys/power/(state|autosleep|resume)"
@@ -69,6 +73,17 @@ def overlap(one: str, other: str) -> bool:
     return len(ours) == len(theirs) and all(
         a == b or fnmatch.fnmatchcase(a, b) or fnmatch.fnmatchcase(b, a) for a, b in zip(ours, theirs)
     )
+
+
+def takes_a_mask(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    if path.startswith(SYSCTLS):
+        return any(overlap(path, mask) for mask in _MASK_SYSCTLS)
+    return name != "*" and any(overlap(name, mask) for mask in _MASK_NAMES)
+
+
+def takes_commas(path: str) -> bool:
+    return any(overlap(path, each) for each in _LIST_SYSCTLS)
 
 
 def why_no_setting(path: str) -> Optional[str]:

@@ -7,7 +7,7 @@ from ..host.tree import Host
 from ..state.changes import Changes
 from . import checks, files, meaning, paths
 from .claims import HEADER, Claims, KnobRefused
-from .table import GENERAL, SETTINGS, Fixed, Setting
+from .table import GENERAL, SETTINGS, Choice, Fixed, Setting, Word
 
 # The variables, and the keys of the general area, that map any file to its value.
 MAPPINGS = ("sysctl", "sysfs")
@@ -28,6 +28,16 @@ class Wanted(NamedTuple):
     @property
     def name(self) -> str:
         return self.entry.name if self.entry and not self.path.startswith(paths.SYSCTLS) else paths.dotted(self.path)
+
+    @property
+    def label(self) -> str:
+        return self.entry.label if self.entry else ""
+
+    @property
+    def value_in_words(self) -> str:
+        if self.entry and isinstance(self.entry.kind, (Choice, Word)):
+            return f'"{self.value}"'
+        return f"{self.value} {self.entry.unit}".strip() if self.entry else meaning.in_words(self.value)
 
 
 def _stored(setting: Setting, section: Mapping[str, object]) -> object:
@@ -54,6 +64,11 @@ def site_settings(holder: Mapping[str, object]) -> List[Wanted]:
         for name, value in sorted(mapping.items())
     ]
     return sorted(wanted, key=lambda each: (not paths.has_wildcard(each.path), len(each.path.replace("*", ""))))
+
+
+def site_value(holder: Mapping[str, object], path: str) -> Optional[str]:
+    """What the mappings want of one file, by whatever name."""
+    return next((each.value for each in site_settings(holder)[::-1] if paths.overlap(each.path, path)), None)
 
 
 def wanted_by(area: str, section: Mapping[str, object]) -> List[Wanted]:
@@ -83,7 +98,7 @@ def _located(host: Host, wanted: Sequence[Wanted]) -> List[Tuple[Wanted, files.F
 
 def _targets(wanted: Sequence[Wanted], claims: Claims) -> Dict[str, str]:
     return {
-        path: meaning.target(each.value, claims.original(path)) if meaning.is_bound(each.value) else each.value
+        path: meaning.target(each.value, claims.original(path), path)
         for each, found in _located(claims.host, wanted)
         for path, now in found.values.items()
         if meaning.is_number(now) or not meaning.is_bound(each.value)
@@ -95,6 +110,12 @@ def sysctl_file(area: str, wanted: Sequence[Wanted], host: Host) -> Dict[str, st
     sysctls = [each for each in wanted if each.path.startswith(paths.SYSCTLS)]
     targets = _targets(sysctls, Claims(Changes(host, dry_run=True), area))
     lines = "".join(f"{paths.dotted(path)} = {value}\n" for path, value in targets.items())
+    # For a sysctl that comes with a module. The dash makes its absence no error. A bound needs a value to judge.
+    lines += "".join(
+        f"-{each.name} = {each.value}\n"
+        for each in sysctls
+        if not (each.entry or meaning.is_bound(each.value)) and files.find(host, each.path) == files.Files({}, [])
+    )
     if area == "cpu_isolation":
         return {"/run/sysctl.d/zz-node-tuning.conf": HEADER + lines}
     return {f"/run/sysctl.d/zz-node-tuning-{area}.conf": HEADER + lines} if lines else {}
@@ -119,7 +140,11 @@ def apply(wanted: Sequence[Wanted], claims: Claims) -> None:
 
 
 def _differing(targets: Dict[str, str], host: Host) -> Dict[str, str]:
-    return {path: value for path, value in targets.items() if not meaning.same(value, host.read(path) or "")}
+    return {
+        path: value
+        for path, value in targets.items()
+        if not meaning.same(value, files.read_value(host, path) or "", path)
+    }
 
 
 def _write(targets: Dict[str, str], claims: Claims) -> List[KnobRefused]:
@@ -135,10 +160,10 @@ def _write(targets: Dict[str, str], claims: Claims) -> List[KnobRefused]:
 def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
     for each, found in _located(host, wanted):
         entry, words = each.entry, meaning.in_words(each.value)
-        subject = f"The setting {each.name}" if entry and entry.name == each.name else f"The value of {each.name}"
+        subject = f"The {each.label}" if each.label else f"The value of {paths.dotted(each.path)}"
         rule = checks.Rule(
             entry.check_id if entry else f"{each.variable}.{each.name}",
-            f"{subject} is {words}",
+            f"{subject} is {each.value_in_words}",
             f"{subject} is not as planned",
             blocks=bool(entry and entry.blocks),
         )
@@ -149,8 +174,9 @@ def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
         elif found.values and found.lacks_a_cpu:
             yield rule.result(checks.FAIL, words, f"{files.distinct(found.values)}, missing", _LACKING)
         elif found.values:
-            holds = all(meaning.holds(each.value, now) for now in found.values.values())
+            holds = all(meaning.holds(each.value, now, path) for path, now in found.values.items())
             yield rule.judged(holds, words, files.distinct(found.values))
         elif not entry or entry.area not in _OPTIONAL:
             status = checks.FAIL if entry and entry.area != GENERAL else checks.UNSUPPORTED
-            yield rule._replace(wrong=f"The node has no {each.name}").result(status, words, "missing", _LACKING)
+            wrong = f"The node has no {each.label or paths.dotted(each.path)}"
+            yield rule._replace(wrong=wrong).result(status, words, "missing", _LACKING)

@@ -57,6 +57,9 @@ class Setting(NamedTuple):
     argument: str = ""
     kernel_option: str = ""
     area: str = GENERAL
+    # What the plan and the check call a file under /sys, in place of its path, and the unit of its value.
+    label: str = ""
+    unit: str = ""
 
     @property
     def keys(self) -> Tuple[str, ...]:
@@ -80,6 +83,7 @@ SETTINGS = (
         argument="transparent_hugepage",
         kernel_option="TRANSPARENT_HUGEPAGE",
         area="thp",
+        label="mode of transparent huge pages",
     ),
     Setting(
         "thp_defrag",
@@ -90,6 +94,7 @@ SETTINGS = (
         tuned=r"vm/transparent_hugepage\.defrag",
         kernel_option="TRANSPARENT_HUGEPAGE",
         area="thp",
+        label="compaction for transparent huge pages",
     ),
     Setting(
         "governor",
@@ -99,6 +104,7 @@ SETTINGS = (
         profiles={"throughput": "performance"},
         tuned="cpu/governor",
         area="power",
+        label="CPU frequency governor",
     ),
     Setting(
         "zone_reclaim",
@@ -190,6 +196,8 @@ SETTINGS = (
         Fixed("3600000"),
         "khugepaged scans once an hour, since each scan preempts every CPU that has faulted in pages since the last.",
         area="cpu_isolation",
+        label="pause between khugepaged's scans",
+        unit="ms",
     ),
 )
 WITH_VARIABLES = {setting.name: setting for setting in SETTINGS if not isinstance(setting.kind, Fixed)}
