@@ -28,7 +28,7 @@ def test_the_example(node):
     with pytest.raises(Refusal, match="from 1 to 1000, or keep"):
         plan(node, only(vfs_cache_pressure=0))
     assert "settings" not in plan(node, {"scheduler": "none"})["generation"]["sections"]
-    assert "vm.vfs_cache_pressure to 50 (now 100; from the variable)" in summary(plan(node, policy))
+    assert "vm.vfs_cache_pressure to 50 (now 100; from node_tuning_vfs_cache_pressure)" in summary(plan(node, policy))
 
     pages = {str(path.relative_to(reference.PROJECT)): text for path, text in reference.pages().items()}
     options = yaml.safe_load(pages["roles/settings/meta/argument_specs.yml"])["argument_specs"]["variables"]["options"]

@@ -27,7 +27,7 @@ def succeeds(run):
 
 def test_a_mapping_takes_a_file_from_the_profile_and_a_rollback_returns_to_it(fleet, node):
     fleet.variables.update(sysctl={"vm.swappiness": 10, "vm.stat_interval": ">5"})
-    assert "vm.stat_interval to at least 5 (now 1; from the variable)" in succeeds(fleet.run("tune-worker.yml"))
+    assert "vm.stat_interval to at least 5 (now 1; from node_tuning_sysctl)" in succeeds(fleet.run("tune-worker.yml"))
     assert (node.read(SWAPPINESS), node.read(INTERVAL), fleet.calls.count("node_facts")) == ("10", "5", 1)
     del fleet.variables["sysctl"]
     succeeds(fleet.run("tune-worker.yml"))

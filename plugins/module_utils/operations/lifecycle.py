@@ -13,7 +13,7 @@ from ..drivers.packages import locks
 from ..drivers.schedulers import drain
 from ..host import kernel, kernel_files
 from ..host.tree import Host
-from ..settings.plain import site_settings
+from ..settings.plain import site_value
 from ..settings.table import GENERAL
 from ..state import history, known_good, originals, store, trial
 from ..state.changes import Changes
@@ -184,7 +184,7 @@ def promote(changes: Changes, generation_id: str) -> None:
     _make_default(changes, generation_id)
     sections = drop_other_generations(changes)["sections"]
     site_delay = cmdline.value_of(kernel_arguments(sections), "panic") or panic
-    is_set_by_policy = any(each.path == _PANIC for each in site_settings(sections.get(GENERAL, {})))
+    is_set_by_policy = site_value(sections.get(GENERAL, {}), _PANIC) is not None
     if site_delay and not is_set_by_policy and site_delay != trial.PANIC_DELAY_S == host.read(_PANIC):
         changes.write_knob(_PANIC, trial.PANIC_DELAY_S, site_delay)
     trial.save(changes, None)
