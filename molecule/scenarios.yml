@@ -30,11 +30,11 @@ scenarios:
     needs: [a Docker engine]
     watches: [execution-environment.yml, galaxy.yml, plugins/*probe_program*]
   upgrade:
-    estimated_minutes: 12
+    estimated_minutes: 14
     needs: [commit 268fabb in the clone]
     watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
   tuned:
-    estimated_minutes: 12
+    measured_minutes: 11
     watches: [plugins/*tuned*, plugins/*settings*, roles/runtime/*]
   diskless:
     estimated_minutes: 12
@@ -49,24 +49,24 @@ scenarios:
     estimated_minutes: 15
     watches: [plugins/*htcondor*, plugins/*job_placement*, lab/*cluster*]
   recovery:
-    estimated_minutes: 17
+    measured_minutes: 14
     watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
   slurm26:
     estimated_minutes: 18
     images: [slurm26]
     watches: [plugins/*slurm*, plugins/*job_placement*, plugins/*slice*, plugins/*boot_check*]
   gate:
-    estimated_minutes: 20
+    measured_minutes: 17
     watches: [plugins/*gate*, plugins/*/probes/*, plugins/*comparison*, plugins/*baselines*, roles/benchmark/*]
   kernel_build:
     estimated_minutes: 20
     images: [bls]
     watches: [plugins/*kernel*build*, roles/build_kernel/*, playbooks/build_kernel.yml]
   profiles:
-    estimated_minutes: 24
+    estimated_minutes: 28
     watches: [plugins/*/areas/*, plugins/*settings*, plugins/*/policy/*]
   kernel:
-    estimated_minutes: 24
+    estimated_minutes: 19
     images: [bls]
     watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf.py, lab/bls/*]
   installed:

@@ -78,7 +78,8 @@ def test_what_is_named_as_too_long_would_never_fit():
 @pytest.mark.parametrize("rotation", range(len(SCENARIOS)))
 def test_what_the_commit_touched_runs_first_and_the_rotation_takes_the_rest(rotation):
     paths = ["molecule/tuned/molecule.yml", "plugins/module_utils/areas/tuned.py", "README.md"]
-    ran = named(ci(SimulatedMachine(), rotation, paths), suite.PASSED)
+    # Fast enough for both to fit, since this is about their order.
+    ran = named(ci(SimulatedMachine(slowness=0.5), rotation, paths), suite.PASSED)
     assert ran[:2] == ["tuned", "profiles"]
     assert len(named(ci(SimulatedMachine(), rotation, paths[:1]), suite.PASSED)) > 1
 
