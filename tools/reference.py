@@ -128,13 +128,13 @@ def _option(variable: Described) -> Spec:
 
 def _variables_of(role: str) -> list[Described]:
     """Its own come first."""
-    kind, described = SOURCE["roles"][role].get("kind"), variables()
+    about, described = SOURCE["roles"][role], variables()
+    kind = about.get("kind")
     own = [each for each in described if role in each.roles]
     shared = {"each_tuning_role"} if kind in ("tuning", "whole") else set()
     if kind == "whole":
         shared |= {name for name, other in SOURCE["roles"].items() if other.get("kind") == "tuning"}
-    # The role plan also lists those that only a playbook reads, so that ansible-doc has one page with them all.
-    rest = described if role == "plan" else [each for each in described if shared.intersection(each.roles)]
+    rest = [each for each in described if about.get("lists_every_variable") or shared.intersection(each.roles)]
     return own + [each for each in rest if each not in own]
 
 

@@ -507,6 +507,8 @@ roles:
       initrd and holds the packages.
   plan:
     kind: whole
+    # Also those that only a playbook reads, so that ansible-doc has one page with them all.
+    lists_every_variable: true
     summary: Plan a node's tuning and show it, changing nothing
     text: >-
       Reads a node, prints what the policy would cost and gain there, and writes `HOST.json` on the controller. It
