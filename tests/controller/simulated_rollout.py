@@ -72,10 +72,10 @@ class Rollout:
     def _planner(self, host):
         return NodePlanner(self.connections[host], self._variables, read_policy(self._variables, lambda value: value))
 
-    def survey(self, may_change_node=True):
+    def survey(self):
         self.book.start()
         for host in self.nodes:
-            self.book.note(host, **first_entry(self._planner(host), host, True, may_change_node), groups=[])
+            self.book.note(host, **first_entry(self._planner(host), host, True, True), groups=[])
 
     def turn(self, host):
         return NodeChange(self._planner(host), self.book, host, print, {})

@@ -17,7 +17,7 @@ from plugins.module_utils.state.changes import Changes
 from tests.unit.checkpoint import Checkpoint
 from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel, cli
-from tests.unit.fake_schedulers import FakeSlurm
+from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.node_steps import LOW_NOISE, PARTITIONED, not_passing, own_mount, plan
 
 from .interruption import Writes, differences, kill, state_of
@@ -111,6 +111,10 @@ def with_slurm(node):
     FakeSlurm(node).agree()
 
 
+def with_htcondor(node):
+    FakeCondor(node).agree()
+
+
 def on_trial(policy):
     def run(node):
         playbook(policy, reboot=False)(node)
@@ -132,7 +136,7 @@ def open_gate(node):
     gate.open_record(Changes(node), {"cpus": "2-7"})
 
 
-UNDER_SLURM = {"scheduler": "auto"}
+SCHEDULED = {"scheduler": "auto"}
 # What has happened before, and the operation.
 OPERATIONS = {
     "apply": ([with_tuned], playbook(WITH_PAGES)),
@@ -150,10 +154,15 @@ OPERATIONS = {
     "reject before the boot": ([playbook(SPLIT, reboot=False), arm(SPLIT)], _step(lifecycle.reject, SPLIT, "stopped")),
     "disable": ([playbook(SPLIT)], command("disable")),
     "roll back": (
-        [with_slurm, rollout({**THROUGHPUT, **UNDER_SLURM}), rollout({**PARTITIONED, **UNDER_SLURM})],
-        rollout(UNDER_SLURM, is_rollback=True),
+        [with_slurm, rollout({**THROUGHPUT, **SCHEDULED}), rollout({**PARTITIONED, **SCHEDULED})],
+        rollout(SCHEDULED, is_rollback=True),
     ),
-    "roll back to untuned": ([with_slurm, rollout({**THROUGHPUT, **UNDER_SLURM})], rollout(UNDER_SLURM, True)),
+    "roll back to untuned": ([with_slurm, rollout({**THROUGHPUT, **SCHEDULED})], rollout(SCHEDULED, True)),
+    # HTCondor forgets a drain when it restarts, so there the drain is a file of ours.
+    "roll back under HTCondor": (
+        [with_htcondor, rollout({**THROUGHPUT, **SCHEDULED}), rollout({**PARTITIONED, **SCHEDULED})],
+        rollout(SCHEDULED, is_rollback=True),
+    ),
 }
 
 
@@ -167,7 +176,7 @@ def tuning_of(node):
 
 def undo(node):
     if node.scheduler:
-        rollout({**UNDER_SLURM, "rollback_to": "untuned"}, is_rollback=True)(node)
+        rollout({**SCHEDULED, "rollback_to": "untuned"}, is_rollback=True)(node)
     else:
         playbook(NONE)(node)
 
@@ -176,7 +185,7 @@ def prepare(node, name):
     """Returns the untuned node's state."""
     equip(node)
     steps = list(OPERATIONS[name][0])
-    while steps and steps[0] in (with_tuned, with_slurm):
+    while steps and steps[0] in (with_tuned, with_slurm, with_htcondor):
         steps.pop(0)(node)
     original = tuning_of(node)
     for step in steps:

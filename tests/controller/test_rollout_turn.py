@@ -17,6 +17,7 @@ from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.node_steps import booted_arguments, not_passing, only
 from tests.unit.scheduled import SCHEDULED, close, every_kind, state
 
+from .fake_fleet import FakeFleet
 from .simulated_rollout import STAGES, Killed, Rollout, an_ended_controller
 
 __all__ = ["node", "prepared_node"]
@@ -71,12 +72,12 @@ def test_a_turn_and_then_a_single_call(node, roll, kind):
     assert (roll(), roll.last.connections["n1"].calls) == ("complies", ["node_standing_info"])
 
 
-def test_a_rollout_clears_what_a_killed_one_left_on_a_finished_node_and_a_survey_does_not(slurm, roll):
-    roll()
-    slurm.machine.write(LEASE.path, "{")
-    roll.last.survey(may_change_node=False)
-    assert slurm.exists(LEASE.path)
-    assert (roll(), slurm.exists(LEASE.path)) == ("complies", False)
+def test_a_rollout_clears_what_a_killed_one_left_on_a_finished_node_and_a_survey_does_not(tmp_path, node):
+    fleet = FakeFleet(tmp_path, {"n1": node}, profile="none", scheduler="none")
+    node.machine.write(LEASE.path, "{")
+    for playbook, is_left in (("survey", True), ("rollout", False)):
+        status, output = fleet.run(f"playbooks/{playbook}.yml")
+        assert (status, "complies: 1" in output, node.exists(LEASE.path)) == (0, True, is_left), output
 
 
 @pytest.mark.parametrize("kind", [FakeSlurm, FakeCondor])
