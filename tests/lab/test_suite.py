@@ -7,15 +7,31 @@ from fnmatch import fnmatchcase
 import pytest
 
 from lab import suite
-from lab.scenarios import BUDGET_MINUTES, PROJECT, Change, by_priority, read_change, read_table
+from lab.scenarios import BUDGET_MINUTES, PROJECT, Change, Scenario, by_priority, read_change, read_table
 
 TABLE = read_table()
-SCENARIOS = {scenario.name: scenario for scenario in TABLE.scenarios}
+
+
+def example(name, minutes, **more):
+    plain = Scenario(name, minutes, is_measured=True, images={}, needs={}, watches=[], is_too_long_for_ci=False)
+    return plain._replace(**more)
+
+
+# The rules are tested on these, so that a new time in the real table does not change what the tests expect.
+EXAMPLES = [
+    example("short", 4),
+    example("areas", 8, watches=["plugins/*/areas/*"]),
+    example("tuned", 8, watches=["plugins/*tuned*"]),
+    example("medium", 10, images={"bls": 2}),
+    example("long", 30),
+    example("endless", 60, is_too_long_for_ci=True),
+]
 
 
 class SimulatedMachine:
-    def __init__(self, slowness=1.0, failing=(), lacking=()):
+    def __init__(self, slowness=1.0, failing=(), lacking=(), scenarios=EXAMPLES):
         self.slowness, self.failing, self.lacking = slowness, failing, lacking
+        self.scenarios = {scenario.name: scenario for scenario in scenarios}
         self.now, self.built, self.destroyed = TABLE.make_test_minutes * slowness, set(), []
 
     def minutes(self):
@@ -25,7 +41,7 @@ class SimulatedMachine:
         return "It needs more." if scenario.name in self.lacking else ""
 
     def call(self, *command):
-        scenario = SCENARIOS[command[-1]]
+        scenario = self.scenarios[command[-1]]
         if "destroy" in command:
             self.destroyed.append(scenario.name)
             return 0
@@ -37,7 +53,7 @@ class SimulatedMachine:
 
 
 def ci(machine, rotation=0, paths=()):
-    ordered = by_priority(TABLE.scenarios, Change(list(paths), rotation))
+    ordered = by_priority(list(machine.scenarios.values()), Change(list(paths), rotation))
     return list(suite.run_within_budget(machine, ordered, began=0))
 
 
@@ -47,7 +63,7 @@ def named(results, *outcomes):
 
 def test_every_scenario_is_in_the_table_once():
     on_disk = sorted(path.parent.name for path in PROJECT.glob("molecule/*/molecule.yml"))
-    assert sorted([*TABLE.in_make_test, *SCENARIOS]) == on_disk
+    assert sorted([*TABLE.in_make_test, *(scenario.name for scenario in TABLE.scenarios)]) == on_disk
 
 
 def test_every_watched_pattern_matches_a_file():
@@ -64,33 +80,31 @@ def test_every_watched_pattern_matches_a_file():
 
 @pytest.mark.parametrize("start", [0, 1001])
 def test_the_rotation_reaches_every_scenario_that_is_not_named_as_too_long(start):
-    rotations = range(start, start + len(SCENARIOS))
-    reached = {name for rotation in rotations for name in named(ci(SimulatedMachine(), rotation), suite.PASSED)}
-    assert reached == {name for name, scenario in SCENARIOS.items() if not scenario.is_too_long_for_ci}
+    runs = [ci(SimulatedMachine(scenarios=TABLE.scenarios), start + step) for step in range(len(TABLE.scenarios))]
+    reached = {name for results in runs for name in named(results, suite.PASSED)}
+    assert reached == {scenario.name for scenario in TABLE.scenarios if not scenario.is_too_long_for_ci}
 
 
 def test_what_is_named_as_too_long_would_never_fit():
     for scenario in (scenario for scenario in TABLE.scenarios if scenario.is_too_long_for_ci):
-        (result,) = suite.run_within_budget(SimulatedMachine(), [scenario._replace(is_too_long_for_ci=False)], 0)
+        (result,) = ci(SimulatedMachine(scenarios=[scenario._replace(is_too_long_for_ci=False)]))
         assert result.outcome == suite.LEFT_OUT
 
 
-@pytest.mark.parametrize("rotation", range(len(SCENARIOS)))
+@pytest.mark.parametrize("rotation", range(len(EXAMPLES)))
 def test_what_the_commit_touched_runs_first_and_the_rotation_takes_the_rest(rotation):
     paths = ["molecule/tuned/molecule.yml", "plugins/module_utils/areas/tuned.py", "README.md"]
-    # Fast enough for both to fit, since this is about their order.
-    ran = named(ci(SimulatedMachine(slowness=0.5), rotation, paths), suite.PASSED)
-    assert ran[:2] == ["tuned", "profiles"]
+    assert named(ci(SimulatedMachine(), rotation, paths), suite.PASSED)[:2] == ["tuned", "areas"]
     assert len(named(ci(SimulatedMachine(), rotation, paths[:1]), suite.PASSED)) > 1
 
 
 @pytest.mark.parametrize("slowness", [0.5, 1, 1.15, 1.5, 2, 2.6])
 def test_the_budget_holds_and_every_scenario_is_accounted_for(slowness):
-    for rotation in range(len(SCENARIOS)):
+    for rotation in range(len(EXAMPLES)):
         machine = SimulatedMachine(slowness)
         results = ci(machine, rotation)
         assert machine.now <= BUDGET_MINUTES
-        assert sorted(result.name for result in results) == sorted(SCENARIOS)
+        assert sorted(result.name for result in results) == sorted(machine.scenarios)
         assert named(results, suite.STOPPED) == []
 
 
@@ -99,43 +113,41 @@ def test_a_slow_machine_starts_fewer():
     assert started[0] > started[1] > started[2] > started[3] == 0
 
 
-def test_a_scenario_that_overruns_is_stopped_in_time_with_its_guests(monkeypatch):
-    monkeypatch.setitem(SCENARIOS, "engines", SCENARIOS["engines"]._replace(minutes=500))
-    machine = SimulatedMachine()
-    results = ci(machine, paths=["molecule/engines/molecule.yml"])
-    assert (named(results, suite.STOPPED), named(results, suite.PASSED)) == (["engines"], [])
-    assert (machine.destroyed, machine.now <= BUDGET_MINUTES) == (["engines"], True)
+def test_a_scenario_that_overruns_is_stopped_in_time_with_its_guests():
+    machine = SimulatedMachine(scenarios=[example("short", 500)])
+    results = list(suite.run_within_budget(machine, EXAMPLES, 0))
+    assert (named(results, suite.STOPPED), named(results, suite.PASSED)) == (["short"], [])
+    assert (machine.destroyed, machine.now <= BUDGET_MINUTES) == (["short"], True)
 
 
-def test_an_image_is_paid_for_once(monkeypatch):
-    monkeypatch.setitem(SCENARIOS, "kernel", SCENARIOS["kernel"]._replace(minutes=5, images={"bls": 20}))
-    pair = [SCENARIOS["kernel"]] * 2
-    assert named(suite.run_within_budget(SimulatedMachine(), pair, 0), suite.PASSED) == ["kernel"] * 2
+def test_an_image_is_paid_for_once():
+    pair = [example(name, 5, images={"bls": 20}) for name in ("first", "second")]
+    assert named(ci(SimulatedMachine(scenarios=pair)), suite.PASSED) == ["first", "second"]
 
 
 def test_ci_says_what_it_left_out_and_why(capsys):
-    assert suite.report(ci(SimulatedMachine(lacking=["engines"]))) == 0
+    assert suite.report(ci(SimulatedMachine(lacking=["short"]))) == 0
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in capsys.readouterr().out.splitlines() if line}
-    assert rows["engines"] == "left out 0.0 It needs more."
-    assert "left out 0.0 It never fits" in rows["rollout_resume"]
-    assert "minutes with the margin, and" in rows["rollout"]
+    assert rows["short"] == "left out 0.0 It needs more."
+    assert "left out 0.0 It never fits" in rows["endless"]
+    assert "minutes with the margin, and" in rows["long"]
 
 
 def test_a_failure_fails_ci():
-    assert suite.report(ci(SimulatedMachine(failing=["engines"]))) == 1
+    assert suite.report(ci(SimulatedMachine(failing=["short"]))) == 1
 
 
 def test_a_run_of_all_goes_on_past_a_failure_and_then_fails(capsys):
-    results = list(suite.run_all(SimulatedMachine(failing=["tuned"], lacking=["upgrade"]), TABLE.scenarios))
-    assert set(named(results, suite.FAILED)) == {"tuned", "upgrade"}
+    results = list(suite.run_all(SimulatedMachine(failing=["tuned"], lacking=["medium"]), EXAMPLES))
+    assert set(named(results, suite.FAILED)) == {"tuned", "medium"}
     assert suite.report(results) == 1
     printed = " ".join(capsys.readouterr().out.split())
-    assert f"tuned FAILED {SCENARIOS['tuned'].minutes:.1f}" in printed
-    assert printed.endswith(f"{len(SCENARIOS) - 2} passed, 2 failed, 0 skipped")
+    assert "tuned FAILED 8.0" in printed
+    assert printed.endswith("4 passed, 2 failed, 0 skipped")
 
 
 def test_a_need_is_looked_for_with_its_command():
-    scenario = SCENARIOS["tuned"]._replace(needs={"this": "true", "that": "false"})
+    scenario = example("tuned", 8, needs={"this": "true", "that": "false"})
     assert suite.Machine().missing(scenario) == "It needs that."
 
 
