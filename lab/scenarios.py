@@ -26,7 +26,6 @@ class Scenario(NamedTuple):
     # The command that looks for each.
     needs: dict[str, str]
     watches: list[str]
-    is_too_long_for_ci: bool
 
     def minutes_with_images(self, built: Collection[str] = ()) -> float:
         return self.minutes + sum(minutes for image, minutes in self.images.items() if image not in built)
@@ -63,7 +62,6 @@ def read_table() -> Table:
             images={image: _minutes(table["images"][image]) for image in entry.get("images", [])},
             needs={need: table["needs"][need] for need in entry.get("needs", [])},
             watches=entry["watches"],
-            is_too_long_for_ci=entry.get("is_too_long_for_ci", False),
         )
         for name, entry in table["scenarios"].items()
     ]
@@ -91,8 +89,6 @@ def by_priority(scenarios: list[Scenario], change: Change) -> list[Scenario]:
 
 def reason_to_leave_out(scenario: Scenario, built: Collection[str], minutes_left: float, slowness: float) -> str:
     """slowness is how many times as long as the table says this run has taken so far."""
-    if scenario.is_too_long_for_ci:
-        return "It never fits in CI's time. 'make test-all' runs it."
     wanted = max(MARGIN, slowness) * scenario.minutes_with_images(built)
     if wanted > minutes_left:
         return f"It needs {wanted:.0f} minutes with the margin, and {max(minutes_left, 0):.0f} were left."

@@ -85,7 +85,5 @@ scenarios:
     estimated_minutes: 30
     watches: [plugins/*rollout*, plugins/*slurm*, roles/rollout/*, playbooks/rollout.yml]
   rollout_resume:
-    estimated_minutes: 50
-    # Each test goes on from the cluster that the last one left, so it cannot be cut in two as it is.
-    is_too_long_for_ci: true
+    measured_minutes: 33
     watches: [plugins/*rollout*, plugins/*state*, roles/rollout/*, playbooks/rollback.yml]

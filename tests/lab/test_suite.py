@@ -13,7 +13,7 @@ TABLE = read_table()
 
 
 def example(name, minutes, **more):
-    plain = Scenario(name, minutes, is_measured=True, images={}, needs={}, watches=[], is_too_long_for_ci=False)
+    plain = Scenario(name, minutes, is_measured=True, images={}, needs={}, watches=[])
     return plain._replace(**more)
 
 
@@ -24,7 +24,6 @@ EXAMPLES = [
     example("tuned", 8, watches=["plugins/*tuned*"]),
     example("medium", 10, images={"bls": 2}),
     example("long", 30),
-    example("endless", 60, is_too_long_for_ci=True),
 ]
 
 
@@ -79,16 +78,10 @@ def test_every_watched_pattern_matches_a_file():
 
 
 @pytest.mark.parametrize("start", [0, 1001])
-def test_the_rotation_reaches_every_scenario_that_is_not_named_as_too_long(start):
+def test_the_rotation_reaches_every_scenario(start):
     runs = [ci(SimulatedMachine(scenarios=TABLE.scenarios), start + step) for step in range(len(TABLE.scenarios))]
     reached = {name for results in runs for name in named(results, suite.PASSED)}
-    assert reached == {scenario.name for scenario in TABLE.scenarios if not scenario.is_too_long_for_ci}
-
-
-def test_what_is_named_as_too_long_would_never_fit():
-    for scenario in (scenario for scenario in TABLE.scenarios if scenario.is_too_long_for_ci):
-        (result,) = ci(SimulatedMachine(scenarios=[scenario._replace(is_too_long_for_ci=False)]))
-        assert result.outcome == suite.LEFT_OUT
+    assert reached == {scenario.name for scenario in TABLE.scenarios}
 
 
 @pytest.mark.parametrize("rotation", range(len(EXAMPLES)))
@@ -129,7 +122,6 @@ def test_ci_says_what_it_left_out_and_why(capsys):
     assert suite.report(ci(SimulatedMachine(lacking=["short"]))) == 0
     rows = {line.split()[0]: " ".join(line.split()[1:]) for line in capsys.readouterr().out.splitlines() if line}
     assert rows["short"] == "left out 0.0 It needs more."
-    assert "left out 0.0 It never fits" in rows["endless"]
     assert "minutes with the margin, and" in rows["long"]
 
 
@@ -143,7 +135,7 @@ def test_a_run_of_all_goes_on_past_a_failure_and_then_fails(capsys):
     assert suite.report(results) == 1
     printed = " ".join(capsys.readouterr().out.split())
     assert "tuned FAILED 8.0" in printed
-    assert printed.endswith("4 passed, 2 failed, 0 skipped")
+    assert printed.endswith("3 passed, 2 failed, 0 skipped")
 
 
 def test_a_need_is_looked_for_with_its_command():
