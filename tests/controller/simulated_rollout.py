@@ -23,10 +23,16 @@ from plugins.plugin_utils.site_variables import read_policy
 from tests.unit import node_steps
 
 STAGES = ("drained", "begun", "installed", "staged", "armed", "booted", "promoted", "confirmed", "opened")
+PROGRAM_FILES = (PROGRAM, *(f"/etc/systemd/system/{at}{unit}" for unit in UNITS for at in ("", "a.target.wants/")))
 
 
 class Killed(BaseException):
     pass
+
+
+def install_program(node):
+    for path in PROGRAM_FILES:
+        node.machine.write(path, "")
 
 
 def an_ended_controller():
@@ -117,8 +123,7 @@ class Rollout:
     def _tune(self, node, planned):
         self._at_stage(node, "begun")
         assert planned.plan["blockers"] == []
-        for path in (PROGRAM, *(f"/etc/systemd/system/{at}{unit}" for unit in UNITS for at in ("", "a.target.wants/"))):
-            node.machine.write(path, "")
+        install_program(node)
         self._at_stage(node, "installed")
         generation = node_steps.stage(node, {**planned.policy.written, "retry_failed_trial": True})[0]["id"]
         self._at_stage(node, "staged")

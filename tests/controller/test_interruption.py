@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from plugins.module_utils.operations import gate, lifecycle
+from plugins.module_utils.operations import gate, kernel_install, lifecycle
 from plugins.module_utils.operations.apply import update_areas
 from plugins.module_utils.operations.dry_run import survey
 from plugins.module_utils.operations.facts import read_facts
@@ -16,12 +16,14 @@ from plugins.module_utils.state import history
 from plugins.module_utils.state.changes import Changes
 from tests.unit.checkpoint import Checkpoint
 from tests.unit.conftest import node, prepared_node
+from tests.unit.el_node import FIRST, OLDER, install_kernel, make_el
 from tests.unit.fake_kernel import FakeKernel, cli
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.node_steps import LOW_NOISE, PARTITIONED, not_passing, own_mount, plan
+from tests.unit.test_microcode import FILE, show, update
 
 from .interruption import Writes, differences, kill, state_of
-from .simulated_rollout import Rollout
+from .simulated_rollout import PROGRAM_FILES, Rollout, install_program
 
 __all__ = ["node", "prepared_node"]
 NONE = {"profile": "none", "scheduler": "none"}
@@ -35,6 +37,8 @@ WITH_PAGES = {
 }
 QUIET = {**LOW_NOISE, "tuned": "replace"}
 SPLIT = {**PARTITIONED, "tuned": "replace"}
+OLDER_KERNEL = {**QUIET, "kernel": OLDER}
+OLDER_MICROCODE = {**THROUGHPUT, "microcode": [{"signature": "06-55-07", "revision": 0x3A}]}
 UNTUNED_ENTRY = "0"
 
 
@@ -45,6 +49,10 @@ def playbook(policy, reboot=True, is_healthy=True):
     def run(node):
         planned = plan(node, {**policy, "retry_failed_trial": True})
         assert planned["blockers"] == []
+        if planned["generation"]["sections"]:
+            install_program(node)
+        if step := planned["steps"].get("kernel"):
+            kernel_install.prepare(Changes(node), step["pin"], None, installs=False)
         generation, is_due = planned["generation"], bool(planned["reboot_reasons"])
         left = survey(node, generation)
         areas = [name for name in left["work"] if name not in ("boot", "job_software")]
@@ -115,6 +123,20 @@ def with_htcondor(node):
     FakeCondor(node).agree()
 
 
+def with_two_bls_kernels(node):
+    make_el(node)
+    for release in (OLDER, FIRST):
+        install_kernel(node, release)
+
+
+def with_older_microcode(node):
+    show(node, 0x3C, bios=0x30)
+    node.machine.write(FILE, update(0x3A))
+
+
+SITE_SETUP = (with_tuned, with_slurm, with_htcondor, with_two_bls_kernels, with_older_microcode)
+
+
 def on_trial(policy):
     def run(node):
         playbook(policy, reboot=False)(node)
@@ -153,6 +175,15 @@ OPERATIONS = {
     "reject": ([playbook(QUIET), on_trial(SPLIT)], _step(lifecycle.reject, SPLIT, "no Lustre")),
     "reject before the boot": ([playbook(SPLIT, reboot=False), arm(SPLIT)], _step(lifecycle.reject, SPLIT, "stopped")),
     "disable": ([playbook(SPLIT)], command("disable")),
+    "stage pinned microcode": ([with_older_microcode], playbook(OLDER_MICROCODE, reboot=False)),
+    "stage a pinned kernel": ([with_two_bls_kernels], playbook(OLDER_KERNEL, reboot=False)),
+    "arm a pinned kernel": ([with_two_bls_kernels, playbook(OLDER_KERNEL, reboot=False)], arm(OLDER_KERNEL)),
+    "promote a pinned kernel": ([with_two_bls_kernels, on_trial(OLDER_KERNEL)], playbook(OLDER_KERNEL)),
+    "reject a pinned kernel": (
+        [with_two_bls_kernels, on_trial(OLDER_KERNEL)],
+        _step(lifecycle.reject, OLDER_KERNEL, "no Lustre"),
+    ),
+    "disable a pinned kernel": ([with_two_bls_kernels, playbook(OLDER_KERNEL)], command("disable")),
     "roll back": (
         [with_slurm, rollout({**THROUGHPUT, **SCHEDULED}), rollout({**PARTITIONED, **SCHEDULED})],
         rollout(SCHEDULED, is_rollback=True),
@@ -167,11 +198,14 @@ OPERATIONS = {
 
 
 def tuning_of(node):
-    """What an undo must give back: the kernel's settings, the site's files and the running daemons."""
+    """What an undo must give back: the kernel's settings, the site's files, the running daemons and the next boot."""
     # systemd keeps a slice that has been started, with no limits, and the kernel numbers its boots.
     ours = r"(var/lib|run)/node-tuning/(history.json|claims/|lock|generations/base)|sys/fs/cgroup|.*(boot_id|~\w+$)"
-    found = {key: value for key, value in state_of(node).items() if not re.match(ours, key)}
-    return {**found, "boot/grub/grubenv": {name: value for name, value in node.grub.environment().items() if value}}
+    # A kernel that never passed stays barred, and the seed for later kernels goes only with the program.
+    for_later_kernels = r"var/lib/node-tuning/(known-good|seeded-cmdline).json|etc/kernel/cmdline"
+    found = {key: value for key, value in state_of(node).items() if not re.match(f"{ours}|{for_later_kernels}", key)}
+    environment = {name: value for name, value in node.grub.environment().items() if value}
+    return {**found, f"boot/{node.grub.stem}/grubenv": environment, "next boot": node.grub.boot()}
 
 
 def undo(node):
@@ -179,13 +213,16 @@ def undo(node):
         rollout({**SCHEDULED, "rollback_to": "untuned"}, is_rollback=True)(node)
     else:
         playbook(NONE)(node)
+        # The profile none leaves the program and its units.
+        for path in filter(node.exists, PROGRAM_FILES):
+            node.machine.remove(path)
 
 
 def prepare(node, name):
     """Returns the untuned node's state."""
     equip(node)
     steps = list(OPERATIONS[name][0])
-    while steps and steps[0] in (with_tuned, with_slurm, with_htcondor):
+    while steps and steps[0] in SITE_SETUP:
         steps.pop(0)(node)
     original = tuning_of(node)
     for step in steps:
@@ -263,6 +300,7 @@ def random_operation(dice):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_same_holds_for_random_sequences_of_policies_and_operations(node, seed):
     dice, story = random.Random(seed), []
+    to_untuned = rollout({"scheduler": "none", "rollback_to": "untuned"}, is_rollback=True)
     equip(node)
     original = tuning_of(node)
     for _ in range(8):
@@ -273,9 +311,15 @@ def test_the_same_holds_for_random_sequences_of_policies_and_operations(node, se
         if writes:
             node = start.restore()
             story.append(f"{name}, killed before {kill(node, operation, dice.randrange(len(writes)))}")
+            killed = Checkpoint(node)
+            node = killed.restore()
+            to_untuned(node)
+            assert differences(tuning_of(node), original) == {}, story
+            node = killed.restore()
+            operation(node)
+            assert differences(state_of(node), finished) == {}, story
             # One in four is left as the kill left it, for the next operation to find.
-            if dice.random() < 0.75:
-                operation(node)
-                assert differences(state_of(node), finished) == {}, story
-    rollout({"scheduler": "none", "rollback_to": "untuned"}, is_rollback=True)(node)
+            if dice.random() >= 0.75:
+                node = killed.restore()
+    to_untuned(node)
     assert differences(tuning_of(node), original) == {}, story
