@@ -8,9 +8,9 @@ make_test: {measured_minutes: 26}
 
 # What building each of the other images adds.
 images:
-  bls: {estimated_minutes: 5}
+  bls: {estimated_minutes: 3}
   slurm26: {estimated_minutes: 3}
-  jobs: {estimated_minutes: 5}
+  jobs: {estimated_minutes: 3}
   engines: {estimated_minutes: 1}
   diskless_amd64: {estimated_minutes: 2}
   diskless_arm64: {estimated_minutes: 2}
@@ -37,12 +37,12 @@ scenarios:
     measured_minutes: 11
     watches: [plugins/*tuned*, plugins/*settings*, roles/runtime/*]
   diskless:
-    estimated_minutes: 12
+    measured_minutes: 7
     images: [diskless_amd64]
     needs: [a Docker engine]
     watches: ["*diskless*", roles/image/*, playbooks/build_image.yml, playbooks/export_boot.yml]
   aarch64:
-    estimated_minutes: 15
+    measured_minutes: 4
     images: [diskless_arm64]
     watches: [lab/*diskless*, plugins/*srat*, plugins/*/host/topology*, roles/benchmark/files/*]
   htcondor:
@@ -52,37 +52,37 @@ scenarios:
     measured_minutes: 14
     watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
   slurm26:
-    estimated_minutes: 18
+    measured_minutes: 8
     images: [slurm26]
     watches: [plugins/*slurm*, plugins/*job_placement*, plugins/*slice*, plugins/*boot_check*]
   gate:
     measured_minutes: 17
     watches: [plugins/*gate*, plugins/*/probes/*, plugins/*comparison*, plugins/*baselines*, roles/benchmark/*]
   kernel_build:
-    estimated_minutes: 20
+    measured_minutes: 12
     images: [bls]
     watches: [plugins/*kernel*build*, roles/build_kernel/*, playbooks/build_kernel.yml]
   profiles:
     estimated_minutes: 28
     watches: [plugins/*/areas/*, plugins/*settings*, plugins/*/policy/*]
   kernel:
-    estimated_minutes: 19
+    estimated_minutes: 21
     images: [bls]
     watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf.py, lab/bls/*]
   installed:
-    estimated_minutes: 24
+    estimated_minutes: 14
     images: [pythons]
     needs: [micromamba]
     watches: [galaxy.yml, meta/*, plugins/*zipapp*, lab/pythons.py]
   jobs:
-    estimated_minutes: 26
+    estimated_minutes: 27
     images: [jobs]
     watches: [plugins/*/jobs/*, plugins/*huge*, plugins/*swapping*, roles/job_runtime/*, lab/jobs/*]
   rollout_stops:
-    estimated_minutes: 28
+    measured_minutes: 22
     watches: [plugins/*rollout*, plugins/*drain*, roles/rollout/*]
   rollout:
-    estimated_minutes: 30
+    measured_minutes: 22
     watches: [plugins/*rollout*, plugins/*slurm*, roles/rollout/*, playbooks/rollout.yml]
   rollout_resume:
     measured_minutes: 33
