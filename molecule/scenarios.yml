@@ -25,7 +25,7 @@ needs:
 # Each also watches its own directory. In "watches", * matches across directories.
 scenarios:
   engines:
-    estimated_minutes: 8
+    measured_minutes: 4
     images: [engines]
     needs: [a Docker engine]
     watches: [execution-environment.yml, galaxy.yml, plugins/*probe_program*]
