@@ -40,6 +40,9 @@ releases:
         - A run that is killed no longer loses a setting's original value, or records a trial boot that never happened.
         - A rerun after a kill finishes making a generation the default, and no longer reports it as taken back.
         - A rerun clears the lock and the drain record that a killed rollout left on a node that complies.
+        - >-
+          A rollout no longer reports that a node complies while a killed run has left another policy selected for its
+          next boot. It cancels that boot's trial, without a reboot.
         - A rollback after ``node-tuning disable`` goes to the previous policy, and not to the one that was disabled.
         - The role ``worker`` records the policy in your own play too, so that ``rollback.yml`` can undo it.
         - >-

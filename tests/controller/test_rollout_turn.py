@@ -6,15 +6,17 @@ import time
 import pytest
 
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.operations import lifecycle
 from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import LEASE
 from plugins.plugin_utils.rollout import identity, node_change
+from tests.unit import node_steps
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
-from tests.unit.node_steps import booted_arguments, not_passing, only
+from tests.unit.node_steps import LOW_NOISE, PARTITIONED, booted_arguments, not_passing, only
 from tests.unit.scheduled import SCHEDULED, close, every_kind, state
 
 from .fake_fleet import FakeFleet
@@ -70,6 +72,16 @@ def test_a_turn_and_then_a_single_call(node, roll, kind):
     assert (roll(), not_passing(node), len(node.boots)) == ("done", {}, 2)
     assert_in_service(node)
     assert (roll(), roll.last.connections["n1"].calls) == ("complies", ["node_standing_info"])
+
+
+@pytest.mark.parametrize("policy", [only(thp="never"), LOW_NOISE], ids=["no boot entry", "a boot entry"])
+def test_a_trial_that_a_killed_playbook_left_for_the_next_boot_is_called_off(node, roll, policy):
+    policy = {**policy, "scheduler": "none"}
+    assert roll(policy) == "done"
+    ordinary_boot, boots = node.grub.boot(), len(node.boots)
+    lifecycle.arm(Changes(node), node_steps.stage(node, PARTITIONED)[0]["id"])
+    assert (roll(policy), roll(policy), len(node.boots)) == ("done", "complies", boots)
+    assert node.grub.boot() == ordinary_boot
 
 
 def test_a_rollout_clears_what_a_killed_one_left_on_a_finished_node_and_a_survey_does_not(tmp_path, node):

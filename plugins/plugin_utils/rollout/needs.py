@@ -46,6 +46,8 @@ def shortfalls(planned: Planned) -> list[str]:
         found.append("the boot units are not in place")
     if facts["boot"]["default"] not in (None, plan["generation"]["id"]):
         found.append(f"an ordinary boot starts generation {facts['boot']['default']}")
+    if facts["boot"]["armed"] not in (None, plan["generation"]["id"]):
+        found.append(f"the next boot would try generation {facts['boot']['armed']}")
     return found or list(planned.compliance["faults"])
 
 
