@@ -10,3 +10,9 @@
       ansible.builtin.import_role:
         name: hpc.node_tuning.rollout
         tasks_from: survey
+
+    # A rollout goes on with the other nodes, and fails these in its summary.
+    - name: Fail the nodes that a rollout could not change
+      ansible.builtin.fail:
+        msg: "{{ hostvars.localhost._node_tuning_waves.faults[inventory_hostname] }}"
+      when: not _node_tuning_rolls_out | default(false) and inventory_hostname in hostvars.localhost._node_tuning_waves.faults

@@ -84,6 +84,16 @@ def test_a_trial_that_a_killed_playbook_left_for_the_next_boot_is_called_off(nod
     assert node.grub.boot() == ordinary_boot
 
 
+@pytest.mark.parametrize(
+    ("variables", "is_reachable", "expected"),
+    [({}, True, (0, "needs work: 1")), ({"swappiness": 999}, True, (2, "blocked: 1")), ({}, False, (2, "down: 1"))],
+)
+def test_a_survey_fails_if_a_rollout_could_not_go_ahead(tmp_path, node, variables, is_reachable, expected):
+    fleet = FakeFleet(tmp_path, {"n1": node if is_reachable else None}, scheduler="none", **variables)
+    status, output = fleet.run("playbooks/survey.yml")
+    assert (status, expected[1] in output) == (expected[0], True), output
+
+
 def test_a_rollout_clears_what_a_killed_one_left_on_a_finished_node_and_a_survey_does_not(tmp_path, node):
     fleet = FakeFleet(tmp_path, {"n1": node}, profile="none", scheduler="none")
     node.machine.write(LEASE.path, "{")

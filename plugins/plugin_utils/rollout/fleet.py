@@ -23,7 +23,14 @@ def arrange(book: Ledger, in_order: list[str], groups: list[str], forks: int) ->
         "hosts": [host for wave in planned for host in wave],
         "sizes": [len(wave) for wave in planned],
         "text": progress.before_the_waves(nodes, planned, forks),
+        "faults": _faults(nodes),
     }
+
+
+def _faults(nodes: Nodes) -> dict[str, str]:
+    """For each node that makes the run fail, why."""
+    wrong = (ledger.DOWN,) if progress.none_was_read(nodes) else ledger.FAULTS
+    return {host: f"{node['state']}: {node['detail']}" for host, node in nodes.items() if node["state"] in wrong}
 
 
 def _directory(report_dir: str) -> Path:
@@ -50,10 +57,8 @@ def conclude(book: Ledger, report_dir: str, is_rollback: bool, writes: bool) -> 
     nodes, changed = dict(sorted(book.read().items())), _list_of_changed(book, report_dir)
     if writes:
         documents.write(_directory(report_dir) / "summary.json", _summary(nodes, is_rollback))
-    wrong = (ledger.DOWN,) if progress.none_was_read(nodes) else ledger.FAULTS
-    faults = {host: f"{node['state']}: {node['detail']}" for host, node in nodes.items() if node["state"] in wrong}
     undo = f"\nTo undo this run: rollback.yml --limit @{changed}" if changed.exists() else ""
-    return {"faults": faults, "text": progress.at_the_end(nodes) + undo, "report_dir": report_dir}
+    return {"faults": _faults(nodes), "text": progress.at_the_end(nodes) + undo, "report_dir": report_dir}
 
 
 def _summary(nodes: Nodes, is_rollback: bool) -> Json:
