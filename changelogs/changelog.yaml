@@ -57,3 +57,8 @@ releases:
         - A half-written line in a rollout's record of its nodes no longer stops the rollout.
         - A probe that gives no result, as on a busy node, no longer replaces an earlier result or a baseline.
         - The report of a node that could not be reached, read or planned is marked as out of date, with its age.
+        - >-
+          A kernel argument that YAML has cut at a comma, a microcode revision that it has read as octal or decimal, and
+          ``huge_malloc=None`` in an INI file are refused with the cause. Each used to give another value silently.
+        - A governor's name may have capitals.
+        - "``survey.yml`` exits with 2 if a node is blocked, or if no node could be reached."

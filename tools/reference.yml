@@ -178,7 +178,9 @@ topics:
     roles: [boot]
     variables:
       kernel_args:
-        description: A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax is refused.
+        description: >-
+          A list of further kernel arguments for the tuned boot entry. Quote one that has a comma, such as
+          C("console=ttyS0,115200"). Shell and GRUB syntax is refused.
         type: list of str
       reboot:
         description: >-

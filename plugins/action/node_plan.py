@@ -12,7 +12,8 @@ from ..module_utils.operations.plan_summary import summary
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
 from ..module_utils.planning.planner import awaits_reboot
-from ..module_utils.policy.variables import resolve, shareable
+from ..module_utils.policy.slips import resolve_as_typed
+from ..module_utils.policy.variables import shareable
 from ..plugin_utils import measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
 from ..plugin_utils.boot_steps import boot_steps
@@ -41,7 +42,7 @@ class ActionModule(TuningAction):
         try:
             visible = read_variables(task_vars, self.render, ignores_policy)
             variables = RoleVariables(self._task, task_vars, visible, areas, tunes=arguments["survey"])
-            site_policy = resolve(visible if ignores_policy else variables.given)
+            site_policy = resolve_as_typed(visible if ignores_policy else variables.given)
             planner = NodePlanner(self, task_vars, site_policy, ignores_policy)
             planned = planner.plan(areas, arguments["allow_capture"])
         except (TuningError, OSError, AnsibleError) as error:

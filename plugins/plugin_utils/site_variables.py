@@ -9,11 +9,12 @@ from ansible.errors import AnsibleError
 
 from ..module_utils.common import PREFIX, Refusal, TuningError
 from ..module_utils.policy.scalars import MAX_TEXT
-from ..module_utils.policy.variables import TUNING_VARIABLES, VARIABLES, Policy, resolve
+from ..module_utils.policy.slips import resolve_as_typed
+from ..module_utils.policy.variables import TUNING_VARIABLES, VARIABLES, Policy
 
 
 def read_policy(host_variables: Mapping[str, Any], render: Callable[[Any], Any]) -> Policy:
-    return resolve(read_variables(host_variables, render))
+    return resolve_as_typed(read_variables(host_variables, render))
 
 
 def read_report_dir(host_variables: Mapping[str, Any], render: Callable[[Any], Any]) -> str:

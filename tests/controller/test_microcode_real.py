@@ -13,6 +13,7 @@ from plugins.module_utils.drivers.firmware.microcode import read_updates
 from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations.pins import read_pins
 from plugins.module_utils.operations.plan import make_plan
+from plugins.module_utils.policy.slips import resolve_as_typed
 from plugins.module_utils.policy.variables import resolve
 from plugins.module_utils.state.generation import early_files
 from plugins.module_utils.values import signatures
@@ -93,6 +94,15 @@ def test_amds_initrd_holds_one_container_with_just_the_pinned_patch(firmware, tm
         )
         table = struct.pack("<I8x2s2x16x", cpuid, patch[24:26])
         assert container == struct.pack("<III32sII", 0x00414D44, 0, 32, table, 1, len(patch)) + patch
+
+
+def test_no_vendors_revision_is_taken_for_a_slip(firmware):
+    revisions = {revision for _, revision in iucode_tool(firmware / "intel-ucode")}
+    revisions |= {revision for _, revision, _ in amd_patches(firmware)}
+    assert len(revisions) > 100
+    for revision in revisions:
+        policy = resolve_as_typed({"microcode": {"signature": "06-55-07", "revision": revision}})
+        assert policy.values["microcode"][0]["revision"] == revision
 
 
 def test_a_file_that_is_not_there_is_named(tmp_path):

@@ -26,11 +26,14 @@ all:
       node_tuning_nohz_full: "no"
     unknown_variable: {node_tuning_hugepage: 1}
     undefined_template: {node_tuning_hugepages: [{size: "{{ nowhere }}", count: 1}]}
+    cut_argument: {node_tuning_kernel_args: [console=ttyS0,115200]}
+    octal_revision: {node_tuning_microcode: [{signature: 06-55-07, revision: 05003707}]}
     half_a_core: {node_tuning_housekeeping_cpus: 0}
     huge_range: {node_tuning_housekeeping_cpus: 0-4000000000}
     no_capture: {node_tuning_root: "{{ inventory_dir }}/missing"}
 """
 INI_INVENTORY = """
+ini_none node_tuning_profile=partitioned node_tuning_huge_malloc=None
 [line]
 ini_line node_tuning_housekeeping_cpus=0,1 node_tuning_hugepages="[{size: 2m, count: 512}]" node_tuning_nohz_full=False
 [line:vars]
@@ -99,6 +102,9 @@ def test_so_do_extra_variables(run, tmp_path):
     [
         ("unknown_variable", "node_tuning_hugepage is not a known variable; the nearest is node_tuning_hugepages"),
         ("undefined_template", "nowhere"),
+        ("cut_argument", "YAML cuts an unquoted item of a list at each comma"),
+        ("octal_revision", "this revision was read as 0x1407c7"),
+        ("ini_none", "an INI file reads None as null, which would mean opt_in"),
         ("half_a_core", "node_tuning_housekeeping_cpus = 0: that is part of a core"),
         ("huge_range", "is past the highest possible CPU"),
         ("no_capture", "name a directory on the controller"),

@@ -1,9 +1,11 @@
 """From a host's Ansible variables to a policy."""
 
 import pytest
+import yaml
 from ansible.errors import AnsibleError
 
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.policy.variables import resolve
 from plugins.plugin_utils.site_variables import read_policy
 
 
@@ -45,3 +47,52 @@ def test_a_template_that_fails_is_named():
 
     with pytest.raises(TuningError, match="node_tuning_profile cannot be evaluated: 'kind' is undefined"):
         read_policy({"node_tuning_profile": "{{ kind }}"}, render)
+
+
+SLIPS = [
+    ("kernel_args", "[console=ttyS0,115200]", 'Write "console=ttyS0,115200" for one argument'),
+    ("kernel_args", "[quiet, console=ttyS0,115200n8]", 'Write "console=ttyS0,115200n8" for one argument'),
+    ("kernel_args", "[rcu_nocbs=1,4-7]", 'Write "rcu_nocbs=1,4-7" for one argument'),
+    ("kernel_args", "audit=0, quiet", "'audit=0,' ends in a comma"),
+    ("kernel_args", "- audit=0,\n- quiet", "'audit=0,' ends in a comma"),
+    ("microcode", "[{signature: 06-55-07, revision: 05003707}]", "read as 0x1407c7.* octal"),
+    ("microcode", "[{signature: 06-55-07, minimum: 5003707}]", "read as 0x4c59bb.* decimal"),
+]
+
+
+@pytest.mark.parametrize(("name", "typed", "cause"), SLIPS)
+def test_a_value_that_yaml_has_changed_is_refused_with_the_cause(name, typed, cause):
+    value = yaml.safe_load(typed)
+    with pytest.raises(TuningError, match=f"^node_tuning_{name} = .*{cause}"):
+        value_of(name, value)
+    with pytest.raises(TuningError, match=f"^node_tuning_hardware, rule old: .*{cause}"):
+        value_of("hardware", [{"name": "old", "match": {"vendor": "intel"}, "set": {name: value}}])
+    assert resolve({name: value}).values[name], "a node that has stored it can still be rolled back to it"
+
+
+@pytest.mark.parametrize(
+    ("typed", "arguments"),
+    [
+        ('["console=ttyS0,115200", quiet,]', ["console=ttyS0,115200", "quiet"]),
+        ("[audit=0, 8250.nr_uarts=4]", ["audit=0", "8250.nr_uarts=4"]),
+        ('["audit=0 3"]', ["audit=0", "3"]),
+        ("[quiet, 3]", ["quiet", "3"]),
+    ],
+)
+def test_whole_kernel_arguments_are_taken(typed, arguments):
+    assert value_of("kernel_args", yaml.safe_load(typed)) == value_of("kernel_args", typed) == arguments
+
+
+@pytest.mark.parametrize(("written", "revision"), [(0x3A, 0x3A), (0x5003707, 0x5003707), ("0x1407c7", 0x1407C7)])
+def test_a_vendors_revision_or_a_quoted_one_is_taken(written, revision):
+    assert value_of("microcode", {"signature": "06-55-07", "revision": written})[0]["revision"] == revision
+
+
+def test_a_governor_may_have_capitals():
+    assert (value_of("governor", "Performance"), value_of("governor", "KEEP")) == ("performance", "keep")
+
+
+def test_an_ini_files_none_does_not_give_the_profiles_huge_malloc():
+    with pytest.raises(TuningError, match=r"^node_tuning_huge_malloc = None.* would mean opt_in"):
+        read_policy({"node_tuning_profile": "partitioned", "node_tuning_huge_malloc": None}, lambda value: value)
+    assert value_of("huge_malloc", None) == "none"

@@ -55,7 +55,8 @@ def _parser_of(setting: table.Setting) -> scalars.Parser[object]:
     if isinstance(kind, table.Choice):
         return scalars.OneOf(*kind.words, KEEP)
     if isinstance(kind, table.Word):
-        return scalars.matching("[a-z_]+", f"a {setting.name}, such as {kind.example}, or {KEEP}")
+        word = scalars.matching("[a-z_]+", f"a {setting.name}, such as {kind.example}, or {KEEP}")
+        return lambda value: word(scalars.text(value).lower())
     if isinstance(kind, table.Integer):
         return scalars.or_word(KEEP, scalars.Between(kind.least, kind.most))
     return scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
@@ -194,6 +195,11 @@ class Policy(NamedTuple):
         return Refusal(name, self.written.get(name, self.values[name]), reason)
 
 
+def null_refusal(name: str, meaning: object) -> Refusal:
+    reason = f'an INI file reads None as null, which would mean {meaning}; write none in lower case, or ""'
+    return Refusal(name, None, reason)
+
+
 def resolve(variables: Mapping[str, object]) -> Policy:
     """Resolve the profile, then the variables. The keys have no prefix; null and "" mean unset."""
     given = {name: _parse(name, value) for name, value in sorted(variables.items()) if not _is_unset(name, value)}
@@ -201,8 +207,7 @@ def resolve(variables: Mapping[str, object]) -> Policy:
     profile = PROFILES[str(given.get("profile", defaults["profile"]))]
     for name, meaning in (("profile", defaults["profile"]), ("virtual_numa", profile.get("virtual_numa"))):
         if meaning and variables.get(name, "") is None:
-            reason = f'an INI file reads None as null, which would mean {meaning}; write none in lower case, or ""'
-            raise Refusal(name, None, reason)
+            raise null_refusal(name, meaning)
     if given.get("housekeeping_cpus") == "":
         del given["housekeeping_cpus"]
     policy = Policy({}, {}, {name: variables[name] for name in given})

@@ -310,8 +310,8 @@ argument_specs:
         elements: str
         default: []
         description:
-          - A list of further kernel arguments for the tuned boot entry. Shell and GRUB syntax
-            is refused.
+          - A list of further kernel arguments for the tuned boot entry. Quote one that has
+            a comma, such as C("console=ttyS0,115200"). Shell and GRUB syntax is refused.
       node_tuning_reboot:
         type: bool
         default: false
