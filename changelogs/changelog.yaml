@@ -62,3 +62,9 @@ releases:
           ``huge_malloc=None`` in an INI file are refused with the cause. Each used to give another value silently.
         - A governor's name may have capitals.
         - "``survey.yml`` exits with 2 if a node is blocked, or if no node could be reached."
+        - >-
+          Another machine's BMC is no longer taken for the node's because its UUID has the same digits, or because both
+          have a placeholder for a serial number.
+        - >-
+          BIOS pins work with AMI's firmware, with BMCs that answer with a task or split a list into pages, and after a
+          passing 429, 500, 502 or 504.

@@ -32,6 +32,7 @@ class FakeBmc:
         self.version, self.systems = "1.8.2", [_SYSTEM]
         # Faults to stage, and a hook that runs before each answer.
         self.busy_answers, self.discards, self.is_silent, self.before_answer = 0, set(), False, lambda method: None
+        self.busy_status, self.serial, self.location = 503, "B0T4N03", None
         self.closing = threading.Event()
         authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert("127.0.0.1").configure_cert(context)
@@ -87,7 +88,7 @@ class FakeBmc:
     def get(self, path):
         listed = f"/redfish/v1/Registries/{self.bios['AttributeRegistry']}"
         links = {name: {"@odata.id": f"/redfish/v1/{name}"} for name in ("Systems", "Registries")}
-        system = {"BiosVersion": self.version, "UUID": UUID, "SerialNumber": "B0T4N03"}
+        system = {"BiosVersion": self.version, "UUID": UUID, "SerialNumber": self.serial}
         resources = {
             "/redfish/v1/": links,
             "/redfish/v1/Systems": {"Members": [{"@odata.id": member} for member in self.systems]},
@@ -133,13 +134,15 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = _error(401, f"Login {self.headers['Authorization']} failed")
         elif bmc.busy_answers:
             bmc.busy_answers -= 1
-            status, reply = _error(503, "The service is starting")
+            status, reply = _error(bmc.busy_status, "The service is starting")
         elif self.command == "GET":
             status, reply = bmc.get(self.path)
         else:
             status, reply = bmc.patch(self.path, json.loads(body), self.headers["If-Match"])
         self.send_response(status)
         self.send_header("Retry-After", "0")
+        if status == 202 and bmc.location:
+            self.send_header("Location", bmc.location)
         self.send_header("Content-Length", str(len(json.dumps(reply))))
         self.end_headers()
         with contextlib.suppress(OSError):

@@ -1,5 +1,7 @@
 """BIOS attributes against each recording of a real BMC."""
 
+import functools
+
 import pytest
 
 from plugins.module_utils.common import TuningError
@@ -205,9 +207,97 @@ def test_a_change_between_our_read_and_our_write_is_not_overwritten(bmc):
     assert "412: someone else has changed the settings" in refusal(bmc, {"smt": False})
 
 
-def test_a_bmc_that_is_busy_for_a_moment_is_asked_again(bmc):
+@pytest.mark.parametrize("status", [429, 500, 502, 503, 504])
+def test_a_bmc_that_is_busy_for_a_moment_is_asked_again(bmc, status):
+    bmc.busy_answers, bmc.busy_status = 3, status
+    assert f"gave {status}" in refusal(bmc, {"smt": False})
     bmc.busy_answers = 2
     assert queue(bmc, {"smt": False})
+
+
+def answering(bmc, answers):
+    """Each of answers is called for its path, in place of the recording."""
+    recorded = bmc.get
+    bmc.get = lambda path: answers[path]() if path in answers else recorded(path)
+
+
+def test_a_list_is_read_to_its_last_page(bmc):
+    answers = {}
+    for path in ("/redfish/v1/Systems", "/redfish/v1/Registries"):
+        answers[f"{path}?$skip=1"] = functools.partial(bmc.get, path)
+        answers[path] = lambda path=path: (200, {"Members": [], "Members@odata.nextLink": f"{path}?$skip=1"})
+    answering(bmc, answers)
+    assert "its values are Disabled, Enabled" in refusal(bmc, {"LogicalProc": "Maybe"})
+
+
+def test_a_list_without_an_end_is_refused(bmc):
+    path = "/redfish/v1/Systems"
+    answering(bmc, {path: lambda: (200, {"Members": [], "Members@odata.nextLink": path})})
+    assert "more than 100 pages" in refusal(bmc, {"smt": False})
+
+
+def with_a_task(bmc, monkeypatch, answers, takes_effect):
+    """The BMC takes a change only when the last of its task's answers has been given."""
+    monkeypatch.setattr("plugins.plugin_utils.redfish.bios._JOB_POLL_S", 0)
+    take, held = bmc.patch, []
+
+    def answer():
+        if len(answers) == 1 and takes_effect:
+            take(*held)
+        return answers.pop(0)
+
+    bmc.patch = lambda *request: held.extend(request) or (202, {})
+    bmc.location = f"{bmc.variables['bmc_url']}/redfish/v1/TaskService/7"
+    answering(bmc, {"/redfish/v1/TaskService/7": answer})
+
+
+@on(LENOVO)
+@pytest.mark.parametrize(
+    "answers",
+    [[(202, {}), (202, {}), (200, {})], [(200, {"TaskState": "Running"}), (200, {"TaskState": "Completed"})]],
+    ids=["monitor", "task"],
+)
+def test_a_change_that_a_task_carries_out_is_awaited(bmc, monkeypatch, answers):
+    with_a_task(bmc, monkeypatch, list(answers), takes_effect=True)
+    assert queue(bmc, {"smt": False}) == bmc.pending != {}
+
+
+@on(LENOVO)
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ((200, {"TaskState": "Exception", "Messages": [{"Message": "In POST"}]}), "has failed: In POST"),
+        ((200, {}), "does not show it as pending"),
+    ],
+)
+def test_a_task_that_ends_without_the_change_is_a_failure(bmc, monkeypatch, last, words):
+    with_a_task(bmc, monkeypatch, [(202, {}), last], takes_effect=False)
+    assert words in refusal(bmc, {"smt": False})
+
+
+@on(SUPERMICRO)
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_amis_pending_values_need_not_exist_before_they_are_written(bmc, is_linked):
+    """Supermicro's recording, changed to behave as AMI's firmware does."""
+    path, root, take = f"{bmc.bios['@odata.id']}/SD", bmc.get("/redfish/v1/")[1], bmc.patch
+    bmc.settings["@odata.id"] = path
+    bmc.bios["@Redfish.Settings"] = {"SettingsObject": {"@odata.id": path}}
+    shown = {key: value for key, value in bmc.bios.items() if is_linked or key != "@Redfish.Settings"}
+    answers = {
+        "/redfish/v1/": lambda: (200, {**root, "Vendor": "AMI"}),
+        bmc.bios["@odata.id"]: lambda: (200, shown),
+        path: lambda: (200, {"Attributes": bmc.pending}) if bmc.pending else (404, {}),
+    }
+    answering(bmc, answers)
+    bmc.patch = lambda at, body, if_match: take(at, body, bmc.etag) if if_match == "*" else (428, {})
+    assert queue(bmc, {"smt": False}) == bmc.pending != {}
+
+
+def test_a_dependency_without_a_value_is_passed_over(bmc):
+    condition = {"MapFromAttribute": "BootMode", "MapFromProperty": "CurrentValue", "MapFromCondition": "EQU"}
+    lock = {"MapFrom": [condition], "MapToAttribute": "LogicalProc", "MapToProperty": "ReadOnly", "MapToValue": True}
+    bmc.registry["RegistryEntries"]["Dependencies"].append({"Dependency": lock})
+    assert queue(bmc, {"smt": False}) == {"LogicalProc": "Disabled"}
 
 
 def test_tls_is_verified_unless_the_site_says_otherwise(bmc):
@@ -221,6 +311,15 @@ def test_another_machines_bmc_is_refused(bmc):
         assert connect(bmc, identity).version == "1.8.2"
     with pytest.raises(TuningError, match="which is not this node"):
         connect(bmc, {"uuid": "0" * 32, "serial": "B0T4N30"})
+
+
+@pytest.mark.parametrize("serial", ["B0T4N03", "0123456789", "Default string", "To Be Filled By O.E.M.", "N/A"])
+def test_a_uuids_digits_in_another_order_or_a_placeholder_serial_prove_nothing(bmc, serial):
+    bmc.serial = serial
+    neighbour = {"uuid": UUID[:-4] + "3330", "serial": None if serial == "B0T4N03" else serial}
+    with pytest.raises(TuningError, match="which is not this node"):
+        connect(bmc, neighbour)
+    assert connect(bmc, {**neighbour, "uuid": UUID}).version == "1.8.2"
 
 
 def test_one_of_several_systems_must_be_named(bmc):

@@ -1,7 +1,6 @@
 """A node's BIOS through its BMC: read it, and queue a change for the next boot."""
 
 import contextlib
-import re
 import time
 from collections.abc import Iterator
 
@@ -9,9 +8,11 @@ from ...module_utils.common import PREFIX, Json, TuningError
 from ...module_utils.drivers.bios import portable, settings
 from ...module_utils.values.pins import BiosValues
 from . import registry
-from .client import Client, Refused, messages_in
+from .client import Client, Refused, Reply, messages_in
+from .identity import is_another_machine
 
 _ENDED_JOBS = ("Completed", "CompletedWithErrors", "Failed")
+_FAILED_TASKS = ("Exception", "Killed", "Cancelled")
 _JOB_POLL_S = 2
 
 
@@ -38,7 +39,7 @@ class RedfishBios:
             raise self._client.fault(f"its answers are not Redfish's for a BIOS; they lack {error}") from None
 
     def _system_path(self, wanted: str | None) -> str:
-        members = self._client.get(self._root["Systems"]["@odata.id"]).body["Members"]
+        members = self._client.members(self._client.get(self._root["Systems"]["@odata.id"]))
         paths = {member["@odata.id"].rstrip("/").rpartition("/")[2]: str(member["@odata.id"]) for member in members}
         name = wanted or (next(iter(paths)) if len(paths) == 1 else None)
         if name not in paths:
@@ -46,12 +47,7 @@ class RedfishBios:
         return paths[name]
 
     def _require_same_machine(self, system: Json, identity: Json) -> None:
-        """One slip in an inventory would change another machine. Firmwares order a UUID's bytes in two ways."""
-        pairs = [(identity.get("uuid"), system.get("UUID")), (identity.get("serial"), system.get("SerialNumber"))]
-        known = [[re.sub(r"\W", "", str(each).lower()) for each in pair] for pair in pairs if all(pair)]
-        if known and not any(
-            ours == theirs or (len(ours) == 32 and sorted(ours) == sorted(theirs)) for ours, theirs in known
-        ):
+        if is_another_machine(system, identity):
             raise self._client.fault(
                 f"it manages serial number {system.get('SerialNumber')} and UUID {system.get('UUID')}, "
                 f"which is not this node; check {PREFIX}bmc_url"
@@ -60,7 +56,10 @@ class RedfishBios:
     def _read(self) -> None:
         self._bios = self._client.get(self._path)
         self._settings: Json = self._bios.body.get("@Redfish.Settings", {})
-        self._pending_path = self._settings.get("SettingsObject", {}).get("@odata.id", self._path)
+        # AMI's firmware may not link to its pending values, and answers 404 for them until the first is written.
+        is_ami = self._root.get("Vendor") == "AMI" or "Ami" in (self._root.get("Oem") or {})
+        unlinked = f"{self._path.rstrip('/')}/SD" if is_ami else self._path
+        self._pending_path = self._settings.get("SettingsObject", {}).get("@odata.id", unlinked)
         self._pending = self._client.get_if_there(self._pending_path)
         self._current = self._bios.body["Attributes"]
         # HPE and Lenovo repeat every attribute there.
@@ -70,7 +69,7 @@ class RedfishBios:
     def _open_job(self) -> Json | None:
         """Dell applies nothing without a job, and may show the new values before that has ended."""
         path = self._jobs_path()
-        jobs = self._client.get(f"{path}?$expand=*($levels=1)").body["Members"] if path else []
+        jobs = self._client.members(self._client.get(f"{path}?$expand=*($levels=1)")) if path else []
         return next(
             (job for job in jobs if job["JobType"] == "BIOSConfiguration" and job["JobState"] not in _ENDED_JOBS), None
         )
@@ -107,31 +106,49 @@ class RedfishBios:
             if job:
                 raise self._client.fault(f"its job {job['Id']} holds other values, and must run or be deleted first")
             if not dry_run:
-                self._patch(sent)
-                self._confirm(sent)
+                self._await_pending(sent, self._patch(sent).task)
+                self._await_job()
             return dict(sent)
 
     def _will_have(self, values: Json) -> bool:
         return all(self._queued.get(name, self._current[name]) == value for name, value in values.items())
 
-    def _patch(self, values: Json) -> None:
+    def _patch(self, values: Json) -> Reply:
         body, times = {"Attributes": values}, self._settings.get("SupportedApplyTimes")
         if times and "OnReset" not in times:
             raise self._client.fault(f"it applies changes only {', '.join(times)}, and never just at the next boot")
         if times:
             body["@Redfish.SettingsApplyTime"] = {"ApplyTime": "OnReset"}
         try:
-            self._client.patch(self._pending_path, body, self._pending.etag)
+            return self._client.patch(self._pending_path, body, self._pending.etag)
         except Refused as error:
             # Some Supermicro BMCs only show the pending values there, and take them at the BIOS itself.
             if error.status not in (404, 405) or self._pending_path == self._path:
                 raise
-            self._client.patch(self._path, body, self._bios.etag)
+            return self._client.patch(self._path, body, self._bios.etag)
 
-    def _confirm(self, values: Json) -> None:
+    def _await_pending(self, values: Json, task: str | None) -> None:
+        """The task may last until the next boot, as Dell's does, so it is followed only until the values show."""
+        deadline, may_come = time.monotonic() + self._client.timeout_s, task is not None
         self._read()
-        if not self._will_have(values):
-            raise self._client.fault("it accepted the change, and does not show it as pending")
+        while not self._will_have(values):
+            if not task or not may_come or time.monotonic() > deadline:
+                raise self._client.fault("it accepted the change, and does not show it as pending")
+            may_come = self._is_under_way(task)
+            if may_come:
+                time.sleep(_JOB_POLL_S)
+            self._read()
+
+    def _is_under_way(self, task: str) -> bool:
+        """A task monitor answers 202 until its end. Some BMCs link to the task itself, which has a state."""
+        reply = self._client.get_if_there(task)
+        state = reply.body.get("TaskState")
+        if state in _FAILED_TASKS:
+            said = "; ".join(messages_in(reply.body.get("Messages") or [])) or state
+            raise self._client.fault(f"its task for the change has failed: {said}")
+        return state != "Completed" if state else reply.task is not None
+
+    def _await_job(self) -> None:
         deadline = time.monotonic() + self._client.timeout_s
         while self._jobs_path() and (self._open_job() or {}).get("JobState") != "Scheduled":
             if time.monotonic() > deadline:

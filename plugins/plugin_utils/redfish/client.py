@@ -6,18 +6,23 @@ import os
 import ssl
 import time
 import urllib.error
+import urllib.parse
 from typing import NamedTuple
 
 from ansible.module_utils.urls import Request
 
 from ...module_utils.common import PREFIX, Json, TuningError
 
-_BUSY, _TRIES_WHEN_BUSY, _LONGEST_PAUSE_S = 503, 3, 30
+_TRIES, _LONGEST_PAUSE_S, _MOST_PAGES = 3, 30, 100
+_ACCEPTED, _NEEDS_ETAG = 202, 428
+_BUSY = (429, 503)
+# These may pass too. A change that is sent twice has the same values, and the same ETag guards it.
+_WORTH_ANOTHER_TRY = (*_BUSY, 500, 502, 504)
 _ADVICE = {
     401: f"it refuses the login; check {PREFIX}bmc_username and {PREFIX}bmc_password",
     403: f"the account in {PREFIX}bmc_username may not do this",
     412: "someone else has changed the settings meanwhile; run this again",
-    _BUSY: f"it is still busy after {_TRIES_WHEN_BUSY} tries; run this again later",
+    **dict.fromkeys(_BUSY, f"it is still busy after {_TRIES} tries; run this again later"),
 }
 
 
@@ -30,6 +35,8 @@ class Refused(TuningError):
 class Reply(NamedTuple):
     body: Json
     etag: str | None
+    # Where to ask about a request that the BMC has accepted and not finished.
+    task: str | None = None
 
 
 def messages_in(listed: list[Json]) -> list[str]:
@@ -80,19 +87,36 @@ class Client:
             return Reply({}, None)
 
     def patch(self, path: str, body: Json, etag: str | None) -> Reply:
-        return self._send("PATCH", path, json.dumps(body), {"If-Match": etag} if etag else {})
+        try:
+            return self._send("PATCH", path, json.dumps(body), {"If-Match": etag} if etag else {})
+        except Refused as error:
+            # AMI's firmware asks for an ETag even of a resource that it does not show yet.
+            if error.status != _NEEDS_ETAG or etag:
+                raise
+            return self.patch(path, body, "*")
 
-    def _send(
-        self, method: str, path: str, data: str | None, headers: dict[str, str], tries: int = _TRIES_WHEN_BUSY
-    ) -> Reply:
+    def members(self, page: Reply) -> list[Json]:
+        """All of a collection, given its first page."""
+        found: list[Json] = []
+        for _ in range(_MOST_PAGES):
+            found += page.body["Members"]
+            if not page.body.get("Members@odata.nextLink"):
+                return found
+            page = self.get(page.body["Members@odata.nextLink"])
+        raise self.fault(f"one of its lists has more than {_MOST_PAGES} pages")
+
+    def _send(self, method: str, path: str, data: str | None, headers: dict[str, str], tries: int = _TRIES) -> Reply:
         if not path.startswith("/"):
             raise self.fault(f"it links to {path}, which is not a path of its own")
         try:
             with self._request.open(method, self.url + path, data=data, headers=headers) as response:
                 body = dict(json.loads(response.read() or "{}"))
-                return Reply(body, response.headers.get("ETag") or body.get("@odata.etag"))
+                # Only its path counts, so that the password goes to no other host.
+                task = urllib.parse.urlsplit(response.headers.get("Location", path if method == "GET" else "")).path
+                etag = response.headers.get("ETag") or body.get("@odata.etag")
+                return Reply(body, etag, task if task and response.status == _ACCEPTED else None)
         except urllib.error.HTTPError as error:
-            if error.code != _BUSY or tries == 1:
+            if error.code not in _WORTH_ANOTHER_TRY or tries == 1:
                 said = f"{method} {path} gave {error.code}: {self._explanation(error)}"
                 raise Refused(str(self.fault(said)), error.code) from None
             pause = error.headers.get("Retry-After", "")

@@ -9,8 +9,10 @@ from .client import Client
 
 def fetch(client: Client, root: Json, name: str) -> Json:
     """Vendors spell the version differently in the BIOS and in the list, so only the part before it must match."""
-    listed = client.get_if_there(root["Registries"]["@odata.id"]).body if "Registries" in root and name else {}
-    for member in listed.get("Members", []):
+    if "Registries" not in root or not name:
+        return {}
+    listed = client.get_if_there(root["Registries"]["@odata.id"])
+    for member in client.members(listed) if "Members" in listed.body else []:
         if member["@odata.id"].rstrip("/").rpartition("/")[2].lower().startswith(name.partition(".")[0].lower()):
             for place in client.get(member["@odata.id"]).body.get("Location", []):
                 if place.get("Uri") and place.get("Language", "en").startswith("en"):
@@ -62,7 +64,11 @@ def _groups(conditions: list[Json]) -> list[list[tuple[str, str, BiosValue]]]:
     return [
         [(each["MapFromAttribute"], each["MapFromCondition"], each["MapFromValue"]) for each in group]
         for group in groups
-        if all(
-            each["MapFromProperty"] == "CurrentValue" and each["MapFromCondition"] in ("EQU", "NEQ") for each in group
-        )
+        if all(map(_can_be_tested, group))
     ]
+
+
+def _can_be_tested(condition: Json) -> bool:
+    """AMI's firmware has conditions without a value."""
+    is_comparison = condition["MapFromProperty"] == "CurrentValue" and condition["MapFromCondition"] in ("EQU", "NEQ")
+    return is_comparison and "MapFromValue" in condition
