@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 from .cluster import KINDS, Cluster
+from .containers import CONTAINERS, container_image
 from .guest import GUESTS, Guest, LabError
-from .images import CONTAINERS, FLAVOURS, container_image, guest_image
+from .images import FLAVOURS, guest_image
 
 
 def _guests(name: str, suffix: str) -> list[Guest]:

@@ -12,12 +12,6 @@ SSH_KEY = CACHE / "id_ed25519"
 # Each with the directories of files that it adds to those of guest/.
 _FILES = {"debian": ["debian"], "slurm26": ["debian"], "jobs": ["debian", "jobs"], "bls": ["bls"]}
 FLAVOURS = tuple(_FILES)
-_CONTAINER = "python3,python3-apt,numactl,systemd,grub2-common"
-CONTAINERS = {
-    "container": _CONTAINER,
-    "engines": "ca-certificates,systemd",
-    "packages": f"{_CONTAINER},dnf,dnf-plugins-core,zypper,rpm,createrepo-c,gnupg,initramfs-tools-core",
-}
 
 
 def as_root(*argv: str | Path) -> list[str | Path]:
@@ -48,17 +42,6 @@ def guest_image(flavour: str = FLAVOURS[0]) -> Path:
 def diskless_root(architecture: str) -> Path:
     """Return an archive of an untuned root, with its kernel."""
     return _built("build-diskless-root", architecture, ".tar", [])
-
-
-def container_image(kind: str) -> str:
-    """Return the Docker image's tag, building it if the engine lacks it."""
-    tag = "hpc-node-tuning-lab:" + hashlib.sha256(CONTAINERS[kind].encode()).hexdigest()[:12]
-    if subprocess.run(["docker", "image", "inspect", tag], capture_output=True, check=False).returncode:
-        print("lab: building the container image, once", flush=True)
-        build = as_root("mmdebstrap", "--variant=minbase", f"--include={CONTAINERS[kind]}", "trixie", "-")
-        archive = subprocess.run(build, stdout=subprocess.PIPE, check=True).stdout
-        subprocess.run(["docker", "import", "-", tag], input=archive, check=True)
-    return tag
 
 
 def vendors_microcode() -> Path:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from worker import PROJECT, one_line
 
-from lab.images import container_image
+from lab.containers import container_image
 
 BASE, IMAGE = "hpc-node-tuning-lab:engines-base", "hpc-node-tuning-lab:engines"
 # A site's repository, with its policy and the playbook that ansible-pull looks for.

@@ -48,7 +48,7 @@ def _keep_only(changes: Changes, loader: Loader, kept: List[Generation], record:
     menu.write(changes, loader, kept, record)
     KNOWN_GOOD.save(changes, record)
     for generation_id in sorted(set(store.generation_ids(changes.host)) - {each["id"] for each in kept}):
-        changes.remove_file(f"/boot/{menu.early_initrd(generation_id)}")
+        changes.remove_file(menu.early_initrd_path(loader, generation_id))
         store.remove_generation(changes, generation_id)
 
 
@@ -76,7 +76,7 @@ def _add_to_menu(changes: Changes, loader: Loader, generation: Generation) -> Op
     store.save_generation(changes, generation)
     files = early_files(generation["sections"])
     if files:
-        changes.write_file(f"/boot/{menu.early_initrd(wanted)}", cpio.archive(files))
+        changes.write_file(menu.early_initrd_path(loader, wanted), cpio.archive(files))
     if loader.armed() not in (None, wanted):
         _call_off(changes, loader)
     is_new_kernel = pinned and (loader.default() != wanted or pinned != kernel.running_release(host))
@@ -211,7 +211,8 @@ def keep_rescue_boot_untuned(changes: Changes) -> None:
 
 def withdraw_tables(changes: Changes, generation: Generation) -> None:
     """Pinned microcode stays."""
-    path, tables = f"/boot/{menu.early_initrd(generation['id'])}", acpi_tables(generation["sections"])
+    path = menu.early_initrd_path(find_loader(changes.host), generation["id"])
+    tables = acpi_tables(generation["sections"])
     rest = {name: data for name, data in early_files(generation["sections"]).items() if name not in tables}
     if rest:
         changes.write_file(path, cpio.archive(rest))

@@ -13,10 +13,12 @@ class Entry(NamedTuple):
 
     generation: str
     arguments: List[str]
-    # A file name in /boot. The entry still boots if the file is gone.
+    # A file name in the loader's initrd_directory. The entry still boots if the file is gone.
     early_initrd: Optional[str]
     # The kernel's release, where it is not to follow the site's default.
     kernel: Optional[str] = None
+    # Only while its trial is under way: what that one boot gets besides TRIAL_ARGUMENTS.
+    trial_arguments: Tuple[str, ...] = ()
 
 
 class Loader(abc.ABC):
@@ -26,6 +28,15 @@ class Loader(abc.ABC):
 
     def __init__(self, host: Host) -> None:
         self.host = host
+
+    @property
+    def initrd_directory(self) -> str:
+        """Where an entry's early initrd has to be."""
+        return "/boot"
+
+    def ignored_trial(self, generation: str) -> Optional[str]:
+        """Asked after the boot that followed arm. Why it is certain that the loader never started that entry."""
+        return None
 
     @abc.abstractmethod
     def is_present(self) -> bool:

@@ -16,6 +16,10 @@ def early_initrd(generation_id: str) -> str:
     return f"node-tuning-{generation_id}.cpio"
 
 
+def early_initrd_path(loader: Loader, generation_id: str) -> str:
+    return f"{loader.initrd_directory}/{early_initrd(generation_id)}"
+
+
 def entries(
     host: Host, generations: Sequence[Generation], stand_in: Optional[str], going: Optional[str] = None
 ) -> List[Entry]:
