@@ -254,6 +254,10 @@ topics:
         description: How many seconds to wait for each answer of the BMC, and for Dell's job to be scheduled.
       bmc_system:
         description: The id of the node among the BMC's systems. It is needed only where there are several.
+      bmc_reset:
+        description: >-
+          Whether a node that is still silent C(node_tuning_reboot_timeout) seconds into a trial boot may be reset through
+          its BMC, once.
 
   Scheduler:
     roles: [scheduler]

@@ -108,6 +108,7 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "bmc_validate_certs": Variable(scalars.boolean, True),
     "bmc_timeout": Variable(scalars.seconds, 60),
     "bmc_system": Variable(scalars.text),
+    "bmc_reset": Variable(scalars.boolean, False),
     "hardware": Variable(hardware_rules.rules, [], is_list=True),
     "scheduler": Variable(scalars.OneOf(AUTO, "none", *SCHEDULERS), AUTO),
     "scheduler_node": Variable(scalars.matching(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,252}", "one node's name")),

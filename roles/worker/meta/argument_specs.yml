@@ -427,6 +427,12 @@ argument_specs:
         type: str
         description:
           - The id of the node among the BMC's systems. It is needed only where there are several.
+      node_tuning_bmc_reset:
+        type: bool
+        default: false
+        description:
+          - Whether a node that is still silent C(node_tuning_reboot_timeout) seconds into a
+            trial boot may be reset through its BMC, once.
       node_tuning_scheduler:
         type: str
         choices:
