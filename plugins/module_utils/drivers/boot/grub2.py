@@ -9,11 +9,12 @@ import re
 from typing import Dict, List, Optional, Tuple
 
 from ...common import Json, TuningError
+from ...state import store
 from ...state.changes import Changes
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
 from . import grub_menu
-from .grub_menu import TRIAL_VARIABLE, Item, entry_id
+from .grub_menu import MARK_ARMED, MARK_BEGAN, MARK_VARIABLE, TRIAL_VARIABLE, Item, entry_id
 from .loader import Entry, Loader
 
 HOOK = "/etc/grub.d/99_node_tuning"
@@ -193,6 +194,8 @@ class Grub2(Loader):
         if data != config.encode(ENCODING):
             self.host.run_checked([f"{self._stem}-script-check"], data)
             changes.write_file(self._config_path, data)
+        if not any(entry.trial_arguments for entry in entries):
+            self._set_variable(changes, MARK_VARIABLE, None)
 
     def _set_variable(self, changes: Changes, name: str, value: Optional[str]) -> None:
         if (self.environment().get(name) or None) != value:
@@ -203,4 +206,31 @@ class Grub2(Loader):
         self._set_variable(changes, _DEFAULT_VARIABLE, None if generation == BASE else generation)
 
     def arm(self, changes: Changes, generation: Optional[str]) -> None:
+        # On btrfs, GRUB can write only the raw block, where the tool does not put the mark.
+        can_mark = not self.one_shot_problem() and "env_block" not in self.environment()
+        is_marked = generation and can_mark and self._leaves_mark(generation)
+        self._set_variable(changes, MARK_VARIABLE, MARK_ARMED if is_marked else None)
         self._set_variable(changes, "next_entry", self._menu_name(generation) if generation else None)
+
+    def _leaves_mark(self, generation: str) -> bool:
+        item = self._our_item(generation)
+        return item is not None and any(grub_menu.SAVE_MARK in line for line in item.body)
+
+    def ignored_trial(self, generation: str) -> Optional[str]:
+        mark = self.environment().get(MARK_VARIABLE)
+        # Where GRUB cannot write, it leaves the same traces whether it started the entry or not.
+        if mark == MARK_BEGAN or store.booted_id(self.host) == generation or self.one_shot_problem():
+            return None
+        if self.armed() == generation:
+            return (
+                f"next_entry is still set in {self._environment_path}, so the boot did not read that file; "
+                "the firmware may have started another boot loader, or the node restarted through kexec"
+            )
+        if mark == MARK_ARMED and not self._our_item(generation):
+            return f"{self._config_path} has lost the entry {entry_id(generation)}"
+        if mark == MARK_ARMED and self._leaves_mark(generation):
+            return (
+                f"next_entry was cleared, but the entry {entry_id(generation)} never started; "
+                f"GRUB may read another menu than {self._config_path}, or someone chose another entry"
+            )
+        return None

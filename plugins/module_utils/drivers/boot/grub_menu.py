@@ -10,6 +10,9 @@ from ...values import cmdline
 from .loader import Entry
 
 TRIAL_VARIABLE = "node_tuning_trial"
+# In grubenv during a trial. Both values have one length, so GRUB needs no room to change it.
+MARK_VARIABLE, MARK_ARMED, MARK_BEGAN = "node_tuning_mark", "armed", "began"
+SAVE_MARK = f"save_env {MARK_VARIABLE}"
 _OPENING = re.compile(r"\s*(menuentry|submenu)\s+(.*)\{\s*")
 _ONE_LINE_ENTRY = re.compile(r"\s*menuentry\s+(.*?)\s\{\s(.*)\}\s*")
 _LINUX = re.compile(r"(\s*(?:linux(?:efi|16)?|\$linux)\s+)(\S+)(.*)")
@@ -113,11 +116,21 @@ def entry_id(generation: str) -> str:
     return f"node-tuning-{generation}"
 
 
+def _trial_lines(entry: Entry) -> List[str]:
+    return [
+        f'\tif [ -n "${{{TRIAL_VARIABLE}}}" ]; then',
+        f'\t\tset {TRIAL_VARIABLE}="${{{TRIAL_VARIABLE}}} "{shlex.quote(" ".join(entry.trial_arguments))}',
+        f'\t\tif [ "${{{MARK_VARIABLE}}}" = {MARK_ARMED} ]; then set {MARK_VARIABLE}={MARK_BEGAN}; {SAVE_MARK}; fi',
+        "\tfi",
+    ]
+
+
 def copy_entry(item: Item, entry: Entry) -> List[str]:
     kernel_directory = posixpath.dirname(kernel_line(item, {})[0])
     early = posixpath.join(kernel_directory, entry.early_initrd) if entry.early_initrd else None
     heading = [f"{item.title}, tuned ({entry.generation})", *item.options, "--id", entry_id(entry.generation)]
     lines = ["menuentry " + " ".join(map(shlex.quote, heading)) + " {"]
+    lines += _trial_lines(entry) if entry.trial_arguments else []
     for line in item.body:
         linux, initrd = _LINUX.fullmatch(line), _INITRD.fullmatch(line)
         if linux:
