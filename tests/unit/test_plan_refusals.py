@@ -56,9 +56,9 @@ def test_a_value_that_cannot_work_is_shown_as_written(machine, name, value, advi
         ("CPU_ISOLATION", {"profile": "low_noise", "isolcpus_domain": True}, "isolcpus_domain", False),
         ("CPUSETS", {"profile": "low_noise"}, "slices", False),
         ("MEMCG", {}, "slices", False),
-        ("NUMA", {"profile": "partitioned"}, "virtual_numa", "none"),
+        ("NUMA", {"virtual_numa": "acpi"}, "virtual_numa", "none"),
         ("NUMA_EMU", {"virtual_numa": "fake"}, "virtual_numa", "acpi"),
-        ("ACPI_TABLE_UPGRADE", {"profile": "partitioned"}, "virtual_numa", "fake"),
+        ("ACPI_TABLE_UPGRADE", {"virtual_numa": "acpi"}, "virtual_numa", "fake"),
         ("HUGETLBFS", {"profile": "partitioned"}, "hugepages", []),
         ("TRANSPARENT_HUGEPAGE", {"thp": "always"}, "thp", "keep"),
     ],
@@ -72,7 +72,7 @@ def test_a_feature_that_the_kernel_lacks_has_a_way_out_that_works(machine, optio
 
 
 def test_a_value_that_the_site_never_wrote_is_traced_to_its_profile(machine):
-    machine.set_kernel_options(without=["NUMA"])
+    machine.set_kernel_options(without=["HUGETLBFS"])
     assert refusal_for(machine, profile="partitioned").endswith("(the value comes from profile partitioned)")
 
 

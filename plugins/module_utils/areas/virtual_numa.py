@@ -5,7 +5,8 @@ from typing import Dict, Iterator, List, Optional
 from ..common import PREFIX
 from ..host import hardware, numactl, topology
 from ..planning.context import Context
-from ..planning.numa_nodes import plan_acpi, plan_fake
+from ..planning.numa_method import choose_method
+from ..planning.numa_nodes import Unfit, plan_nodes
 from ..planning.pools import is_reserved
 from ..settings.checks import Check, Rule
 from ..state.live import LiveNode
@@ -51,12 +52,17 @@ class VirtualNuma(Area[VirtualNumaSection]):
     heading = "Virtual NUMA nodes"
     blocks = True
 
+    def adapt_profile(self, context: Context) -> None:
+        choose_method(context)
+
     def plan(self, context: Context) -> Optional[VirtualNumaSection]:
         method = context.values["virtual_numa"]
         if method == "none":
             return None
-        context.require_kernel_option("NUMA", "virtual_numa", "write none")
-        section = plan_acpi(context) if method == "acpi" else plan_fake(context)
+        try:
+            section = plan_nodes(context, method)
+        except Unfit as unfit:
+            raise context.policy.refusal("virtual_numa", str(unfit)) from None
         context.own_arguments(["numa"], section.get("kernel_args", []), "virtual_numa")
         cpu_lists = [node["cpus"] for node in context.physical["topology"]["nodes"] if node["cpus"]]
         if len(set(cpu_lists)) < len(cpu_lists):

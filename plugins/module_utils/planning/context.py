@@ -107,6 +107,9 @@ class Context:
 class AreaPlanner(abc.ABC):
     name = ""
 
+    def adapt_profile(self, context: Context) -> None:
+        """Fit the profile's values to the node. It also runs for an area that stays as it is: later ones read them."""
+
     @abc.abstractmethod
     def plan(self, context: Context) -> Optional[Mapping[str, object]]:
         """The area's section of the generation, or None to leave the area alone. Reads nothing but context."""

@@ -1,13 +1,13 @@
 """Plan the system and job nodes of each virtual NUMA method."""
 
 import base64
-from typing import Dict, List
+from typing import Dict, List, Optional
 
 from ..common import PREFIX, TuningError
 from ..drivers.firmware import split
 from ..state.generation import SRAT
 from ..state.sections import VirtualNode, VirtualNumaSection
-from ..values import cpulist, sizes
+from ..values import cmdline, cpulist, sizes
 from .context import Context
 from .memory import SYSTEM_FLOOR_KIB
 
@@ -17,6 +17,25 @@ _MAX_FAKE_SLICES = 32
 # The kernel keeps 64 bytes for every 4096.
 _PAGE_METADATA_DIVISOR = 64
 _NOT_ON_POWER = "POWER has neither ACPI tables nor fake nodes"
+
+
+class Unfit(TuningError):
+    """The node rules a method out."""
+
+    def __init__(self, reason: str, way_out: str) -> None:
+        super().__init__(f"{reason}; {way_out}")
+        self.reason = reason
+
+
+def plan_nodes(context: Context, method: str) -> VirtualNumaSection:
+    _require_option(context, "NUMA", "write none")
+    return _plan_acpi(context) if method == "acpi" else _plan_fake(context)
+
+
+def _require_option(context: Context, option: str, way_out: str) -> None:
+    if context.kernel_lacks(option):
+        reason = f"kernel {context.target_kernel['release']} was built without CONFIG_{option}"
+        raise Unfit(reason, f"install one that has it, or {way_out}")
 
 
 def _most_nodes(context: Context) -> int:
@@ -44,15 +63,14 @@ def _halves(context: Context, system_kib: Dict[int, int], share_cpus: bool) -> L
     return nodes
 
 
-def plan_fake(context: Context) -> VirtualNumaSection:
+def _plan_fake(context: Context) -> VirtualNumaSection:
     """Equal slices by size. The NU form counts the PCI hole as memory, and gives up on a small first node."""
     if context.architecture == "ppc64le":
-        raise context.policy.refusal("virtual_numa", f"{_NOT_ON_POWER}; write none")
-    context.require_kernel_option("NUMA_EMU", "virtual_numa", "write acpi or none")
+        raise Unfit(_NOT_ON_POWER, "write none")
+    _require_option(context, "NUMA_EMU", "write acpi or none")
     nodes, homes = context.physical["topology"]["nodes"], context.memory.home_kib
     if any(not node["cpus"] for node in nodes if node["id"] in homes):
-        reason = "fake nodes need memory on the CPUs' own nodes; write acpi or none"
-        raise context.policy.refusal("virtual_numa", reason)
+        raise Unfit("fake nodes need memory on the CPUs' own nodes", "write acpi or none")
     slice_kib = sizes.round_up(context.memory.system_kib // len(homes), _STEP_KIB)
     total = sum(node["memory_kib"] for node in nodes)
     most = min(_MAX_FAKE_SLICES * len(nodes), _most_nodes(context))
@@ -60,10 +78,9 @@ def plan_fake(context: Context) -> VirtualNumaSection:
     if not least <= slice_kib <= largest:
         low, high = max(least * len(homes), SYSTEM_FLOOR_KIB), (largest - _STEP_KIB) * len(homes)
         fits = f"{low // sizes.MIB}M to {high // sizes.MIB}M"
-        raise context.policy.refusal(
-            "virtual_numa",
-            f"fake nodes of {sizes.describe(slice_kib)} would be too {'many' if slice_kib < least else 'few'}; "
-            + (f"set {PREFIX}system_memory to {fits}, or write acpi" if low <= high else "write acpi or none"),
+        raise Unfit(
+            f"fake nodes of {sizes.describe(slice_kib)} would be too {'many' if slice_kib < least else 'few'}",
+            f"set {PREFIX}system_memory to {fits}, or write acpi" if low <= high else "write acpi or none",
         )
     return {
         "method": "fake",
@@ -73,25 +90,23 @@ def plan_fake(context: Context) -> VirtualNumaSection:
     }
 
 
-def plan_acpi(context: Context) -> VirtualNumaSection:
+def _plan_acpi(context: Context) -> VirtualNumaSection:
     facts, tables = context.facts, context.physical["acpi_tables"]
     if context.architecture == "ppc64le":
         # Not a refusal, so that a run over mixed machines still shows the rest of this one's plan.
         context.blockers.append(f"{_NOT_ON_POWER}; set {PREFIX}virtual_numa=none.")
         return _estimate(context)
-    context.require_kernel_option("ACPI_TABLE_UPGRADE", "virtual_numa", "write fake or none")
-    if facts["kernel"]["lockdown"] not in (None, "none"):
-        raise context.policy.refusal(
-            "virtual_numa",
-            f"the kernel is in {facts['kernel']['lockdown']} lockdown, as under Secure Boot, and ignores ACPI tables "
-            "from an initrd; write fake or none",
-        )
+    _require_option(context, "ACPI_TABLE_UPGRADE", "write fake or none")
+    lockdown = _lockdown_at_boot(context)
+    if lockdown:
+        reason = f"the kernel is in {lockdown} lockdown, as under Secure Boot, and ignores ACPI tables from an initrd"
+        raise Unfit(reason, "write fake or none")
     _warn_of_split_caches(context)
     if "SRAT" in tables:
         try:
             return _rewrite(context, {name: base64.b64decode(data) for name, data in tables.items()})
         except TuningError as error:
-            raise context.policy.refusal("virtual_numa", f"{error}; write fake or none") from None
+            raise Unfit(str(error), "write fake or none") from None
     if facts["is_capture"]:
         context.warnings.append(
             "The capture has no SRAT, so the virtual nodes are estimates; a node without ACPI would be refused."
@@ -99,7 +114,14 @@ def plan_acpi(context: Context) -> VirtualNumaSection:
         return _estimate(context)
     if facts["acpi"]["needs_root"]:
         raise context.policy.refusal("virtual_numa", "only root can read the firmware's SRAT; run with become")
-    raise context.policy.refusal("virtual_numa", "the firmware has no SRAT to split; write fake or none")
+    raise Unfit("the firmware has no SRAT to split", "write fake or none")
+
+
+def _lockdown_at_boot(context: Context) -> Optional[str]:
+    """A kernel that runs on our tables was locked down only after it had read them."""
+    now = None if context.facts["acpi"]["is_overridden"] else context.facts["kernel"]["lockdown"]
+    modes = (cmdline.value_of(context.given_arguments, "lockdown"), now)
+    return next((mode for mode in modes if mode in ("integrity", "confidentiality")), None)
 
 
 def _estimate(context: Context) -> VirtualNumaSection:

@@ -32,6 +32,11 @@ def is_gigantic(size_kib: int) -> bool:
     return size_kib >= sizes.GIB or size_kib == 32 * sizes.MIB
 
 
+def fits_in_fake_nodes(size_kib: int, slice_kib: int) -> bool:
+    """A gigantic page must be aligned, and a fake node need not be."""
+    return not is_gigantic(size_kib) or slice_kib >= 2 * size_kib
+
+
 def is_reserved(pool: WantedPool) -> bool:
     """Not only lent on demand."""
     return bool(set(pool) - {"size_kib", "overcommit"})
@@ -118,7 +123,7 @@ def _count_argument(context: Context, counts: Dict[int, int], size_kib: int) -> 
     if not split and list(counts) == with_memory and list(counts.values()) == sizes.spread(total, [1] * len(counts)):
         return [f"hugepages={total}"]
     if split and split["method"] == "fake":
-        if is_gigantic(size_kib) and split["slice_kib"] < 2 * size_kib:
+        if not fits_in_fake_nodes(size_kib, split["slice_kib"]):
             raise context.policy.refusal(
                 "hugepages",
                 f"fake nodes of {sizes.describe(split['slice_kib'])} are too small for {sizes.render(size_kib)} "
