@@ -23,6 +23,7 @@ __all__ = ["Record"]
 PREFIX = "node_tuning_"
 JOBS_SLICE = "jobs.slice"
 RUN = "/run/node-tuning"
+STATE = "/var/lib/node-tuning"
 # Where 'node-tuning run' asks to enter the jobs' slice.
 SOCKET = f"{RUN}/admit.sock"
 BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}

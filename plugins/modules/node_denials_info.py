@@ -33,7 +33,7 @@ denials:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host.selinux import denials
+from ..module_utils.host.denials import denials
 from ..module_utils.host.tree import Host
 from ..module_utils.operations.module_runner import run_reading
 

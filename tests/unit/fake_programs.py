@@ -1,6 +1,7 @@
 """The programs of a FakeKernel. Each takes the node, its argv and its standard input."""
 
 import os
+import shlex
 
 from plugins.module_utils.host.tree import Output
 
@@ -16,13 +17,24 @@ def _systemctl(node, argv, stdin):
 def _systemd_run(node, argv, stdin):
     if not node.is_root:
         return Output(1, "", "Interactive authentication required.")
+    if {"--pipe", "--pty"} & set(argv):
+        # As under SELinux, where the bus may not take the caller's descriptors.
+        return Output(1, "", "Failed to start transient service unit: Connection reset by peer")
+    assert "--service-type=oneshot" in argv, "systemd-run would not wait for the job"
+    unit = next((word.partition("=")[2] for word in argv if word.startswith("--slice=")), "system.slice")
+    _exec, *command, _to, path, _errors = shlex.split(argv[-1])
+    done = _job(node, command, unit)
+    node.machine.write(path.lstrip("/"), done.text + done.error)
+    return Output(int(done.status != 0), "")
+
+
+def _job(node, argv, unit):
     if "dd" in argv:
         pages = node.read_int("/sys/kernel/mm/hugepages/hugepages-2048kB/nr_overcommit_hugepages")
         is_asked = any(word.startswith(("GLIBC_TUNABLES=", "LD_PRELOAD=")) for word in argv)
         return Output(0, f"HugetlbPages:\t {2048 if pages and is_asked else 0} kB")
     if argv[-2:] != [node.which("numactl"), "--show"]:
-        return Output(1, "", f"Failed to find executable {argv[-2]}")
-    unit = next((word.partition("=")[2] for word in argv if word.startswith("--slice=")), "system.slice")
+        return Output(127, "", f"sh: exec: {argv[-2]}: not found")
     return Output(0, fake_numa.numactl_show(*node.systemd.allowed(f"/{unit}")))
 
 

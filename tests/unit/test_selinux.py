@@ -1,22 +1,99 @@
-"""The denials that fail an acceptance run."""
+"""Each file's reader may read it under SELinux, and no check hands a descriptor to systemd."""
+
+import os
 
 import pytest
 
-from plugins.module_utils.common import TuningError
-from plugins.module_utils.host.selinux import denials
-from plugins.module_utils.host.tree import Output
+from plugins.module_utils.common import RUN, STATE
+from plugins.module_utils.host import selinux
+from plugins.module_utils.state.changes import Changes
 
-DENIED = 'type=AVC msg=audit({}.120:77): avc:  denied  {{ write }} for  pid=9 comm="node-tuning" permissive=1'
+from .fake_selinux import DEBIAN, EL, FakeSelinux
+from .node_steps import LOW_NOISE, checks, not_passing, only, own_mount, tune
 
-
-def test_denials_since_the_start_are_found_in_rotated_logs_and_in_the_journal(node):
-    early = 'audit: type=1400 audit(2001.0:3): avc:  denied  { read } for comm="systemd"'
-    node.programs["journalctl"] = lambda node, argv, stdin: Output(0, f"Linux version 5.14\n{early}\n")
-    node.machine.write("var/log/audit/audit.log.1", f"{DENIED.format(1999)}\n{DENIED.format(2000)}")
-    node.machine.write("var/log/audit/audit.log", "type=AVC msg=audit(2002.1:9): avc:  granted  { setenforce }")
-    assert denials(node, 2000) == [DENIED.format(2000), early]
+SYSCTLS = "/run/sysctl.d/zz-node-tuning.conf"
 
 
-def test_no_audit_log_is_no_pass(node):
-    with pytest.raises(TuningError, match="start auditd"):
-        denials(node, 2000)
+@pytest.fixture
+def under(monkeypatch):
+    policies = []
+
+    def load(node, known):
+        policies.append(FakeSelinux(node, known, monkeypatch))
+        return policies[-1]
+
+    yield load
+    for policy in policies:
+        policy.close()
+
+
+def types_below(policy, top):
+    walked = os.walk(policy.node.path(top))
+    paths = [os.path.join(directory, name) for directory, _, names in walked for name in ["", *names]]
+    assert len(paths) > 2
+    return {policy.type_of(os.path.relpath(path, policy.node.root)) for path in paths}
+
+
+@pytest.mark.parametrize(("known", "readable"), [(EL, "system_conf_t"), (DEBIAN, "etc_t")])
+def test_systemd_sysctl_may_read_our_sysctls_by_a_type_that_the_policy_has(low_noise, under, known, readable):
+    policy = under(low_noise, known)
+    low_noise.reboot()
+    assert (policy.type_of("/run/sysctl.d"), policy.type_of(SYSCTLS)) == ("etc_t", readable)
+
+
+def test_a_file_that_an_earlier_release_left_unreadable_is_readable_once_rewritten(low_noise, under):
+    policy = under(low_noise, EL)
+    Changes(low_noise).write_file(SYSCTLS, b"vm.stat_interval = 10\n")
+    assert (policy.type_of("/run/sysctl.d"), policy.type_of(SYSCTLS)) == ("var_run_t", "system_conf_t")
+
+
+def test_the_hook_of_grub_mkconfig_may_read_what_a_run_stores(node, under):
+    policy = under(node, DEBIAN)
+    Changes(node).write_file(f"{STATE}/generations/base.json", b"{}")
+    assert types_below(policy, STATE) == {"etc_t"}
+    assert policy.type_of("/var/lib") == "var_lib_t"
+
+
+def test_a_boot_puts_back_the_labels_that_restorecon_took(low_noise, under):
+    policy = under(low_noise, DEBIAN)
+    assert types_below(policy, STATE) == {"var_lib_t"}
+    low_noise.reboot()
+    assert (types_below(policy, STATE), types_below(policy, RUN)) == ({"etc_t"}, {"var_run_t"})
+
+
+def test_a_mount_point_that_a_service_makes_in_run_can_be_mounted_on(node, under):
+    policy = under(node, DEBIAN)
+    tune(node, only(hugetlbfs_mounts=[own_mount(path="/run/huge")]))
+    assert policy.type_of("/run/huge") == "var_run_t"
+
+
+def test_a_file_of_the_sites_keeps_its_label(node, under):
+    policy = under(node, EL)
+    node.machine.write("var/lib/node-tuning-notes", "old")
+    policy.set_type("/var/lib/node-tuning-notes", "system_conf_t")
+    Changes(node).write_file("/var/lib/node-tuning-notes", b"new")
+    assert policy.type_of("/var/lib/node-tuning-notes") == "system_conf_t"
+
+
+def test_a_file_system_that_takes_no_labels_is_still_tuned(node, under):
+    under(node, EL).can_label = False
+    tune(node, LOW_NOISE)
+    assert not_passing(node) == {}
+
+
+def test_no_label_is_valid_where_selinux_is_off(node):
+    assert not selinux.is_valid(node, "system_u:object_r:etc_t:s0")
+    assert not node.exists("/sys/fs/selinux/context")
+
+
+def test_a_job_is_tried_without_a_pipe_and_leaves_no_file(partitioned):
+    before = partitioned.names(RUN)
+    found = checks(partitioned)
+    assert {found[name].status for name in ("slices.job_cpus", "slices.job_nodes", "huge_malloc.heap")} == {"pass"}
+    assert partitioned.names(RUN) == before
+
+
+def test_a_job_that_fails_is_reported_in_its_own_words(low_noise):
+    del low_noise.programs["numactl"]
+    check = checks(low_noise)["slices.job_cpus"]
+    assert (check.status, check.found) == ("unknown", "sh: exec: numactl: not found")

@@ -250,5 +250,7 @@ def test_verify_and_the_survey_change_nothing(prepared_node):
     assert len(not_passing(node)) == 4
     assert survey(node, store.running_generation(node))["work"] == ["hugepages", "thp", "cpu_isolation"]
     assert snapshot(node) == before
-    reading = r"systemctl is-active|numactl|systemd-run .*(numactl --show| dd if=\S+ bs=\S+)$|\S+ -I -S -c"
+    reading = (
+        r"systemctl is-active|numactl|systemd-run .*(numactl --show| dd if=\S+ bs=\S+) > /run/\S+ 2>&1$|\S+ -I -S -c"
+    )
     assert all(re.match(reading, line) for line in node.commands)

@@ -9,7 +9,7 @@ from ..drivers import allocator
 from ..drivers.allocator import GLIBC, LIBHUGETLBFS, MIMALLOC
 from ..drivers.schedulers import services
 from ..drivers.schedulers.new_limits import awaits_idle, deferred
-from ..drivers.systemd.placement import AS_A_JOB
+from ..drivers.systemd.as_a_job import run_as_a_job
 from ..host import cgroups, tasks
 from ..host.job_support import library_of
 from ..planning.context import Context
@@ -141,8 +141,8 @@ class HugeMalloc(Area[HugeMallocSection]):
         """dd allocates a buffer, and reads its own status into it."""
         host = live.host
         variables = [f"{name}={value}" for name, value in allocator.additions(settings, {}).items()]
-        as_a_job = AS_A_JOB if host.exists(cgroups.JOBS) else ()
-        output = host.run([*as_a_job, "env", *variables, "dd", "if=/proc/self/status", f"bs={2 * size_kib}K"])
+        argv = ["env", *variables, "dd", "if=/proc/self/status", f"bs={2 * size_kib}K"]
+        output = run_as_a_job(host, argv) if host.exists(cgroups.JOBS) else host.run(argv)
         found = re.search(r"HugetlbPages:\s*([0-9]+)", output.text)
         if found is None:
             yield _HEAP.unknown("No test job could be started to try malloc", _WANTED_HEAP, output.error.strip())

@@ -11,6 +11,7 @@ from ..planning.context import Context
 from ..planning.pools import require_page_size
 from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
+from ..state import labels
 from ..state.changes import Changes
 from ..state.files import MOUNT_POINTS, MountPoints
 from ..state.live import LiveNode
@@ -84,6 +85,7 @@ class Hugetlbfs(Area[HugetlbfsSection]):
             made = (MOUNT_POINTS.peek(host) or MountPoints(paths=[]))["paths"]
             MOUNT_POINTS.save(changes, {"paths": sorted({*made, path})})
             changes.run(["mkdir", "-p", path])
+            labels.label_mount_point(host, path)
         uid, gid = owners.split(":")
         options = f"nosuid,nodev,pagesize={sizes.render(wanted['size_kib'])},uid={uid},gid={gid},mode={mode}"
         changes.run(["mount", "-t", "hugetlbfs", "-o", options, _SOURCE, path])

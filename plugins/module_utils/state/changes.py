@@ -7,9 +7,9 @@ import tempfile
 from typing import List, Optional, Sequence
 
 from ..common import Json, TuningError
+from ..host import selinux
 from ..host.tree import Host
-
-_SELINUX_LABEL = "security.selinux"
+from . import labels
 
 
 def _shown(data: Optional[bytes]) -> str:
@@ -67,17 +67,25 @@ def _temporary_prefix(host: Host, path: str) -> str:
     return os.path.join(directory, f".node-tuning-{name[:100]}~")
 
 
+def _make_directory(host: Host, real: str, path: str) -> None:
+    if not os.path.isdir(real):
+        _make_directory(host, os.path.dirname(real), os.path.dirname(path))
+        os.makedirs(real, exist_ok=True)
+        labels.label(host, path)
+
+
 def replace_file(host: Host, path: str, data: bytes) -> None:
-    """After a power cut the file is whole, old or new. It keeps its mode and its SELinux label."""
+    """After a power cut the file is whole, old or new. It keeps its mode and, unless we have one for it, its label."""
     target = os.path.realpath(host.path(path))
     directory, temporary = os.path.dirname(target), ""
     try:
-        os.makedirs(directory, exist_ok=True)
+        _make_directory(host, directory, os.path.dirname(path))
         descriptor, temporary = tempfile.mkstemp(dir=directory, prefix=os.path.basename(_temporary_prefix(host, path)))
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(data)
             stream.flush()
             _copy_attributes(target, descriptor)
+            labels.label(host, path, copy=os.path.relpath(temporary, os.path.realpath(host.root)))
             os.fsync(descriptor)
         os.replace(temporary, target)
         _sync_directory(directory)
@@ -93,11 +101,11 @@ def _copy_attributes(target: str, descriptor: int) -> None:
         os.fchmod(descriptor, 0o644)
         return
     os.fchmod(descriptor, os.stat(target).st_mode & 0o7777)
-    if _SELINUX_LABEL in os.listxattr(target):
-        label = os.getxattr(target, _SELINUX_LABEL)
+    if selinux.ATTRIBUTE in os.listxattr(target):
+        label = os.getxattr(target, selinux.ATTRIBUTE)
         # The EFI partition shows one label for all its files, and refuses to set any.
-        if os.getxattr(descriptor, _SELINUX_LABEL) != label:
-            os.setxattr(descriptor, _SELINUX_LABEL, label)
+        if os.getxattr(descriptor, selinux.ATTRIBUTE) != label:
+            os.setxattr(descriptor, selinux.ATTRIBUTE, label)
 
 
 def _sync_directory(directory: str) -> None:

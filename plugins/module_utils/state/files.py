@@ -2,12 +2,12 @@
 
 from typing import Dict, List, Optional
 
-from ..common import RUN, Json, Record
+from ..common import RUN, STATE, Json, Record
 from ..values.pins import BiosValues
 from .documents import Document
 from .generation import Generation
 
-STATE = "/var/lib/node-tuning"
+__all__ = ["STATE"]
 
 
 class SchedulerSettings(Record):

@@ -5,17 +5,17 @@ import fcntl
 import os
 from typing import Iterator, List, Optional
 
-from ..common import RUN
+from ..common import RUN, STATE
 from ..host import kernel
 from ..host.tree import Host
 from ..values import cmdline
-from . import files
+from . import files, labels
 from .changes import Changes
 from .documents import DELETE_IT, Document
 from .generation import BASE, Generation
 
 PROGRAM = "/usr/bin/node-tuning"
-GENERATIONS = f"{files.STATE}/generations"
+GENERATIONS = f"{STATE}/generations"
 # There until the next boot, once 'node-tuning disable' has lifted the booted generation.
 DISABLED = f"{RUN}/disabled"
 SELECTOR = "node_tuning.generation"
@@ -78,4 +78,6 @@ def exclusive(changes: Changes) -> Iterator[None]:
     # Private, or any user could hold the lock.
     with os.fdopen(os.open(changes.host.path(f"{RUN}/lock"), os.O_CREAT | os.O_RDWR, 0o600)) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        for top in (RUN, STATE):
+            labels.restore(changes.host, top)
         yield

@@ -11,9 +11,8 @@ from ...state.sections import Confinement
 from ...values import cpulist
 from ..schedulers import job_placement, services
 from ..schedulers.registry import SCHEDULERS
+from .as_a_job import run_as_a_job
 
-# A service and not a scope, so that it inherits what any job started by systemd would.
-AS_A_JOB = ("systemd-run", "--quiet", "--pipe", "--wait", "--collect", f"--slice={JOBS_SLICE}")
 _CPUSET_HINT = "Look for another drop-in with 'systemctl cat', and for CPUAffinity= in system.conf."
 _SCHEDULER = Rule(
     "slices.scheduler",
@@ -120,7 +119,7 @@ def _job_probe(live: LiveNode, jobs: Set[int]) -> Iterator[Check]:
     if not host.exists(cgroups.JOBS):
         yield _JOB_CPUS.result(checks.FAIL, wanted, f"no {JOBS_SLICE}", checks.REAPPLY)
         return
-    output = host.run([*AS_A_JOB, host.which("numactl") or "numactl", "--show"])
+    output = run_as_a_job(host, [host.which("numactl") or "numactl", "--show"])
     if output.status:
         found = output.error.strip() or f"numactl ended with status {output.status}"
         yield _JOB_CPUS.unknown(
