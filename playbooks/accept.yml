@@ -55,7 +55,13 @@
         since: "{{ _node_tuning_began.ansible_facts.ansible_date_time.epoch }}"
       register: _node_tuning_denied
 
-    - name: Require that SELinux denied nothing
+    - name: Show the denials that do not involve the tuning
+      ansible.builtin.debug:
+        msg: "{{ _node_tuning_denied.others }}"
+      when: _node_tuning_denied.others | length > 0
+
+    - name: Require that SELinux denied nothing that involves the tuning
       ansible.builtin.assert:
-        that: _node_tuning_denied.denials | length == 0
-        fail_msg: "{{ _node_tuning_denied.denials }}"
+        that: _node_tuning_denied.ours | length == 0
+        fail_msg: "{{ _node_tuning_denied.ours }}"
+        success_msg: None of the {{ _node_tuning_denied.denials | length }} denials in the logs involves the tuning.

@@ -7,7 +7,8 @@ short_description: List what SELinux has denied
 version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
-  - Reads the audit log and the journal. It fails where there is no audit log.
+  - Reads the audit log and the journal, and tells the denials that involve the tuning from the others. It
+    fails where there is no audit log.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
 options:
@@ -29,18 +30,28 @@ denials:
   returned: success
   type: list
   elements: str
+ours:
+  description: Those lines that involve the collection's program, units or files, or a program that it started.
+  returned: success
+  type: list
+  elements: str
+others:
+  description: A sentence for each kind of the other denials, apart from C(noatsecure), C(siginh) and C(rlimitinh).
+  returned: success
+  type: list
+  elements: str
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.host.denials import denials
+from ..module_utils.host.denials import read_denials
 from ..module_utils.host.tree import Host
 from ..module_utils.operations.module_runner import run_reading
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"since": {"type": "int", "required": True}}, supports_check_mode=True)
-    run_reading(module, lambda: {"denials": denials(Host(), module.params["since"])})
+    run_reading(module, lambda: dict(read_denials(Host(), module.params["since"])))
 
 
 if __name__ == "__main__":
