@@ -9,7 +9,7 @@ export MOLECULE_GLOB := molecule/*/molecule.yml
 
 QEMU_PACKAGES := qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs fdisk openssh-client
 TEST_PACKAGES := acpica-tools cpio git gcc iucode-tool libc6-dev numactl
-LONG_PACKAGES := kmod libarchive-tools zstd qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+LONG_PACKAGES := ovmf kmod libarchive-tools zstd qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .cluster import KINDS, Cluster
 from .containers import CONTAINERS, container_image
-from .guest import GUESTS, Guest, LabError
+from .guest import FIRMWARES, GUESTS, Guest, LabError
 from .images import FLAVOURS, guest_image
 
 
@@ -23,7 +23,8 @@ def main() -> int:
     up = commands.add_parser("up", help="boot a guest and write its inventory")
     up.add_argument("name")
     up.add_argument("inventory", type=Path)
-    up.add_argument("--flavour", choices=FLAVOURS, default=FLAVOURS[0], help="bls has dnf, dracut and BLS entries")
+    up.add_argument("--flavour", choices=FLAVOURS, default=FLAVOURS[0], help="the image; see lab/recipes")
+    up.add_argument("--firmware", choices=FIRMWARES, default=FIRMWARES[0])
     up.add_argument("--cluster", choices=["", *KINDS], default="", help="boot a head and nodes under this scheduler")
     up.add_argument("--nodes", type=int, default=3, help="how many nodes the cluster has")
     ssh = commands.add_parser("ssh", help="log in to a guest, or run a command there")
@@ -38,7 +39,8 @@ def main() -> int:
     args = parser.parse_args()
 
     if args.command == "up":
-        lab = Cluster(args.name, args.cluster, args.nodes) if args.cluster else Guest(args.name, args.flavour)
+        guest = Guest(args.name, args.flavour, firmware=args.firmware)
+        lab = Cluster(args.name, args.cluster, args.nodes) if args.cluster else guest
         lab.start()
         lab.write_inventory(args.inventory)
     elif args.command == "ssh":

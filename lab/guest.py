@@ -19,6 +19,12 @@ NODE_MEMORY_MIB, STEPPING = 3072, 1
 ANSWER_TIMEOUT_S, BOOT_TIMEOUT_S = 120, 900
 _ALIVE_INTERVAL_S = 10
 EMULATION = "tcg,thread=multi"
+# The code and the variables of each UEFI. Those of Secure Boot hold Microsoft's keys.
+_OVMF = {
+    "uefi": ("/usr/share/OVMF/OVMF_CODE_4M.fd", "/usr/share/OVMF/OVMF_VARS_4M.fd"),
+    "secure_boot": ("/usr/share/OVMF/OVMF_CODE_4M.ms.fd", "/usr/share/OVMF/OVMF_VARS_4M.ms.fd"),
+}
+FIRMWARES = ("bios", *_OVMF)
 Options = list[tuple[str, str]]
 # Now and then an emulated CPU stops taking interrupts early in a boot, tuned or not. The kernel then says this.
 _STALL = b"Possible timer handling issue on cpu"
@@ -43,9 +49,15 @@ class Guest:
     EMULATOR = "qemu-system-x86_64"
 
     def __init__(
-        self, name: str, flavour: str = FLAVOURS[0], threads: int = 2, more_options: Sequence[tuple[str, str]] = ()
+        self,
+        name: str,
+        flavour: str = FLAVOURS[0],
+        threads: int = 2,
+        more_options: Sequence[tuple[str, str]] = (),
+        firmware: str = FIRMWARES[0],
     ) -> None:
         self.name, self._flavour, self._threads, self._more_options = name, flavour, threads, more_options
+        self._firmware = firmware
         self.directory = GUESTS / name
         self.console = self.directory / "console.log"
         # Where the console is kept once the guest is gone.
@@ -141,6 +153,9 @@ class Guest:
     def _create(self) -> None:
         self.directory.mkdir(parents=True, exist_ok=True)
         self._make_disk()
+        # Named for the firmware, so that whoever starts the guest again finds out which it has.
+        for copy, original in zip(self._flash(self._firmware), _OVMF.get(self._firmware, ()), strict=False):
+            shutil.copyfile(original, copy)
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self._port_file.write_text(str(probe.getsockname()[1]))
@@ -149,10 +164,17 @@ class Guest:
         image = guest_image(self._flavour)
         subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", image, self._disk], check=True)
 
+    def _flash(self, firmware: str) -> list[Path]:
+        return [self.directory / f"{firmware}.{part}" for part in ("code", "variables")]
+
     def _processor(self) -> Options:
+        flash = [path for firmware in _OVMF for path in self._flash(firmware) if path.exists()]
+        is_secure = flash == self._flash("secure_boot")
         return [
             # Each device that is left out saves the guest a driver to load.
-            ("-machine", "q35,smm=off,sata=off,smbus=off,i8042=off"),
+            ("-machine", f"q35,smm={'on' if is_secure else 'off'},sata=off,smbus=off,i8042=off"),
+            *(("-drive", f"if=pflash,format=raw,file={path}") for path in flash),
+            *([("-global", "driver=cfi.pflash01,property=secure,value=on")] if is_secure else []),
             # /dev/kvm can exist and still not boot a guest, so it is used only on request.
             ("-accel", os.environ.get("LAB_ACCEL", EMULATION)),
             ("-cpu", f"Westmere,+pdpe1gb,stepping={self._stepping}"),

@@ -10,7 +10,15 @@ LAB = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hpc-node-tuning"
 SSH_KEY = CACHE / "id_ed25519"
 # Each with the directories of files that it adds to those of guest/.
-_FILES = {"debian": ["debian"], "slurm26": ["debian"], "jobs": ["debian", "jobs"], "bls": ["bls"]}
+_FILES = {
+    "debian": ["debian"],
+    "slurm26": ["debian"],
+    "jobs": ["debian", "jobs"],
+    "bls": ["bls"],
+    "secure": ["debian", "secure"],
+    "sdboot": ["debian", "sdboot"],
+    "debian11": ["debian", "debian11"],
+}
 FLAVOURS = tuple(_FILES)
 
 
@@ -25,7 +33,7 @@ def _built(builder: str, kind: str, suffix: str, directories: list[str]) -> Path
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", SSH_KEY], check=True)
     public_key = SSH_KEY.with_suffix(".pub")
     files = [path for name in ("guest", *directories) for path in sorted((LAB / name).rglob("*")) if path.is_file()]
-    recipe = [LAB / builder, public_key, *files]
+    recipe = [LAB / builder, *LAB.glob(f"recipes/{kind}"), public_key, *files]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in recipe)).hexdigest()
     image = CACHE / f"{kind}-{digest[:12]}{suffix}"
     if not image.exists():

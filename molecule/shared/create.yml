@@ -13,6 +13,7 @@
           - "{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}"
           - "{{ molecule_ephemeral_directory }}/inventory/lab.yml"
           - --flavour={{ lookup('ansible.builtin.env', 'LAB_FLAVOUR', default='debian') }}
+          - --firmware={{ lookup('ansible.builtin.env', 'LAB_FIRMWARE', default='bios') }}
           - --cluster={{ lookup('ansible.builtin.env', 'LAB_CLUSTER') }}
           - --nodes={{ lookup('ansible.builtin.env', 'LAB_NODES', default='3') }}
         chdir: "{{ playbook_dir }}/../.."
