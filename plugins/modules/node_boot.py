@@ -26,6 +26,11 @@ options:
   reason:
     description: Why the trial failed, for O(state=rejected).
     type: str
+  deadline:
+    description:
+      - For O(state=armed), the seconds from the kernel's start within which the trial boot has to end, or reboot.
+      - Until then the hardware watchdog runs and lockups panic. Without this option the trial has none of the three.
+    type: int
 """
 
 EXAMPLES = r"""
@@ -49,6 +54,7 @@ def main() -> None:
             "generation": {"type": "dict", "required": True},
             "state": {"type": "str", "required": True, "choices": ["staged", "armed", "promoted", "rejected"]},
             "reason": {"type": "str"},
+            "deadline": {"type": "int"},
         },
         required_if=[("state", "rejected", ["reason"])],
         supports_check_mode=True,
@@ -56,7 +62,7 @@ def main() -> None:
     generation = module.params["generation"]
     steps = {
         "staged": lambda changes: lifecycle.stage(changes, generation),
-        "armed": lambda changes: lifecycle.arm(changes, generation["id"]),
+        "armed": lambda changes: lifecycle.arm(changes, generation["id"], module.params["deadline"]),
         "promoted": lambda changes: lifecycle.promote(changes, generation["id"]),
         "rejected": lambda changes: lifecycle.reject(changes, generation["id"], module.params["reason"]),
     }

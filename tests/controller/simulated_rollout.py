@@ -128,7 +128,7 @@ class Rollout:
         generation = node_steps.stage(node, {**planned.policy.written, "retry_failed_trial": True})[0]["id"]
         self._at_stage(node, "staged")
         if planned.plan["reboot_reasons"]:
-            lifecycle.arm(Changes(node), generation)
+            lifecycle.arm(Changes(node), generation, deadline_s=1800)
             self._at_stage(node, "armed")
             node.reboot()
         if lifecycle.awaits_promotion(node, generation) or planned.plan["reboot_reasons"]:

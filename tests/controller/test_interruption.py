@@ -64,7 +64,7 @@ def playbook(policy, reboot=True, is_healthy=True):
         if is_due and not reboot:
             return
         if is_due:
-            lifecycle.arm(Changes(node), generation["id"])
+            lifecycle.arm(Changes(node), generation["id"], deadline_s=1800)
             node.reboot()
         if (is_due or left["awaits_promotion"]) and not is_healthy:
             lifecycle.reject(Changes(node), generation["id"], "no Lustre")

@@ -202,6 +202,8 @@ class FakeKernel(Host):
             "proc/sys/kernel/random/boot_id": f"boot-{len(self.boots)}",
             "proc/sys/kernel/hostname": "n1.example.org",
             "proc/sys/kernel/panic": given.get("panic", 0),
+            "proc/sys/kernel/softlockup_panic": given.get("softlockup_panic", 0),
+            "proc/sys/kernel/hardlockup_panic": int(("nmi_watchdog", "panic") in pairs),
             "proc/sys/kernel/watchdog_cpumask": cpulist.render(self.machine.cpus),
             "proc/sys/kernel/timer_migration": 0,
             "proc/sys/kernel/numa_balancing": 1,

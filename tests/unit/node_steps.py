@@ -17,6 +17,7 @@ from plugins.module_utils.state.changes import Changes
 # On the default Machine, CPUs 0-1 are then the system's and 2-7 the jobs'.
 LOW_NOISE = {"profile": "low_noise", "housekeeping_cores": 1, "scheduler": "none"}
 PARTITIONED = {**LOW_NOISE, "profile": "partitioned"}
+DEADLINE_S = 1800
 
 
 def only(**variables):
@@ -48,7 +49,7 @@ def stage(node, policy, dry_run=False):
 
 def try_out(node, policy):
     generation, _ = stage(node, policy)
-    lifecycle.arm(Changes(node), generation["id"])
+    lifecycle.arm(Changes(node), generation["id"], DEADLINE_S)
     node.reboot()
     return generation
 

@@ -6,6 +6,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import time
 from typing import Callable, Dict, List, Optional, Sequence
@@ -16,13 +17,14 @@ from ..common import TuningError
 from ..drivers.boot import grub2, menu, mkconfig
 from ..drivers.boot.registry import find_loader
 from ..drivers.schedulers import drain
+from ..host import kernel
 from ..host.tree import Host
 from ..settings import checks
 from ..state import damage, documents, lease, store, trial
 from ..state.changes import Changes, replace_file
 from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
-from . import boot_check, lifecycle, prometheus, verify
+from . import boot_check, lifecycle, prometheus, trial_guard, verify
 from .apply import apply_areas
 from .image_boot import plan_this_boot
 from .jobs.cli import EXIT_ERROR, Command, dispatch
@@ -162,6 +164,16 @@ def _refresh_menu(host: Host, options: argparse.Namespace) -> int:
     return EXIT_PASS
 
 
+def _guard_trial(host: Host, options: argparse.Namespace) -> int:
+    """for node-tuning-trial.service: feed the watchdog, and reboot a trial boot that has not ended by its deadline"""
+    if not host.is_booted or trial.GUARD_ARGUMENT not in kernel.running_arguments(host):
+        raise TuningError("this is not a trial boot, so there is nothing to guard")
+    # The watchdog has to be stopped on the way out.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(EXIT_PASS))
+    trial_guard.guard(host, options.deadline)
+    return EXIT_PASS
+
+
 _COMMANDS: Dict[str, Command] = {
     "verify": _verify,
     "apply": _changing(_apply),
@@ -170,14 +182,16 @@ _COMMANDS: Dict[str, Command] = {
     "disable": _changing(_disable),
     "grub-entries": _grub_entries,
     "refresh-menu": _refresh_menu,
+    "guard-trial": _guard_trial,
 }
 
 
 def _add_options(parsers: Dict[str, argparse.ArgumentParser]) -> None:
-    parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the sentences")
     parsers["verify"].add_argument("--prometheus", metavar="FILE", help="also write metrics for a textfile collector")
     parsers["grub-entries"].add_argument("--bls", action="store_true", help="read the BLS entries, not standard input")
     parsers["refresh-menu"].add_argument("--without", metavar="RELEASE", help="a kernel that is being removed")
+    parsers["guard-trial"].add_argument("--deadline", type=int, required=True, help="seconds from the kernel's start")
 
 
 def main(argv: Optional[Sequence[str]] = None, host: Optional[Host] = None) -> int:

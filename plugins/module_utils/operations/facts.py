@@ -19,6 +19,7 @@ from ..settings.table import GENERAL
 from ..state import bios_attempt, damage, files, history, lease, store, trial
 from ..state.generation import BASE, Generation, kernel_arguments
 from ..values import cmdline
+from . import lifecycle
 from .installed import read_installed
 
 
@@ -28,6 +29,7 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
     booted = store.generation_file(booted_id).peek(host)
     boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
+    ignored = None if boot["problem"] else lifecycle.why_ignored(host, find_loader(host))
     held = plain.site_settings(booted["sections"].get(GENERAL, {})) if booted else []
     site_paths = sorted({*settings, *(each.path for each in held)})
     return {
@@ -57,7 +59,7 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
             "booted_id": booted_id,
             "running_id": store.running_id(host),
             "booted_generation": booted,
-            "failed_trial": trial.failure(host, boot["armed"]),
+            "failed_trial": trial.failure(host, boot["armed"], ignored),
             "history": history.overview(host),
             "holder": lease.holder(host),
             "has_rollout_records": any(host.exists(each.path) for each in (files.LEASE, files.DRAIN)),

@@ -29,6 +29,7 @@ from ..state.generation import (
     pinned_kernel,
 )
 from ..values import cmdline
+from . import trial_guard
 
 _PANIC = "/proc/sys/kernel/panic"
 
@@ -55,6 +56,7 @@ def _keep_only(changes: Changes, loader: Loader, kept: List[Generation], record:
 def _call_off(changes: Changes, loader: Loader) -> None:
     """The record goes first, or the next boot would look like the return from a failed trial."""
     record = trial.last(changes.host)
+    trial_guard.dismiss(changes)
     if loader.armed():
         if record and record["stage"] in (trial.ARMING, trial.ARMED):
             trial.save(changes, None)
@@ -103,7 +105,8 @@ def require_idle(host: Host) -> None:
         raise TuningError(" ".join(reasons))
 
 
-def arm(changes: Changes, generation_id: str) -> None:
+def arm(changes: Changes, generation_id: str, deadline_s: Optional[int] = None) -> None:
+    """With a deadline, the trial is guarded against a hang. The site's own entry takes no arguments for that."""
     host = changes.host
     require_idle(host)
     if generation_id != BASE and generation_id not in store.generation_ids(host):
@@ -118,6 +121,8 @@ def arm(changes: Changes, generation_id: str) -> None:
     if faults:
         raise TuningError(f"kernel {pinned} will not be booted: {'; '.join(faults)}")
     out_of_tree.require_usable(host, generation)
+    loader = find_loader(host)
+    trial_guard.dismiss(changes)
     record = history.Trial(
         generation=generation_id,
         stage=trial.ARMING,
@@ -125,8 +130,12 @@ def arm(changes: Changes, generation_id: str) -> None:
         panic=_site_panic_delay(host),
         no_shows=trial.no_shows(host, generation_id),
     )
+    if deadline_s and generation_id != BASE:
+        record["arguments"] = trial_guard.arguments(host, generation, loader.site_entry()["site_args"])
+        trial_guard.install(changes, deadline_s)
     trial.save(changes, record)
-    find_loader(host).arm(changes, generation_id)
+    menu.refresh(changes, loader)
+    loader.arm(changes, generation_id)
     os.sync()
     trial.save(changes, {**record, "stage": trial.ARMED})
 
@@ -175,6 +184,7 @@ def promote(changes: Changes, generation_id: str) -> None:
         raise TuningError(f"generation {generation_id} is not running, so it cannot become the default")
     earlier = recorded.get("trial")
     panic = earlier.get("panic") if earlier else None
+    trial_guard.dismiss(changes)
     if earlier or recorded.get("gate"):
         # The verdict comes first. From here on, a rerun finishes the promotion and the gate cannot take it back.
         passed = history.Trial(
@@ -193,11 +203,25 @@ def promote(changes: Changes, generation_id: str) -> None:
 def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = False) -> None:
     host, loader = changes.host, find_loader(changes.host)
     earlier = trial.of_generation(host, generation_id) or history.Trial(generation=generation_id, stage="")
-    is_no_show = store.booted_id(host) != generation_id
-    trial.save(
-        changes, {**earlier, "stage": trial.REJECTED, "reason": reason, "by_gate": by_gate, "is_no_show": is_no_show}
+    verdict = history.Trial(
+        generation=generation_id,
+        stage=trial.REJECTED,
+        reason=reason,
+        by_gate=by_gate,
+        is_no_show=store.booted_id(host) != generation_id,
     )
+    if why_ignored(host, loader):
+        verdict["was_ignored"] = True
+    trial.save(changes, {**earlier, **verdict})
     _call_off(changes, loader)
+    if earlier.get("arguments"):
+        menu.refresh(changes, loader)
+
+
+def why_ignored(host: Host, loader: Loader) -> Optional[str]:
+    """Why it is certain that the boot loader never started the last trial."""
+    generation_id = trial.missed(host)
+    return loader.ignored_trial(generation_id) if generation_id else None
 
 
 def keep_rescue_boot_untuned(changes: Changes) -> None:

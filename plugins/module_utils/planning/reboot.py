@@ -7,7 +7,7 @@ from ..drivers.schedulers import drain
 from ..policy.variables import AUTO
 from ..state.generation import BASE, Generation, acpi_tables, boot_bound, kernel_arguments, pinned_kernel
 from ..state.store import SELECTOR
-from ..state.trial import TRIAL_ARGUMENTS
+from ..state.trial import GUARD_ARGUMENTS, TRIAL_ARGUMENTS
 from ..values import cmdline
 from .context import Context
 from .facts import Facts, booted_sections
@@ -42,6 +42,8 @@ def reboot_reasons(generation: Generation, facts: Facts) -> List[str]:
 
 def check_length(context: Context, generation: Generation) -> None:
     ours = [*kernel_arguments(generation["sections"]), f"{SELECTOR}={generation['id']}", *TRIAL_ARGUMENTS]
+    if context.facts["state"]["running_id"] != generation["id"]:
+        ours += GUARD_ARGUMENTS
     line = " ".join([context.target_kernel["release"] or "", *context.site_arguments, *ours])
     excess = _BOOT_IMAGE_ROOM + len(line) - cmdline.MAX_LENGTH
     if excess > 0 and generation["id"] != BASE:
@@ -76,6 +78,11 @@ def failed_trial_blockers(context: Context, generation_id: str) -> List[str]:
         return []
     if failed.get("by_gate") and values["accept_cost"]:
         return []
+    if failed.get("was_ignored"):
+        return [
+            f"The trial boot of this plan did not take place: {failed['reason']}. Nothing is known against the plan. "
+            f"Mend the way the node boots, and set {PREFIX}retry_failed_trial=true."
+        ]
     return [
         f"The trial boot of this same plan has failed: {failed['reason']}. "
         f"Change the policy, or mend the cause and set {PREFIX}retry_failed_trial=true."
@@ -105,7 +112,7 @@ def blockers_of_any_reboot(context: Context) -> List[str]:
     if facts["boot"]["site_next_entry"]:
         blockers.append(
             f"The site has chosen '{facts['boot']['site_next_entry']}' for the next boot, which this plan needs. "
-            "Reboot the node first, or unset GRUB's next_entry."
+            "Reboot the node first, or take that choice back in the boot loader."
         )
     if not context.values["reboot"]:
         return []

@@ -3,7 +3,7 @@
 Since they share a file, each step from one to the next is a single atomic write.
 """
 
-from typing import Dict, Optional
+from typing import Dict, List, Optional
 
 from ..common import Json, Record
 from ..host.tree import Host
@@ -23,12 +23,15 @@ class _TrialDetails(Record, total=False):
     next_boot_id: Optional[str]
     # The site's value of kernel.panic, which a trial overrides.
     panic: Optional[str]
+    # What guards the trial against a hang, on its kernel's command line.
+    arguments: List[str]
     # How many trials of this generation in a row, before this one, ended in another generation.
     no_shows: int
     # Of a rejected trial.
     reason: str
     by_gate: bool
     is_no_show: bool
+    was_ignored: bool
 
 
 class Trial(_TrialDetails):

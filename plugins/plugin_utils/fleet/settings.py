@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ...module_utils.state.store import SELECTOR
-from ...module_utils.state.trial import TRIAL_ARGUMENTS
+from ...module_utils.state.trial import GUARD_ARGUMENTS, TRIAL_ARGUMENTS
 from ...module_utils.values import cmdline, sizes
 from .fields import Fields
 from .node import Items
@@ -100,7 +100,9 @@ def _without_name(word: str, name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_per_node(word: str) -> bool:
-    return word in TRIAL_ARGUMENTS or bool(_PER_NODE_KEY.fullmatch(cmdline.key_of(word)) or _UUID_OR_MAC.search(word))
+    return word in (*TRIAL_ARGUMENTS, *GUARD_ARGUMENTS) or bool(
+        _PER_NODE_KEY.fullmatch(cmdline.key_of(word)) or _UUID_OR_MAC.search(word)
+    )
 
 
 @lru_cache(maxsize=1024)

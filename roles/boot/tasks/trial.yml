@@ -13,6 +13,7 @@
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: armed
+    deadline: "{{ _node_tuning_read.policy.reboot_timeout }}"
   when: _node_tuning.boot.reboots
 
 - name: Boot the generation and check it

@@ -5,7 +5,7 @@ from typing import List, Optional, Sequence
 from ...common import Json
 from ...host import kernel_files
 from ...host.tree import Host
-from ...state import known_good, store
+from ...state import known_good, store, trial
 from ...state.changes import Changes
 from ...state.files import KNOWN_GOOD, KnownGood
 from ...state.generation import BASE, Generation, early_files, kernel_arguments, pinned_kernel
@@ -33,9 +33,8 @@ def entries(
     for name, sections in sorted({BASE: {}, **{each["id"]: each["sections"] for each in generations}}.items()):
         if name != BASE:
             arguments = [*kernel_arguments(sections), f"{store.SELECTOR}={name}"]
-            listed.append(
-                Entry(name, arguments, early_initrd(name) if early_files(sections) else None, kernel_for(sections))
-            )
+            initrd = early_initrd(name) if early_files(sections) else None
+            listed.append(Entry(name, arguments, initrd, kernel_for(sections), trial.guard_arguments(host, name)))
         elif kernel_for(sections):
             listed.append(Entry(BASE, [], None, kernel_for(sections)))
     return listed
