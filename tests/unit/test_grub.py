@@ -213,13 +213,6 @@ def test_a_default_from_another_script_is_refused(booting, entry):
         find_loader(host).site_entry()
 
 
-def test_systemd_boot_is_refused_despite_a_leftover_grub_cfg(booting):
-    host, variable = booting(), "sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
-    host.machine.write(variable, b"\6\0\0\0" + "systemd-boot 257\0".encode("utf-16-le"))
-    with pytest.raises(TuningError, match="systemd-boot"):
-        find_loader(host)
-
-
 @pytest.mark.parametrize(
     ("mounts", "problem"),
     [

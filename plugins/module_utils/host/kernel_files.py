@@ -4,9 +4,10 @@ import gzip
 import os
 import re
 import struct
-from typing import List, Optional, Sequence
+from typing import Dict, List, Optional, Sequence
 
 from ..values import versions
+from . import boot_partitions, loader_variables
 from .tree import Host
 
 _IMAGE = re.compile(r"(?:vmlinu[zx]|Image)-([0-9]+\.[0-9]+.*)(?<!\.old)(?<!\.gz)(?<!\.xz)(?<!\.hmac)")
@@ -17,10 +18,22 @@ _SECURE_BOOT = "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e
 _PE_CERTIFICATE_SIZE = 172
 
 
+def _entry_directories(host: Host) -> Dict[str, str]:
+    """By release, where kernel-install has put a kernel for systemd-boot. On EL and Fedora, /boot then has none."""
+    points = boot_partitions.MOUNT_POINTS if loader_variables.is_systemd_boot(host) else ()
+    tops = [f"{point}/{token}" for point in points for token in host.names(point)]
+    return {
+        release: f"{top}/{release}"
+        for release in (host.names("/lib/modules") if tops else [])
+        for top in tops
+        if host.exists(f"{top}/{release}/linux")
+    }
+
+
 def installed(host: Host) -> List[str]:
     """Oldest first. A rescue image has no release in its name."""
     matches = (_IMAGE.fullmatch(name) for name in host.names("/boot"))
-    return sorted({match.group(1) for match in matches if match}, key=versions.order)
+    return sorted({match.group(1) for match in matches if match}.union(_entry_directories(host)), key=versions.order)
 
 
 def _flavour(release: str) -> List[str]:
@@ -34,11 +47,16 @@ def of_the_same_flavour(host: Host, release: str) -> List[str]:
 
 def image(host: Host, release: str) -> Optional[str]:
     paths = (f"/boot/{name}-{release}" for name in ("vmlinuz", "Image", "vmlinux"))
-    return next((path for path in paths if size(host, path)), None)
+    found = next((path for path in paths if size(host, path)), None)
+    directory = None if found else _entry_directories(host).get(release)
+    return f"{directory}/linux" if directory else found
 
 
 def initramfs(host: Host, release: str) -> str:
     """Where it is, or where this node's other kernels suggest that it belongs."""
+    directory, name = os.path.split(image(host, release) or "")
+    if name == "linux":
+        return f"{directory}/{next((each for each in host.names(directory) if each.startswith('initr')), 'initrd')}"
     for example in (release, *installed(host)):
         for name in _INITRAMFS_NAMES:
             if host.exists(f"/boot/{name.format(example)}"):
@@ -50,9 +68,14 @@ def size(host: Host, path: Optional[str]) -> int:
     return os.path.getsize(host.path(path)) if path and os.path.isfile(host.path(path)) else 0
 
 
-def free_in_boot(host: Host) -> int:
-    usage = os.statvfs(host.path("/boot"))
+def free_in(host: Host, directory: str) -> int:
+    usage = os.statvfs(host.path(directory))
     return usage.f_bavail * usage.f_frsize
+
+
+def free_in_boot(host: Host) -> int:
+    """Under systemd-boot, a new kernel must also fit on the partition that has the others."""
+    return min(free_in(host, directory) for directory in ("/boot", *_entry_directories(host).values()))
 
 
 def _module_name(path: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Optional, Sequence
 
 from ..areas.registry import AREAS, require_areas
+from ..planning import image_based
 from ..planning.facts import Facts
 from ..planning.plan import Plan
 from ..planning.planner import plan_areas
@@ -11,4 +12,6 @@ from ..policy.variables import Policy
 
 def make_plan(policy: Policy, facts: Facts, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Plan:
     require_areas(only or [])
-    return plan_areas(AREAS, policy, facts, only, awaits_drain)
+    plan = plan_areas(AREAS, policy, facts, only, awaits_drain)
+    # Mending any other blocker of such a node would be wasted work.
+    return {**plan, "blockers": image_based.blockers(policy, facts, plan["generation"]) or plan["blockers"]}

@@ -72,6 +72,13 @@ class SeededCmdline(Record):
     arguments: str
 
 
+class SiteDefault(Record):
+    """systemd-boot's LoaderEntryDefault and LoaderEntryLastBooted, from before an entry of ours became the default."""
+
+    default: Optional[str]
+    last_booted: Optional[str]
+
+
 class MountPoints(Record):
     """The directories that we made for hugetlbfs mounts."""
 
@@ -100,7 +107,8 @@ KNOWN_GOOD = Document(f"{STATE}/known-good.json", KnownGood)
 BIOS_ATTEMPT = Document(f"{STATE}/bios.json", BiosAttempt)
 LOCKS = Document(f"{STATE}/locks.json", Locks)
 SEEDED_CMDLINE = Document(f"{STATE}/seeded-cmdline.json", SeededCmdline)
+SITE_DEFAULT = Document(f"{STATE}/site-default.json", SiteDefault)
 MOUNT_POINTS = Document(f"{STATE}/mount-points.json", MountPoints)
 IMAGE = Document(f"{STATE}/image.json", Image)
 IMAGE_BOOT = Document(f"{RUN}/image-boot.json", ImageBoot)
-ALL = (DRAIN, LEASE, KNOWN_GOOD, BIOS_ATTEMPT, LOCKS, SEEDED_CMDLINE, MOUNT_POINTS, IMAGE, IMAGE_BOOT)
+ALL = (DRAIN, LEASE, KNOWN_GOOD, BIOS_ATTEMPT, LOCKS, SEEDED_CMDLINE, SITE_DEFAULT, MOUNT_POINTS, IMAGE, IMAGE_BOOT)
