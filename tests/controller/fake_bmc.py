@@ -15,6 +15,7 @@ DELL, HPE, LENOVO, SUPERMICRO = "dell-r750", "hpe-dl360-intel", "lenovo-sr670-v2
 USER, PASSWORD = "tuner", " s3cret-Pa55 "
 UUID = "4c4c4544-0042-3010-8054-b4c04f4e3033"
 _SYSTEM, _REGISTRY = "/redfish/v1/Systems/1", "/registries/bios.json"
+RESET = f"{_SYSTEM}/Actions/ComputerSystem.Reset"
 
 
 def _error(status, message):
@@ -22,13 +23,17 @@ def _error(status, message):
 
 
 class FakeBmc:
-    def __init__(self, recording, directory):
-        self.recording = recording
+    def __init__(self, recording, directory, on_reset=lambda kind: None):
+        """Without a recording it shows no BIOS. on_reset is called with the ResetType of each reset that it takes."""
+        self.recording, self.on_reset = recording, on_reset
         self.bios, self.settings, self.registry = (
-            json.loads(path.read_text()) if path.exists() else None
-            for path in (RECORDINGS / recording / f"{name}.json" for name in ("bios", "settings", "registry"))
+            json.loads(path.read_text()) if recording and path.exists() else None
+            for path in (RECORDINGS / str(recording) / f"{name}.json" for name in ("bios", "settings", "registry"))
         )
-        self.current, self.pending, self.jobs, self.patches = self.bios["Attributes"], {}, [], []
+        self.current, self.pending, self.jobs, self.patches = self.bios["Attributes"] if recording else {}, {}, [], []
+        self.uuid, self.power, self.resets, self.reset_status = UUID, "On", [], 204
+        self.reset_types = ["On", "ForceOff", "GracefulRestart", "ForceRestart", "PowerCycle"]
+        self.reset_action = {"target": RESET, "ResetType@Redfish.AllowableValues": self.reset_types}
         self.version, self.systems = "1.8.2", [_SYSTEM]
         # Faults to stage, and a hook that runs before each answer.
         self.busy_answers, self.discards, self.is_silent, self.before_answer = 0, set(), False, lambda method: None
@@ -86,13 +91,26 @@ class FakeBmc:
         }
 
     def get(self, path):
-        listed = f"/redfish/v1/Registries/{self.bios['AttributeRegistry']}"
-        links = {name: {"@odata.id": f"/redfish/v1/{name}"} for name in ("Systems", "Registries")}
-        system = {"BiosVersion": self.version, "UUID": UUID, "SerialNumber": self.serial}
+        system = {
+            "BiosVersion": self.version,
+            "UUID": self.uuid,
+            "SerialNumber": self.serial,
+            "PowerState": self.power,
+            "Actions": {"#ComputerSystem.Reset": self.reset_action},
+            **({"Bios": {"@odata.id": self.bios["@odata.id"]}} if self.bios else {}),
+        }
         resources = {
-            "/redfish/v1/": links,
+            "/redfish/v1/": {name: {"@odata.id": f"/redfish/v1/{name}"} for name in ("Systems", "Registries")},
             "/redfish/v1/Systems": {"Members": [{"@odata.id": member} for member in self.systems]},
-            _SYSTEM: {**system, "Bios": {"@odata.id": self.bios["@odata.id"]}},
+            _SYSTEM: system,
+            f"{_SYSTEM}/ResetActionInfo": {"Parameters": [{"Name": "ResetType", "AllowableValues": self.reset_types}]},
+            **(self._bios_resources() if self.bios else {}),
+        }
+        return (200, resources[path]) if resources.get(path) else _error(404, f"{path} is not there")
+
+    def _bios_resources(self):
+        listed = f"/redfish/v1/Registries/{self.bios['AttributeRegistry']}"
+        return {
             self.bios["@odata.id"]: self.bios,
             self.settings["@odata.id"]: self._pending_resource(),
             "/redfish/v1/Registries": {
@@ -102,7 +120,18 @@ class FakeBmc:
             _REGISTRY: self.registry,
             "/redfish/v1/Managers/iDRAC.Embedded.1/Oem/Dell/Jobs?$expand=*($levels=1)": {"Members": self.jobs},
         }
-        return (200, resources[path]) if resources.get(path) else _error(404, f"{path} is not there")
+
+    def post(self, path, body):
+        """It resets the node even where reset_status makes it answer with an error."""
+        kind = body.get("ResetType")
+        if path != RESET or kind not in self.reset_types:
+            return _error(400, f"{kind} is not allowed at {path}")
+        if (self.power == "Off") != (kind in ("On", "ForceOn")):
+            return _error(409, f"the power is {self.power}")
+        self.power = "Off" if kind == "ForceOff" else "On"
+        self.resets.append(kind)
+        self.on_reset(kind)
+        return (204, None) if self.reset_status == 204 else _error(self.reset_status, f"No reply for {PASSWORD}")
 
     def patch(self, path, body, if_match):
         """Like the real ones, it does not look at the values."""
@@ -137,18 +166,21 @@ class _Handler(BaseHTTPRequestHandler):
             status, reply = _error(bmc.busy_status, "The service is starting")
         elif self.command == "GET":
             status, reply = bmc.get(self.path)
+        elif self.command == "POST":
+            status, reply = bmc.post(self.path, json.loads(body))
         else:
             status, reply = bmc.patch(self.path, json.loads(body), self.headers["If-Match"])
         self.send_response(status)
         self.send_header("Retry-After", "0")
         if status == 202 and bmc.location:
             self.send_header("Location", bmc.location)
-        self.send_header("Content-Length", str(len(json.dumps(reply))))
+        content = b"" if reply is None else json.dumps(reply).encode()
+        self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         with contextlib.suppress(OSError):
-            self.wfile.write(json.dumps(reply).encode())
+            self.wfile.write(content)
 
-    do_GET = do_PATCH = _answer  # noqa: N815
+    do_GET = do_PATCH = do_POST = _answer  # noqa: N815
 
     def log_message(self, *words):
         pass

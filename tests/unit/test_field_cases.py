@@ -259,14 +259,18 @@ def test_32_each_pair_of_cpu_and_bios_has_a_canary(tmp_path):
 def test_34_only_a_new_boot_id_ends_the_wait_for_a_reboot(tmp_path, boot_id, systemctl, is_back):
     """The role's own command, on a boot id and a systemctl of the test's."""
     task = (Path(__file__).parents[2] / "roles/boot/tasks/reboot.yml").read_text()
-    command = " ".join(re.search(r"(?m)^( +)test_command: >-\n((?:\1 .*\n)+)", task).group(2).split())
+    command = " ".join(re.search(r"(?m)^( +)test_command: &\w+ >-\n((?:\1 .*\n)+)", task).group(2).split())
     command = re.sub(r"\{\{ \S+\.boot_id \}\}", OLD_BOOT, command).replace("/proc/sys/kernel/random", ".")
+    command = command.replace("/run/", "./")
     if boot_id is not None:
         (tmp_path / "boot_id").write_text(boot_id and f"{boot_id}\n")
     (tmp_path / "systemctl").write_text(f"#!/bin/sh\n{systemctl}\n")
     (tmp_path / "systemctl").chmod(0o755)
     environment = {"PATH": f"{tmp_path}:{os.defpath}"}
     assert (subprocess.call(["sh", "-c", command], cwd=str(tmp_path), env=environment) == 0) == is_back
+    (tmp_path / "node-tuning-trial").mkdir()
+    assert (subprocess.call(["sh", "-c", command], cwd=str(tmp_path), env=environment) == 0) == is_back
+    assert (tmp_path / "node-tuning-trial/reached").exists() == is_back
 
 
 @needs_controller

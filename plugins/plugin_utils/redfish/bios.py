@@ -1,15 +1,14 @@
 """A node's BIOS through its BMC: read it, and queue a change for the next boot."""
 
-import contextlib
 import time
-from collections.abc import Iterator
 
-from ...module_utils.common import PREFIX, Json, TuningError
+from ...module_utils.common import Json, TuningError
 from ...module_utils.drivers.bios import portable, settings
 from ...module_utils.values.pins import BiosValues
 from . import registry
-from .client import Client, Refused, Reply, messages_in
-from .identity import is_another_machine
+from .client import Refused, Reply, messages_in
+from .identity import has_another_uuid
+from .system import System
 
 _ENDED_JOBS = ("Completed", "CompletedWithErrors", "Failed")
 _FAILED_TASKS = ("Exception", "Killed", "Cancelled")
@@ -22,36 +21,11 @@ class BmcComparison(settings.Comparison):
 
 class RedfishBios:
     def __init__(self, values: Json, identity: Json) -> None:
-        """identity is the node's own UUID and serial number, as far as they are known."""
-        self._client = client = Client(values)
-        with self._expecting_redfish():
-            self._root = client.get("/redfish/v1/").body
-            system = client.get(self._system_path(values["bmc_system"])).body
-            self._require_same_machine(system, identity)
-            self.version, self._path = system.get("BiosVersion"), system["Bios"]["@odata.id"]
+        self._system = system = System(values, identity)
+        self._client, self._root = system.client, system.root
+        with system.expecting_redfish():
+            self.version, self._path = system.body.get("BiosVersion"), system.body["Bios"]["@odata.id"]
             self._read()
-
-    @contextlib.contextmanager
-    def _expecting_redfish(self) -> Iterator[None]:
-        try:
-            yield
-        except (KeyError, TypeError, AttributeError) as error:
-            raise self._client.fault(f"its answers are not Redfish's for a BIOS; they lack {error}") from None
-
-    def _system_path(self, wanted: str | None) -> str:
-        members = self._client.members(self._client.get(self._root["Systems"]["@odata.id"]))
-        paths = {member["@odata.id"].rstrip("/").rpartition("/")[2]: str(member["@odata.id"]) for member in members}
-        name = wanted or (next(iter(paths)) if len(paths) == 1 else None)
-        if name not in paths:
-            raise self._client.fault(f"its systems are {', '.join(paths) or 'none'}; name one in {PREFIX}bmc_system")
-        return paths[name]
-
-    def _require_same_machine(self, system: Json, identity: Json) -> None:
-        if is_another_machine(system, identity):
-            raise self._client.fault(
-                f"it manages serial number {system.get('SerialNumber')} and UUID {system.get('UUID')}, "
-                f"which is not this node; check {PREFIX}bmc_url"
-            )
 
     def _read(self) -> None:
         self._bios = self._client.get(self._path)
@@ -78,8 +52,12 @@ class RedfishBios:
         path: str | None = self._pending.body.get("Oem", {}).get("Dell", {}).get("Jobs", {}).get("@odata.id")
         return path
 
+    def has_pending_change(self) -> bool:
+        with self._system.expecting_redfish():
+            return bool(self._queued or self._open_job())
+
     def compare(self, attributes: BiosValues) -> BmcComparison:
-        with self._expecting_redfish():
+        with self._system.expecting_redfish():
             entries = (
                 registry.fetch(self._client, self._root, self._bios.body.get("AttributeRegistry", ""))
                 if attributes
@@ -88,6 +66,8 @@ class RedfishBios:
             rules = registry.rules(entries) + portable.UNLISTED_RULES
             bios = settings.Bios(self._current, self._queued, registry.definitions(entries, self._current), rules)
             state, job = settings.compare(attributes, bios), self._open_job()
+            if state["changes"] and has_another_uuid(self._system.body, self._system.identity):
+                raise self._system.mismatch("which has this node's serial number but not its UUID")
             if job and not self._queued:
                 raise self._client.fault(
                     f"its BIOS job {job['Id']} is {job['JobState']}; run this again when it has ended"
@@ -99,7 +79,7 @@ class RedfishBios:
         state = self.compare(attributes)
         if state["foreign"]:
             raise TuningError(settings.foreign_change(state))
-        with self._expecting_redfish():
+        with self._system.expecting_redfish():
             sent, job = state["to_send"], self._open_job()
             if not sent or (self._will_have(sent) and (job or not self._jobs_path())):
                 return {}

@@ -95,6 +95,10 @@ class Client:
                 raise
             return self.patch(path, body, "*")
 
+    def post_once(self, path: str, body: Json) -> Reply:
+        """A BMC that answers with an error may have acted all the same, so an action is never sent again."""
+        return self._send("POST", path, json.dumps(body), {}, tries=1)
+
     def members(self, page: Reply) -> list[Json]:
         """All of a collection, given its first page."""
         found: list[Json] = []
@@ -117,7 +121,7 @@ class Client:
                 return Reply(body, etag, task if task and response.status == _ACCEPTED else None)
         except urllib.error.HTTPError as error:
             if error.code not in _WORTH_ANOTHER_TRY or tries == 1:
-                said = f"{method} {path} gave {error.code}: {self._explanation(error)}"
+                said = f"{method} {path} gave {error.code}: {self._explanation(error, method)}"
                 raise Refused(str(self.fault(said)), error.code) from None
             pause = error.headers.get("Retry-After", "")
             time.sleep(min(int(pause) if pause.isdigit() else 5, _LONGEST_PAUSE_S))
@@ -129,8 +133,8 @@ class Client:
         except (ValueError, TypeError):
             raise self.fault(f"its answer for {path} is not a JSON object") from None
 
-    def _explanation(self, error: urllib.error.HTTPError) -> str:
-        if error.code in _ADVICE:
+    def _explanation(self, error: urllib.error.HTTPError, method: str) -> str:
+        if error.code in _ADVICE and not (method == "POST" and error.code in _BUSY):
             return _ADVICE[error.code]
         try:
             said = "; ".join(messages_in(json.loads(error.read())["error"]["@Message.ExtendedInfo"]))

@@ -9,7 +9,7 @@ from ...module_utils.common import Json, TuningError
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.operations.rollout_steps import Request
 from ...module_utils.policy.variables import FLEET_VARIABLES
-from .. import documents, report
+from .. import bmc_reset, documents, report
 from ..node_planning import NodePlanner, Planned
 from . import identity, ledger, needs
 from .progress import one_line
@@ -46,6 +46,11 @@ def _clear_rollout_records(planner: NodePlanner, planned: Planned) -> None:
         planner.call("node_turn", {"request": request})
 
 
+def require_bmc(planner: NodePlanner, planned: Planned) -> None:
+    """For a node that is about to be drained."""
+    bmc_reset.check(planned.policy.values, planned.facts, planned.plan, planner.call, planner.is_rollback)
+
+
 def first_entry(planner: NodePlanner, host: str, writes: bool, may_change_node: bool) -> Json:
     """The node's first entry in the ledger. A survey writes on the controller alone, and check mode nowhere."""
     values = planner.site_policy.values
@@ -66,6 +71,11 @@ def first_entry(planner: NodePlanner, host: str, writes: bool, may_change_node: 
     except TuningError as error:
         return {**entry, "state": ledger.BLOCKED, "detail": str(error), "is_out": bool(earlier)}
     state, detail = needs.judge(planned, planner.is_rollback)
+    if state == ledger.QUEUED:
+        try:
+            require_bmc(planner, planned)
+        except TuningError as error:
+            state, detail = ledger.BLOCKED, str(error)
     is_out = state == ledger.LOCKED or needs.is_drained_by_us(planned)
     if writes:
         news = {"checks": planned.compliance["checks"] + planned.plan["bmc_checks"]} if state == ledger.COMPLIES else {}

@@ -14,6 +14,7 @@ from ...module_utils.policy.variables import shareable
 from ...module_utils.state import history, lease
 from ..node_planning import NodePlanner, Planned
 from . import identity, ledger, needs, policies, progress, waves
+from .first_read import require_bmc
 from .fleet import list_changed
 from .ledger import Ledger
 from .limits import Limits
@@ -59,7 +60,8 @@ class NodeChange:
             return _LEASE_WHILE_WAITING_S
         one_run = values["benchmark_timeout"] if values["benchmark_command"] else values["probe_timeout"]
         measuring = 2 * values["gate_repeats"] * one_run if values["gate"] else 0
-        return int(_LEASE_FOR_THE_ROLES_S + 2 * (values["reboot_timeout"] + values["health_timeout"]) + measuring)
+        rebooting = (4 if values["bmc_reset"] else 2) * values["reboot_timeout"]
+        return int(_LEASE_FOR_THE_ROLES_S + rebooting + 2 * values["health_timeout"] + measuring)
 
     def _call(self, *steps: str, replaces: str | None = None, releases: bool = False, **given: Any) -> Results:
         if identity.is_orphan():
@@ -144,6 +146,8 @@ class NodeChange:
             planned = self._planner.plan_and_check(awaits_drain=True)
             is_unread = False
             state, detail = needs.judge(planned, self._planner.is_rollback)
+            if state == ledger.QUEUED:
+                require_bmc(self._planner, planned)
             if state == ledger.QUEUED and "bios" not in planned.plan["steps"]:
                 self._planner.call("node_survey_info", {"generation": planned.plan["generation"]})
         except AnsibleConnectionFailure as error:

@@ -10,3 +10,14 @@
   ansible.builtin.fail:
     msg: "{{ _node_tuning.plan.blockers | join(' ') }}"
   when: _node_tuning.plan.blockers | length > 0 and not _node_tuning.facts.is_capture
+
+- name: Check that the BMC could reset the node
+  hpc.node_tuning.node_bmc:
+    planned: "{{ _node_tuning }}"
+  register: _node_tuning_bmc
+  when: _node_tuning.policy.bmc_reset
+
+- name: Say why the node would not be reset
+  ansible.builtin.debug:
+    msg: "{{ _node_tuning_bmc.warning }}"
+  when: _node_tuning_bmc.warning | default(none) is not none

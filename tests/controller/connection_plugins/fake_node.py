@@ -19,18 +19,22 @@ _REPLACED = ("copy", "package", "reboot", "shell", "template")
 _create_action = ActionBase.__init__
 
 
-def _ask(action, module, arguments, task_vars):
-    request = [task_vars["inventory_hostname"], module.rpartition(".")[2], arguments, bool(action._task.check_mode)]
+def _send(*request):
     with Client(os.environ["FAKE_FLEET"]) as fleet:
         fleet.send_bytes(json.dumps(request).encode())
         result = json.loads(fleet.recv_bytes())
-    if result is None:
-        raise AnsibleConnectionFailure("No route to host")
+    if result is None or "unreachable" in result:
+        raise AnsibleConnectionFailure(result["unreachable"] if result else "No route to host")
     return result
+
+
+def _ask(action, module, arguments, task_vars):
+    return _send(task_vars["inventory_hostname"], module.rpartition(".")[2], arguments, bool(action._task.check_mode))
 
 
 def _create_fake_action(action, task, *more, **named):
     _create_action(action, task, *more, **named)
+    own_run = action.run
 
     def execute_module(module_name=None, module_args=None, task_vars=None, **_):
         return _ask(action, module_name or task.action, task.args if module_args is None else module_args, task_vars)
@@ -41,7 +45,8 @@ def _create_fake_action(action, task, *more, **named):
             lookup = action._shared_loader_obj.lookup_loader.get("template", action._loader, action._templar)
             variables = {**task_vars, "ansible_search_path": task.get_search_path()}
             arguments["content"] = lookup.run([arguments["src"]], variables)[0]
-        return _ask(action, name, arguments, task_vars)
+        result = _ask(action, name, arguments, task_vars)
+        return own_run(task_vars=task_vars) if result.get("runs_itself") else result
 
     action._execute_module = execute_module
     if task.action.rpartition(".")[2] in _REPLACED or "src" in task.args:
@@ -59,7 +64,13 @@ class Connection(ConnectionBase):
         return self
 
     def exec_command(self, cmd, in_data=None, sudoable=True):
-        raise AnsibleError(f"a fake node runs no command: {cmd}")
+        result = _send(self._play_context.remote_addr, "command_line", {"line": cmd}, False)
+        if "rc" not in result:
+            raise AnsibleError(f"this fake node runs no command: {cmd}")
+        return result["rc"], result.get("stdout", "").encode(), b""
+
+    def reset(self):
+        pass
 
     def put_file(self, in_path, out_path):
         raise AnsibleError("a fake node takes no file")
