@@ -28,7 +28,8 @@ class Checkpoint:
 
     def restore(self):
         now = snapshot(self._node)
-        for path in sorted(set(now) - set(self._tree), reverse=True):
+        new_links = {path for path, found in now.items() - self._tree.items() if stat.S_ISLNK(found[0])}
+        for path in sorted(set(now) - set(self._tree) | new_links, reverse=True):
             (os.rmdir if stat.S_ISDIR(now[path][0]) else os.unlink)(path)
         for path, (mode, content) in sorted(self._tree.items() - now.items()):
             if stat.S_ISLNK(mode):

@@ -60,7 +60,8 @@ class FakeGrub:
         self.environment_file = self.config.with_name("grubenv")
         # What GRUB sees as /.
         self.partition = machine.root
-        self.raw_block = {}
+        self.heading = "# GRUB Environment Block\n"
+        self.raw_block, self.makes_raw_block = {}, False
         # Kernels that it cannot load, as when Secure Boot refuses them.
         self.refused = set()
 
@@ -69,16 +70,20 @@ class FakeGrub:
 
     def _stored(self):
         lines = self.environment_file.read_text().splitlines() if self.environment_file.exists() else []
-        return dict(line.split("=", 1) for line in lines if not line.startswith("#"))
+        return dict(line.replace("\\\\", "\\").split("=", 1) for line in lines if not line.startswith("#"))
 
     def store(self, name, value):
         """None unsets. Where there is a raw block, SUSE's tool keeps next_entry in it."""
         stored = self._stored()
+        if name == "next_entry" and self.makes_raw_block:
+            stored["env_block"] = "512+1"
         variables = self.raw_block if name == "next_entry" and "env_block" in stored else stored
         variables.pop(name, None)
         if value is not None:
             variables[name] = value
-        text = "# GRUB Environment Block\n" + "".join(f"{key}={item}\n" for key, item in stored.items())
+        lines = "".join(f"{key}={item}\n" for key, item in stored.items())
+        text = self.heading + lines.replace("\\", "\\\\")
+        assert len(text) <= _BLOCK_BYTES, "environment block too small"
         self.environment_file.write_text(text.ljust(_BLOCK_BYTES, "#"))
 
     def editenv(self, path, action, setting=""):
@@ -112,7 +117,7 @@ class FakeGrub:
         return self.partition / path.lstrip("/")
 
     def _prefix(self):
-        return f"/{self.config.parent.relative_to(self.partition)}"
+        return f"/{self.environment_file.parent.relative_to(self.partition)}"
 
     def _run(self, statements):
         holds = True

@@ -174,18 +174,6 @@ def test_only_grubenvs_own_device_decides_whether_a_trial_would_stick(el, boot, 
     assert blockers_of_a_reboot(el, AUDIT, reboot_without_fallback=True) == ""
 
 
-def test_el8_on_uefi_has_its_files_on_the_efi_partition(el):
-    config = el.grub.config.read_bytes()
-    el.machine.write("sys/firmware/efi/systab", "")
-    el.machine.write("boot/efi/EFI/rocky/grub.cfg", config)
-    stage(el, AUDIT)
-    assert "audit=0" in el.read("/boot/efi/EFI/rocky/grub.cfg")
-    assert el.grub.config.read_bytes() == config
-    el.machine.write("boot/efi/EFI/rocky/grub.cfg", "configfile $prefix/grub.cfg")
-    stage(el, AUDIT)
-    assert "audit=0" in el.grub.config.read_text()
-
-
 @pytest.mark.parametrize(
     ("name", "value", "reason"),
     [
@@ -196,17 +184,3 @@ def test_el8_on_uefi_has_its_files_on_the_efi_partition(el):
 def test_an_environment_that_cannot_work_is_named(el, name, value, reason):
     el.grub.store(name, value)
     assert reason in plan(el, AUDIT)["blockers"][0]
-
-
-def test_of_two_distributions_on_the_efi_partition_the_linked_one_counts(el):
-    el.machine.write("sys/firmware/efi/systab", "")
-    for vendor in ("centos", "redhat"):
-        el.machine.write(f"boot/efi/EFI/{vendor}/grub.cfg", el.grub.config.read_bytes())
-    assert "has several grub.cfg" in plan(el, AUDIT)["blockers"][0]
-    el.machine.write("etc/hostname", "")
-    (el.machine.root / "etc/grub2-efi.cfg").symlink_to("../boot/efi/EFI/redhat/grub.cfg")
-    stage(el, AUDIT)
-    assert ["audit=0" in el.read(f"/boot/efi/EFI/{vendor}/grub.cfg") for vendor in ("centos", "redhat")] == [
-        False,
-        True,
-    ]

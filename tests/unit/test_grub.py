@@ -32,7 +32,7 @@ def booting(node):
             node.grub.partition = node.machine.root / "boot"
         if distribution == "sles":
             node.machine.write("proc/mounts", "/dev/sda2 / btrfs rw 0 0")
-            node.grub.store("env_block", "512+1")
+            node.grub.makes_raw_block = True
         return node
 
     return install

@@ -5,7 +5,6 @@ rewrite the options of every such file, and seed later kernels from the last one
 installed takes saved_entry for itself. None of that reaches a copy.
 """
 
-import os
 import posixpath
 import re
 from typing import Dict, List, Optional
@@ -21,7 +20,6 @@ from .loader import Entry
 
 INSTALL_HOOK = "/etc/kernel/install.d/99-node-tuning.install"
 _ENTRIES = "/boot/loader/entries"
-_EFI_LINK = "/etc/grub2-efi.cfg"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
 _CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
 
@@ -50,29 +48,8 @@ class Bls(Grub2):
     name = "bls"
     hooks = (*Grub2.hooks, INSTALL_HOOK)
 
-    @property
-    def _stem(self) -> str:
-        return "grub2" if self.host.exists("/boot/grub2") else "grub"
-
-    @property
-    def _config_path(self) -> str:
-        """EL8 keeps the real file on the EFI partition. Later releases have only a pointer there."""
-        vendors = self.host.names("/boot/efi/EFI") if self.host.exists("/sys/firmware/efi") else []
-        on_efi = (f"/boot/efi/EFI/{vendor}/grub.cfg" for vendor in vendors if vendor.upper() != "BOOT")
-        found = [path for path in on_efi if self._reads_entries(path)]
-        if len(found) > 1:
-            # A converted node has its former distribution's too.
-            in_use = os.path.realpath(self.host.path(_EFI_LINK))
-            found = [path for path in found if os.path.realpath(self.host.path(path)) == in_use]
-            if not found:
-                raise TuningError(f"/boot/efi/EFI has several grub.cfg, and {_EFI_LINK} points to none of them")
-        return found[0] if found else f"/boot/{self._stem}/grub.cfg"
-
-    def _reads_entries(self, path: str) -> bool:
-        return bool(re.search(_COMMAND, self.host.read(path) or ""))
-
     def is_present(self) -> bool:
-        return self._reads_entries(self._config_path)
+        return bool(re.search(_COMMAND, self.host.read(self._config_path) or ""))
 
     def linux_menu(self) -> List[Item]:
         environment = self.environment()

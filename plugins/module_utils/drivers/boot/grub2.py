@@ -1,19 +1,21 @@
-"""GRUB 2 as Debian, Ubuntu and SLES configure it.
+"""GRUB 2 as Debian, Ubuntu and SLES configure it, and EL with GRUB_ENABLE_BLSCFG=false.
 
 Each generation is a copy of the site's default entry, in a section of its own at the end of grub.cfg.
 The site's files and the rest of grub.cfg stay as they are, so the untuned entry is the one that has
 always booted. When grub-mkconfig next runs, as for a new kernel, HOOK makes the section again.
 """
 
+import posixpath
 import re
 from typing import Dict, List, Optional, Tuple
 
 from ...common import Json, TuningError
+from ...host.tree import Host
 from ...state import store
 from ...state.changes import Changes
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
-from . import grub_menu
+from . import grub_menu, grub_path, grubenv, volumes
 from .grub_menu import MARK_ARMED, MARK_BEGAN, MARK_VARIABLE, TRIAL_VARIABLE, Item, entry_id
 from .loader import Entry, Loader
 
@@ -23,8 +25,9 @@ _DEFAULT_VARIABLE = "node_tuning_default"
 ENCODING = "latin-1"
 _DEFAULTS = "/etc/default/grub"
 _WORDS_AFTER_THE_QUOTE = r"""(?m)^[ \t]*(GRUB_CMDLINE_\w+)=(?:"(?:[^"\\`(]|\\.)*"|'[^']*')[ \t]+[^\s#;]"""
-# What a trial and a default add to grubenv, which cannot grow.
-_ENVIRONMENT_BYTES, _ENVIRONMENT_ROOM = 1024, len(f"next_entry={entry_id('0' * 10)}\n{_DEFAULT_VARIABLE}={'0' * 10}\n")
+# What a trial and a default add to grubenv.
+_CHOICES = {"next_entry": entry_id("0" * 10), _DEFAULT_VARIABLE: "0" * 10}
+_WITH_MARK = {**_CHOICES, MARK_VARIABLE: MARK_ARMED}
 
 
 def _section_pattern(script: str) -> str:
@@ -55,18 +58,20 @@ class Grub2(Loader):
     name = "grub2"
     hooks: Tuple[str, ...] = (HOOK,)
 
-    @property
-    def _stem(self) -> str:
-        """SLES says grub2 wherever Debian says grub."""
-        return "grub2" if self.host.exists("/boot/grub2/grub.cfg") else "grub"
-
-    @property
-    def _config_path(self) -> str:
-        return f"/boot/{self._stem}/grub.cfg"
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._path = grub_path.find(host)
+        self._config_path = self._path.menu
+        # SLES and EL say grub2 wherever Debian says grub.
+        is_grub2 = host.exists("/boot/grub2") and not self._config_path.startswith("/boot/grub/")
+        self._stem = "grub2" if is_grub2 else "grub"
 
     @property
     def _environment_path(self) -> str:
-        return self._config_path.replace("grub.cfg", "grubenv")
+        """GRUB saves to the file in its prefix, but EL's menu loads the one beside itself if there is one."""
+        beside, saved = f"{posixpath.dirname(self._config_path)}/grubenv", f"{self._path.prefix}/grubenv"
+        is_other = beside != saved and self.host.exists(beside)
+        return beside if is_other and "{config_directory}/grubenv" in self._config() else saved
 
     def is_present(self) -> bool:
         return self.host.exists(self._config_path)
@@ -81,11 +86,7 @@ class Grub2(Loader):
         return re.sub(_section_pattern(HOOK), "", self._config())
 
     def environment(self) -> Dict[str, str]:
-        text = (self.host.read_bytes(self._environment_path) or b"").decode(ENCODING)
-        # On btrfs, SLES keeps next_entry in a raw block that only its tool can find.
-        if "\nenv_block=" in text and not self.host.is_capture:
-            text = self.host.run([f"{self._stem}-editenv", self._environment_path, "list"]).text or text
-        return dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
+        return grubenv.read(self.host, self._environment_path, f"{self._stem}-editenv")
 
     def _default_name(self) -> str:
         header = re.split(r"(?m)^\s*(?:menuentry|blscfg)\s", self._site_config())[0]
@@ -115,19 +116,34 @@ class Grub2(Loader):
         assigned = re.findall(r"(?m)^\s*set (\w+)=\"?([^\"\n]*)\"?$", self._site_config())
         return {**self.environment(), **dict(assigned)}
 
+    def _require_live_files(self) -> None:
+        problem = self._path.doubt or grubenv.read_problem(self.host, self._environment_path)
+        if problem:
+            raise TuningError(problem)
+
     def _require_sound_files(self) -> None:
+        self._require_live_files()
         broken = re.search(_WORDS_AFTER_THE_QUOTE, self.host.read(_DEFAULTS) or "")
         if broken:
             raise TuningError(
                 f"{_DEFAULTS} is broken: {broken.group(1)} has words after its closing quote, so {self._stem}-mkconfig "
                 "would fail for the next kernel; move them inside the quotes"
             )
-        theirs = {
-            name: text for name, text in self.environment().items() if name not in ("next_entry", _DEFAULT_VARIABLE)
-        }
-        used = len("# GRUB Environment Block\n") + sum(len(f"{name}={text}\n") for name, text in theirs.items())
-        if used + _ENVIRONMENT_ROOM > _ENVIRONMENT_BYTES:
-            raise TuningError(f"{self._environment_path} is too full to choose an entry; shorten what it holds")
+        # A tuned node must be able to go back, so there a trial does without the mark if need be.
+        wanted = _WITH_MARK if store.booted_id(self.host) == BASE else _CHOICES
+        if self._has_raw_block():
+            wanted = {_DEFAULT_VARIABLE: _CHOICES[_DEFAULT_VARIABLE], "env_block": "512+1"}
+        lacking = -grubenv.spare_bytes(self.host, self._environment_path, wanted)
+        if lacking > 0:
+            raise TuningError(
+                f"{self._environment_path} is too full to choose an entry; shorten what it holds by {lacking} bytes"
+            )
+
+    def _has_raw_block(self) -> bool:
+        """SLES's tool makes one on btrfs when next_entry is first set, and its menu is ready to save there."""
+        mount = volumes.holder(self.host, self._environment_path)
+        is_prepared = re.search(r"(?m)^\s*save_env\b.*env_block.* next_entry\b", self._site_config())
+        return bool(is_prepared and mount and mount.kind == "btrfs")
 
     def site_entry(self) -> Json:
         self._require_sound_files()
@@ -156,16 +172,9 @@ class Grub2(Loader):
     def one_shot_problem(self) -> Optional[str]:
         if not re.search(r"(?m)^\s*save_env\b.* next_entry\b", self._site_config()):
             return f"{self._config_path} does not read and clear next_entry"
-        holders = [m for m in self.host.mounts() if f"{self._environment_path}/".startswith(m.path.rstrip("/") + "/")]
-        if not holders:
-            return None
-        mount = sorted(holders, key=lambda holder: len(holder.path))[-1]
-        has_raw_block = "env_block" in self.environment()
-        if mount.source.startswith(("/dev/mapper/", "/dev/dm-", "/dev/md")):
-            return f"GRUB cannot write {self._environment_path} on {mount.source} (LVM or RAID)"
-        if mount.kind in ("btrfs", "zfs") and not has_raw_block:
-            return f"GRUB cannot write {self._environment_path} on {mount.kind}"
-        return None
+        if posixpath.dirname(self._environment_path) != self._path.prefix:
+            return f"GRUB reads next_entry from {self._environment_path}, but clears it in {self._path.prefix}"
+        return grubenv.write_problem(self.host, self._environment_path, self._has_raw_block())
 
     def default(self) -> str:
         return self.environment().get(_DEFAULT_VARIABLE) or BASE
@@ -206,11 +215,16 @@ class Grub2(Loader):
         self._set_variable(changes, _DEFAULT_VARIABLE, None if generation == BASE else generation)
 
     def arm(self, changes: Changes, generation: Optional[str]) -> None:
-        # On btrfs, GRUB can write only the raw block, where the tool does not put the mark.
-        can_mark = not self.one_shot_problem() and "env_block" not in self.environment()
-        is_marked = generation and can_mark and self._leaves_mark(generation)
+        if generation:
+            self._require_live_files()
+        is_marked = generation and self._leaves_mark(generation) and self._can_mark()
         self._set_variable(changes, MARK_VARIABLE, MARK_ARMED if is_marked else None)
         self._set_variable(changes, "next_entry", self._menu_name(generation) if generation else None)
+
+    def _can_mark(self) -> bool:
+        """On btrfs, GRUB can write only the raw block, where the tool does not put the mark."""
+        has_room = grubenv.spare_bytes(self.host, self._environment_path, _WITH_MARK) >= 0
+        return has_room and not self.one_shot_problem() and not self._has_raw_block()
 
     def _leaves_mark(self, generation: str) -> bool:
         item = self._our_item(generation)
