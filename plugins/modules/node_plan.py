@@ -18,7 +18,7 @@ options:
     type: list
     elements: str
   allow_capture:
-    description: Accept C(node_tuning_root), and read that tree on the controller in place of the node.
+    description: Accept C(node_tuning_root), and read that capture on the controller in place of the node.
     type: bool
     default: false
   ignore_policy:

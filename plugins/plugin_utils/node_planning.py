@@ -1,14 +1,11 @@
 """From a host's variables to its plan: read the policy, read the node, and plan on the controller."""
 
-import os
 from typing import NamedTuple, cast
 
 from ..module_utils.common import PREFIX, Json, Refusal, TuningError
 from ..module_utils.drivers.schedulers import drain
-from ..module_utils.host.tree import Host
 from ..module_utils.operations.compliance import Compliance
-from ..module_utils.operations.facts import read_facts
-from ..module_utils.operations.pins import PinRequest, read_pins
+from ..module_utils.operations.pins import PinRequest
 from ..module_utils.operations.plan import make_plan
 from ..module_utils.planning.facts import Facts, Pins
 from ..module_utils.planning.plan import Plan
@@ -16,6 +13,7 @@ from ..module_utils.policy.variables import Policy, for_hardware, resolve, site_
 from ..module_utils.state.files import SchedulerSettings
 from . import measuring, pin_facts
 from .action import TuningAction, is_in_rollout
+from .captures.opening import Capture, open_capture
 from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
 
@@ -39,15 +37,21 @@ class NodePlanner:
         self.site_policy = site_policy
         self.is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
         self._root = self.site_policy.values["root"]
+        self._capture: Capture | None = None
 
     def call(self, module: str, arguments: Json) -> Json:
         return self._action.call(module, arguments, self._task_vars)
 
     def plan(self, areas: list[str] | None = None, allows_capture: bool = False) -> Planned:
-        return self._plan("node_facts", areas or [], allows_capture, awaits_drain=False)
+        if not (self._root and allows_capture):
+            return self._plan("node_facts", areas or [], awaits_drain=False)
+        with open_capture(self._root) as self._capture:
+            planned = self._plan("node_facts", areas or [], awaits_drain=False)
+            self._capture.mark(planned.facts, planned.plan)
+        return planned
 
     def plan_and_check(self, awaits_drain: bool) -> Planned:
-        return self._plan("node_standing_info", [], allows_capture=False, awaits_drain=awaits_drain)
+        return self._plan("node_standing_info", [], awaits_drain=awaits_drain)
 
     def disagreements_as_restored(self, settings: SchedulerSettings) -> list[str]:
         """Of the scheduler with the node's recorded policy. The site may have raised its offer for the new one."""
@@ -57,8 +61,8 @@ class NodePlanner:
         plan = make_plan(resolve({**sizes, **settings}), {**facts, "pins": {}})
         return plan["scheduler"]["disagreements"] if plan["scheduler"] else []
 
-    def _plan(self, module: str, areas: list[str], allows_capture: bool, awaits_drain: bool) -> Planned:
-        if self._root and not allows_capture:
+    def _plan(self, module: str, areas: list[str], awaits_drain: bool) -> Planned:
+        if self._root and not self._capture:
             raise Refusal("root", self._root, "only plan.yml plans for a capture; unset it to work on the node itself")
         facts, compliance = self._read(module, self.site_policy)
         policy = for_hardware(self.site_policy, facts)
@@ -83,15 +87,16 @@ class NodePlanner:
         return Planned(policy, facts, plan, compliance)
 
     def _read(self, module: str, policy: Policy) -> tuple[Facts, Compliance]:
-        if self._root:
-            return _read_capture(self._root, site_paths(policy)), _NOT_CHECKED
-        arguments = {"scheduler": drain.settings_of(policy.values), "settings": site_paths(policy)}
+        scheduler, settings = drain.settings_of(policy.values), site_paths(policy)
+        if self._capture:
+            return self._capture.facts(None if self._ignores_policy else scheduler, settings), _NOT_CHECKED
+        arguments = {"scheduler": scheduler, "settings": settings}
         result = self.call(module, {} if self._ignores_policy else arguments)
         return result["ansible_facts"]["hpc_node"], result.get("standing", _NOT_CHECKED)
 
     def _read_pins(self, request: PinRequest) -> Pins:
-        if self._root:
-            return read_pins(Host(_directory(self._root)), request)
+        if self._capture:
+            return self._capture.pins(request)
         return cast(Pins, self.call("node_pins_info", {"request": request})["pins"])
 
 
@@ -115,17 +120,3 @@ def require_agreement(variables: RoleVariables, planned: Planned, areas: list[st
             f"earlier role set for {', '.join(changed)}. A node has one policy, so give both roles the same value, or "
             "set it once for the play or in the inventory. This role has changed nothing."
         )
-
-
-def _directory(root: str) -> str:
-    return os.path.realpath(os.path.expanduser(root))
-
-
-def _read_capture(root: str, settings: list[str]) -> Facts:
-    directory = _directory(root)
-    if not os.path.isdir(directory) or directory == "/":
-        raise Refusal("root", root, "name a directory on the controller that holds a node's sys and proc, unpacked")
-    try:
-        return read_facts(Host(directory), settings=settings)
-    except TuningError as error:
-        raise Refusal("root", root, str(error)) from None

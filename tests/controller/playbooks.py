@@ -8,11 +8,11 @@ from pathlib import Path
 PROJECT = Path(__file__).parents[2]
 
 
-def run_playbook(*arguments, **environment):
+def run_playbook(*arguments, directory=PROJECT, **environment):
     """The exit status, and the output with its folded lines joined."""
     done = subprocess.run(
         [Path(sys.executable).with_name("ansible-playbook"), *arguments],
-        cwd=PROJECT,
+        cwd=directory,
         env={**os.environ, "ANSIBLE_SSH_EXECUTABLE": "/bin/false", "ANSIBLE_NOCOLOR": "1", **environment},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

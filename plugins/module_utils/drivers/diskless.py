@@ -31,5 +31,5 @@ def image_kib(host: Host) -> Dict[str, int]:
     total = sum(shared.values())
     if host.is_capture or not total:
         return shared
-    used = min(total, shutil.disk_usage(host.root).used >> 10)
+    used = min(total, host.ask("the space used in /", lambda: shutil.disk_usage(host.root).used) >> 10)
     return {node: kib * used // total for node, kib in shared.items()}

@@ -27,14 +27,19 @@ class JobSupport(Record):
 
 
 def library_of(host: Host, allocator: str) -> Optional[str]:
-    directories = ("/usr/local/lib64", "/usr/local/lib", "/usr/lib64", f"/usr/lib/{os.uname().machine}-linux-gnu")
+    machine = host.ask("the architecture", lambda: os.uname().machine)
+    directories = ("/usr/local/lib64", "/usr/local/lib", "/usr/lib64", f"/usr/lib/{machine}-linux-gnu")
     paths = (f"{directory}/{name}" for directory in directories for name in ALLOCATORS[allocator])
     return next(filter(host.exists, paths), None)
 
 
+def _glibc() -> str:
+    return (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2]
+
+
 def read_job_support(host: Host, site_sysctls: Dict[str, SiteSysctl]) -> JobSupport:
     return {
-        "glibc": None if host.is_capture else (os.confstr("CS_GNU_LIBC_VERSION") or "").partition(" ")[2],
+        "glibc": None if host.is_capture else host.ask("the version of glibc", _glibc),
         "allocators": [name for name in ALLOCATORS if library_of(host, name)],
         "can_limit_hugetlb": "hugetlb" in (host.read(f"{cgroups.ROOT}/cgroup.controllers") or "").split(),
         "ptrace_scope": host.read_int(PTRACE_SCOPE),

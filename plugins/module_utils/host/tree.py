@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from typing import List, NamedTuple, Optional, Sequence, Set
+from typing import Callable, List, NamedTuple, Optional, Sequence, Set, TypeVar
 
 from ..common import TuningError
 from ..values import cpulist
@@ -13,6 +13,7 @@ _COMMAND_TIMEOUT_S = 120
 _SHOWN_OUTPUT = 2000
 # After any installation, Ubuntu would restart every daemon that has an old library, under running jobs.
 _QUIET_APT = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+Answer = TypeVar("Answer")
 
 
 class Output(NamedTuple):
@@ -90,6 +91,10 @@ class Host:
     def mounts(self) -> List[Mount]:
         rows = (line.split() for line in self.lines("/proc/mounts"))
         return [Mount(row[0], row[1], row[2], row[3].split(",")) for row in rows if len(row) > 3]
+
+    def ask(self, question: str, answer: Callable[[], Answer]) -> Answer:
+        """For what no file and no command tells, such as free space. A capture keeps the answer, as JSON."""
+        return answer()
 
     def which(self, program: str) -> Optional[str]:
         return None if self.is_capture else shutil.which(program, path=_COMMAND_PATH)
