@@ -19,11 +19,13 @@ from tests.unit.netboot import Provisioner
 from tests.unit.node_steps import LOW_NOISE, PARTITIONED, only, plan, tune
 from tests.unit.scheduled import SCHEDULED, close, every_kind, partition_under
 from tests.unit.test_bios_plan import ATTRIBUTES, with_attributes
+from tests.unit.test_boot_path import converted
+from tests.unit.test_sdboot import debian
 
 from .captured import contents, plan_from, planned_from, take
 from .fake_fleet import FakeFleet
 
-__all__ = ["el", "node", "partitioned", "prepared_node"]
+__all__ = ["converted", "debian", "el", "node", "partitioned", "prepared_node"]
 POLICIES = [
     only(),
     {"profile": "throughput"},
@@ -44,9 +46,14 @@ def require_same_plans(node, directory, *policies):
     return path
 
 
-@pytest.mark.parametrize("kind", ["node", "partitioned", "el"])
+@pytest.mark.parametrize("kind", ["node", "partitioned", "el", "converted", "debian"])
 def test_a_capture_gives_the_live_plan(kind, request, tmp_path):
     require_same_plans(request.getfixturevalue(kind), tmp_path, *POLICIES)
+
+
+def test_of_a_tuned_node_with_systemd_boot(debian, tmp_path):
+    tune(debian, PARTITIONED)
+    require_same_plans(debian, tmp_path, PARTITIONED, {**LOW_NOISE, "reboot": True})
 
 
 @every_kind

@@ -17,13 +17,14 @@ from plugins.module_utils.host.recording import MANIFEST
 from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations.facts import read_facts
 from plugins.plugin_utils.captures import private_copy
-from tests.unit.conftest import node, prepared_node
+from tests.unit.conftest import el, node, prepared_node
 from tests.unit.machine import DATA, Machine, needs_data
 from tests.unit.node_steps import LOW_NOISE, PARTITIONED, only
+from tests.unit.test_boot_path import converted
 
 from .captured import plan_from, planned_from, take
 
-__all__ = ["node", "prepared_node"]
+__all__ = ["converted", "el", "node", "prepared_node"]
 TOP = "sosreport-n17-2026-01-05-abcdefg"
 VENDOR = "sys/class/dmi/id/sys_vendor"
 
@@ -107,6 +108,15 @@ def test_a_sosreport_is_read_through_its_links_and_its_commands(report):
     with tempfile.TemporaryDirectory() as directory:
         top = private_copy.make(path, report.root / directory)
         assert (len(os.listdir(top / "sys/firmware/efi/efivars")), (top / "var/log").exists()) == (1, False)
+
+
+def test_a_sosreport_of_a_uefi_node_gives_its_boot_arguments_without_the_firmwares_variables(converted, report):
+    shutil.rmtree(report.root)
+    left_out = shutil.ignore_patterns("dev", "efivars", "systab", "*.efi", "vmlinuz*", "initramfs*", "centos")
+    shutil.copytree(converted.root, report.root, symlinks=True, ignore=left_out)
+    report.remove("sys/firmware/efi")
+    report.write("sos_commands/boot/ls_-lanR_.sys.firmware", "/sys/firmware/efi:")
+    assert planned_from(pack(report), only()).facts["boot"] == read_facts(converted)["boot"]
 
 
 @pytest.mark.parametrize("is_packed", [False, True])
