@@ -4,7 +4,6 @@ import gzip
 import io
 import json
 import os
-import random
 import shutil
 import tarfile
 import tempfile
@@ -176,13 +175,15 @@ def test_an_archive_that_is_cut_short_anywhere_is_refused(report, name):
         assert "damaged or cut short" in refusal(path)
 
 
-@pytest.mark.parametrize("name", ["a.tar.gz", "a.tar.xz"])
-def test_so_is_one_with_a_changed_byte(report, name):
-    path = pack(report, name)
-    data = path.read_bytes()
-    for place in random.Random(1).sample(range(40, len(data)), 8):
-        path.write_bytes(data[:place] + bytes([data[place] ^ 0x10]) + data[place + 1 :])
-        refusal(path)
+@pytest.mark.parametrize(
+    ("name", "place"), [("a.tar.gz", -6), ("a.tar.xz", -6), ("a.tar.xz", 900), ("a.tar", 1536 + 150)]
+)
+def test_so_is_one_with_a_changed_byte_in_a_checksum_or_in_the_data(report, name, place):
+    path = pack(report, name, more=[entry(f"{TOP}/{number}") for number in range(4)])
+    data = bytearray(path.read_bytes())
+    data[place] ^= 1
+    path.write_bytes(data)
+    assert "damaged or cut short" in refusal(path)
 
 
 @pytest.mark.parametrize(
