@@ -79,7 +79,7 @@ def main() -> None:
         supports_check_mode=True,
     )
     given = {**module.params, "generation": module.params["generation"] or NO_GENERATION}
-    run_reading(module, lambda: outcome(verify(Host(), **given)))
+    run_reading(module, lambda: outcome(verify(Host(), reads_menu=True, **given)))
 
 
 if __name__ == "__main__":

@@ -179,7 +179,10 @@ class FakeGrub:
 
         for path in sorted((self.machine.root / "boot/loader/entries").glob("*.conf"), key=version, reverse=True):
             keys = dict(line.split(" ", 1) for line in path.read_text().splitlines() if " " in line)
-            script = f"linux {keys['linux']} {keys['options']}\ninitrd {keys['initrd']}"
+            # blscfg pastes variables into the text before it is read as script.
+            written = keys.get("options", "$default_kernelopts")
+            options = re.sub(r"\$(\w+)", lambda name: self._variables.get(name.group(1), ""), written)
+            script = f"linux {keys['linux']} {options}\ninitrd {keys['initrd']}"
             self._menu.append(MenuItem("menuentry", keys["title"], path.stem, [], parse(script)))
 
     def _test(self, *words):

@@ -6,13 +6,16 @@ from ..areas import bios
 from ..areas.area import Area, Section
 from ..areas.registry import AREAS
 from ..common import PREFIX, Record, TuningError
+from ..drivers.boot import menu
+from ..drivers.boot.grub2 import Grub2
+from ..drivers.boot.registry import find_loader
 from ..drivers.diskless import is_diskless
 from ..host.tree import Host
 from ..planning import pending
 from ..settings import checks
 from ..settings.checks import Check, CheckRecord, Rule
-from ..state import store
-from ..state.generation import NO_GENERATION, Generation
+from ..state import files, known_good, store
+from ..state.generation import BASE, NO_GENERATION, Generation
 from ..state.live import LiveNode
 from .apply import hardware_changes
 
@@ -30,6 +33,12 @@ _SAME_HARDWARE = Rule(
     "The hardware has changed since the tuning was planned",
     "Settings that name a CPU or a size were not applied. Run tune-worker.yml to plan for this hardware.",
     blocks=True,
+)
+_CURRENT_ENTRY = Rule(
+    "boot_entry",
+    "The tuned boot entry follows your own",
+    "The tuned boot entry has fallen behind your own",
+    "A tool such as grubby or TuneD has changed one of them. Run 'node-tuning refresh-menu' or tune-worker.yml.",
 )
 
 
@@ -55,8 +64,12 @@ def verify(
     awaits_bios: bool = False,
     bmc_checks: Sequence[CheckRecord] = (),
     is_on_trial: bool = False,
+    reads_menu: bool = False,
 ) -> List[Check]:
-    """With awaits_reboot, what does not hold yet is pending, not failed. awaits_bios says so of the BIOS alone."""
+    """With awaits_reboot, what does not hold yet is pending, not failed. awaits_bios says so of the BIOS alone.
+
+    reads_menu is for a report. A stale entry is mended without a drain, so a rollout does not ask.
+    """
     if not host.is_booted:
         hint = "Verify on a booted node."
         rule = _TUNED._replace(wrong="A container or a chroot has no kernel of its own to check", hint=hint)
@@ -66,6 +79,7 @@ def verify(
         _TUNED.equal(generation["id"], store.running_id(host) or "disabled"),
         _SAME_HARDWARE.none_of("no change since the plan", hardware_changes(live)),
     ]
+    found += _stale_entry(host, generation) if reads_menu else []
     is_provisioned = is_diskless(host)
     hint = pending.HINT if is_provisioned else f"Run tune-worker.yml with {PREFIX}reboot=true."
     found += [pending.check(host, generation)] if is_provisioned else []
@@ -80,6 +94,23 @@ def verify(
         _postponed(check, hint) if awaits_reboot or (awaits_bios and check.heading == bios.Bios.heading) else check
         for check in found
     ]
+
+
+def _stale_entry(host: Host, generation: Generation) -> List[Check]:
+    """Listed only when it fails: it is about the next boot, and a menu that cannot be read is the plan's to name."""
+    if generation["id"] == BASE or generation["id"] != store.booted_id(host):
+        return []
+    try:
+        loader = find_loader(host)
+        # An entry that is still on trial is copied again when it becomes the default.
+        if not isinstance(loader, Grub2) or loader.default() != generation["id"]:
+            return []
+        stand_in = known_good.stand_in(files.KNOWN_GOOD.peek(host), loader.site_kernel())
+        entry = next(each for each in menu.entries(host, [generation], stand_in) if each.generation != BASE)
+        differences = loader.drift(entry)
+    except TuningError:
+        return []
+    return [_CURRENT_ENTRY.none_of("a copy of your default entry", differences)] if differences else []
 
 
 def _checks_of(area: Area[Section], section: Section, live: LiveNode) -> Iterator[Check]:
@@ -98,7 +129,7 @@ def _postponed(check: Check, hint: str) -> Check:
 def verify_running(host: Host) -> List[Check]:
     generation = store.running_generation(host)
     if generation or not host.is_booted:
-        return verify(host, generation or NO_GENERATION)
+        return verify(host, generation or NO_GENERATION, reads_menu=True)
     refusal = store.image_refusal(host)
     if refusal:
         return [_TUNED.result(checks.FAIL, "a plan from the image's policy", "none", refusal)]

@@ -7,13 +7,13 @@ installed takes saved_entry for itself. None of that reaches a copy.
 
 import posixpath
 import re
-from typing import Dict, List, Optional
+from typing import Dict, List, Optional, Tuple
 
 from ...common import TuningError
 from ...state.changes import Changes
 from ...state.files import SEEDED_CMDLINE
-from ...values import versions
-from . import grub_menu
+from ...values import cmdline, versions
+from . import grub_menu, grub_script
 from .grub2 import ENCODING, Grub2
 from .grub_menu import Item
 from .loader import Entry
@@ -21,22 +21,41 @@ from .loader import Entry
 INSTALL_HOOK = "/etc/kernel/install.d/99-node-tuning.install"
 _ENTRIES = "/boot/loader/entries"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
+_VARIABLE = re.compile(r"(?<!\\)\$(\w+)")
 _CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
 
 
-def _item(name: str, text: str, early_initrds: List[str]) -> Optional[Item]:
+def _options(pairs: List[Tuple[str, str]]) -> str:
+    return next((value for key, value in pairs if key == "options"), "$default_kernelopts")
+
+
+def _as_script(options: str, variables: Dict[str, str]) -> str:
+    """blscfg pastes a variable's text into the script, so quotes, backslashes and variables in it count.
+
+    A copy has to paste such a text too. Any other means the same as the variable, which stays live.
+    """
+
+    def pasted(match: "re.Match[str]") -> str:
+        text = variables.get(match.group(1), "")
+        is_script = re.search(r"""["'\\$]""", text) and grub_script.has_closed_quotes(text)
+        return " ".join(grub_script.commands(text)[:1]) if is_script else match.group()
+
+    return _VARIABLE.sub(pasted, options)
+
+
+def _item(name: str, pairs: List[Tuple[str, str]], variables: Dict[str, str]) -> Optional[Item]:
     """The menu entry that GRUB makes of a file. Only the first line of each key counts, except for initrd."""
-    pairs = re.findall(r"(?m)^(\w+)[ \t]+(.*?)[ \t\r]*$", text)
     first = dict(reversed(pairs))
     if "linux" not in first:
         return None
     initrds = [value for key, value in pairs if key == "initrd"]
     directory = posixpath.dirname((initrds or [first["linux"]])[0].partition(" ")[0])
-    initrds[:0] = [posixpath.join(directory, early) for early in early_initrds]
+    initrds[:0] = [posixpath.join(directory, early) for early in variables.get("early_initrd", "").split()]
+    arguments = _as_script(_options(pairs), variables)
     body = ["load_video", "set gfxpayload=keep", "insmod gzio"]
-    if "$kernelopts" in first.get("options", ""):
+    if "$kernelopts" in arguments:
         body.append('if [ -z "${kernelopts}" ]; then set kernelopts="${default_kernelopts}"; fi')
-    body.append(f"linux {first['linux']} {first.get('options', '')}")
+    body.append(f"linux {first['linux']} {arguments}")
     body += [f"initrd {' '.join(initrds)}"] if initrds else []
     body += [f"devicetree {first['devicetree']}"] if "devicetree" in first else []
     users = first.get("grub_users", "$grub_users")
@@ -56,12 +75,13 @@ class Bls(Grub2):
         if environment.get("blsdir"):
             raise TuningError(f"GRUB reads its entries from {environment['blsdir']}, and only {_ENTRIES} is supported")
         names = [name[: -len(".conf")] for name in self.host.names(_ENTRIES) if name.endswith(".conf")]
-        early = environment.get("early_initrd", "").split()
-        items = (
-            _item(name, (self.host.read_bytes(f"{_ENTRIES}/{name}.conf") or b"").decode(ENCODING), early)
-            for name in sorted(names, key=versions.order, reverse=True)
-        )
+        variables = self._variables()
+        items = (_item(name, self._keys(name), variables) for name in sorted(names, key=versions.order, reverse=True))
         return [item for item in items if item]
+
+    def _keys(self, name: str) -> List[Tuple[str, str]]:
+        text = (self.host.read_bytes(f"{_ENTRIES}/{name}.conf") or b"").decode(ENCODING)
+        return re.findall(r"(?m)^(\w+)[ \t]+(.*?)[ \t\r]*$", text)
 
     def _default_path(self) -> List[Item]:
         entries = self.linux_menu()
@@ -91,8 +111,11 @@ class Bls(Grub2):
 
         It holds only the site's arguments, and grubby keeps it current from then on.
         """
-        arguments = grub_menu.kernel_line(self._default_path()[-1], {"kernelopts": "$kernelopts"})[1:]
-        if "$kernelopts" not in arguments and not any(map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))):
+        options = _options(self._keys(self._default_path()[-1].id))
+        arguments = cmdline.split(_VARIABLE.sub("", options))
+        if not re.search(r"\$(default_)?kernelopts", options) and not any(
+            map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))
+        ):
             SEEDED_CMDLINE.save(changes, {"arguments": " ".join(arguments)})
             changes.write_file(_CMDLINE, f"{' '.join(arguments)}\n".encode(ENCODING))
 

@@ -15,7 +15,8 @@ from ...state import store
 from ...state.changes import Changes
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
-from . import grub_menu, grub_path, grubenv, volumes
+from ...values import cmdline
+from . import grub_menu, grub_path, grub_script, grubenv, volumes
 from .grub_menu import MARK_ARMED, MARK_BEGAN, MARK_VARIABLE, TRIAL_VARIABLE, Item, entry_id
 from .loader import Entry, Loader
 
@@ -113,8 +114,12 @@ class Grub2(Loader):
         return path
 
     def _variables(self) -> Dict[str, str]:
-        assigned = re.findall(r"(?m)^\s*set (\w+)=\"?([^\"\n]*)\"?$", self._site_config())
-        return {**self.environment(), **dict(assigned)}
+        variables = self.environment()
+        # grub-mkconfig may be making the first one.
+        config = self._site_config() if self.is_present() else ""
+        for name, value in re.findall(r"(?m)^\s*set (\w+)=(.*)$", config):
+            variables[name] = [*grub_script.words(value, variables), ""][0]
+        return variables
 
     def _require_live_files(self) -> None:
         problem = self._path.doubt or grubenv.read_problem(self.host, self._environment_path)
@@ -168,6 +173,19 @@ class Grub2(Loader):
 
     def kernel_of(self, generation: str) -> Optional[str]:
         return grub_menu.release_of(self._our_item(generation) or self._default_path()[-1])
+
+    def drift(self, entry: Entry) -> List[str]:
+        """How a generation's entry differs in meaning from a copy of the site's that was made now."""
+        ours = self._our_item(entry.generation)
+        if not ours:
+            return ["the entry is missing"]
+        fresh, variables = grub_menu.parse(section_lines(self._site_entries(), [entry]))[0], self._variables()
+        has, wants = (
+            [*grub_menu.kernel_line(item, variables), *grub_menu.initrds(item, variables)] for item in (ours, fresh)
+        )
+        differences = [f"no {word}" for word in wants if word not in has]
+        differences += [f"still {word}" for word in has if word not in wants]
+        return differences or ([] if cmdline.identity(has) == cmdline.identity(wants) else ["another order"])
 
     def one_shot_problem(self) -> Optional[str]:
         if not re.search(r"(?m)^\s*save_env\b.* next_entry\b", self._site_config()):

@@ -6,7 +6,7 @@ import shlex
 from typing import Dict, List, NamedTuple, Optional
 
 from ...common import TuningError
-from ...values import cmdline
+from . import grub_script
 from .loader import Entry
 
 TRIAL_VARIABLE = "node_tuning_trial"
@@ -15,8 +15,9 @@ MARK_VARIABLE, MARK_ARMED, MARK_BEGAN = "node_tuning_mark", "armed", "began"
 SAVE_MARK = f"save_env {MARK_VARIABLE}"
 _OPENING = re.compile(r"\s*(menuentry|submenu)\s+(.*)\{\s*")
 _ONE_LINE_ENTRY = re.compile(r"\s*menuentry\s+(.*?)\s\{\s(.*)\}\s*")
-_LINUX = re.compile(r"(\s*(?:linux(?:efi|16)?|\$linux)\s+)(\S+)(.*)")
-_INITRD = re.compile(r"(\s*)(initrd(?:efi|16)?|\$initrd)\s+(.*)")
+_LINUX = re.compile(r"(\s*(?:'?linux(?:efi|16)?'?|\$linux)\s+)(\S+)(.*)")
+_INITRD = re.compile(r"(\s*)('?initrd(?:efi|16)?'?|\$initrd)\s+(.*)")
+_TUNED_VARIABLE = re.compile(r"(?<!\\)\$(tuned_params|tuned_initrd)\b")
 # These write GRUB's environment. In a copy they would make a trial the default, or hold the menu after one fails.
 _ENVIRONMENT_WRITERS = ("savedefault", "recordfail", "initrdfail")
 # Ubuntu's cloud images try first without an initramfs. A copy always takes the branch that has one.
@@ -83,9 +84,16 @@ def kernel_line(item: Item, variables: Dict[str, str]) -> List[str]:
     for line in item.body:
         match = _LINUX.fullmatch(line)
         if match:
-            arguments = re.sub(r"\$\{?(\w+)\}?", lambda name: variables.get(name.group(1), ""), match.group(3))
-            return [match.group(2), *cmdline.split(arguments)]
+            words = grub_script.words(match.group(3), variables)
+            return [match.group(2), *(re.sub(r"^([^= ]+=)?(.* .*)", r'\1"\2"', word) for word in words)]
     raise TuningError(f"GRUB's default entry, '{item.title}', starts no Linux kernel")
+
+
+def initrds(item: Item, variables: Dict[str, str]) -> List[str]:
+    """Every image that the entry may load, in any branch."""
+    commands = (re.sub(r"^(?:then|else)\s", "", each) for each in grub_script.commands("\n".join(item.body)))
+    matches = filter(None, map(_INITRD.fullmatch, commands))
+    return list(dict.fromkeys(image for match in matches for image in grub_script.words(match.group(3), variables)))
 
 
 def release_of(item: Item) -> Optional[str]:
@@ -125,12 +133,24 @@ def _trial_lines(entry: Entry) -> List[str]:
     ]
 
 
+def _safe_from_tuned(body: List[str]) -> List[str]:
+    """TuneD rewrites grub.cfg unless it names its two variables equally often.
+
+    It strips both, and appends them to the lines that begin with linux or initrd. That would put its arguments after
+    ours, and lose its initrd. GRUB reads these other spellings alike, and TuneD sees neither.
+    """
+    names = _TUNED_VARIABLE.findall("\n".join(body))
+    if names.count("tuned_params") == names.count("tuned_initrd"):
+        return body
+    braced = (_TUNED_VARIABLE.sub(r"${\1}", line) for line in body)
+    return [re.sub(r"^(\s*)((?:linux|initrd)(?:efi|16)?)(?=\s)", r"\1'\2'", line) for line in braced]
+
+
 def copy_entry(item: Item, entry: Entry) -> List[str]:
     kernel_directory = posixpath.dirname(kernel_line(item, {})[0])
     early = posixpath.join(kernel_directory, entry.early_initrd) if entry.early_initrd else None
     heading = [f"{item.title}, tuned ({entry.generation})", *item.options, "--id", entry_id(entry.generation)]
-    lines = ["menuentry " + " ".join(map(shlex.quote, heading)) + " {"]
-    lines += _trial_lines(entry) if entry.trial_arguments else []
+    lines = _trial_lines(entry) if entry.trial_arguments else []
     for line in item.body:
         linux, initrd = _LINUX.fullmatch(line), _INITRD.fullmatch(line)
         if linux:
@@ -148,4 +168,4 @@ def copy_entry(item: Item, entry: Entry) -> List[str]:
     if entry.kernel:
         # boot returns only if GRUB could not load the kernel, as when Secure Boot refuses it.
         lines.append(f'\tif [ -n "${{{TRIAL_VARIABLE}}}" ]; then boot; reboot; fi')
-    return [*lines, "}"]
+    return ["menuentry " + " ".join(map(shlex.quote, heading)) + " {", *_safe_from_tuned(lines), "}"]

@@ -9,6 +9,10 @@ _IN_DOUBLE_QUOTES = re.compile(rf'\\(?P<escaped>[$"\\])|{_VARIABLE}')
 _COMMAND = re.compile(r"""(?:\\.|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|(?<!\S)#.*|[^;\n])+""")
 
 
+def has_closed_quotes(text: str) -> bool:
+    return not any(part.group() in ("'", '"', "\\") for part in _PART.finditer(text))
+
+
 def commands(script: str) -> List[str]:
     return [command.strip() for command in _COMMAND.findall(script)]
 
