@@ -1,7 +1,6 @@
 """The firmware's boot entries: UEFI's Boot#### variables."""
 
 import struct
-import uuid
 from typing import List, NamedTuple, Optional
 
 from ...host.tree import Host
@@ -27,6 +26,11 @@ def _variable(host: Host, name: str) -> bytes:
     return (host.read_bytes(_VARIABLE.format(name)) or b"")[4:]
 
 
+def _guid(data: bytes) -> str:
+    """Python 3.6's uuid module runs ldconfig when it is imported."""
+    return "-".join(part.hex() for part in (data[3::-1], data[5:3:-1], data[7:5:-1], data[8:10], data[10:]))
+
+
 def listed_in(host: Host, variable: str) -> List[str]:
     """The names of the entries in BootCurrent, BootNext or BootOrder."""
     data = _variable(host, variable)
@@ -46,7 +50,7 @@ def read(host: Host, name: str) -> Optional[LoadOption]:
         if node in _NETWORK:
             option = option._replace(is_network=True)
         elif node == _PARTITION and len(body) == 38 and body[37] == _GPT_SIGNATURE:
-            option = option._replace(partition=str(uuid.UUID(bytes_le=body[20:36])))
+            option = option._replace(partition=_guid(body[20:36]))
         elif node == _FILE:
             # A path may be spread over several nodes.
             text = body.decode("utf-16-le", "replace").partition("\0")[0].replace("\\", "/")
