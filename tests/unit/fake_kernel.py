@@ -190,7 +190,7 @@ class FakeKernel(Host):
         pairs = [(key, value) for key, value in pairs if key not in self.ignored_arguments]
         given = dict(pairs)
         self.online = set(self.machine.cpus[:: 2 if "nosmt" in given else 1])
-        self.has_cgroup_v2 = self.defaults_to_cgroup_v2 or given.get("systemd.unified_cgroup_hierarchy") == "1"
+        self.has_cgroup_v2 = given.get("systemd.unified_cgroup_hierarchy", str(int(self.defaults_to_cgroup_v2))) == "1"
         isolated = given.get("isolcpus", "")
         mounts = [line for line in self.lines("/proc/mounts") if line.startswith("/dev/")]
         mounts = [self.root_mount] if self.root_mount else mounts

@@ -6,6 +6,20 @@ from plugins.module_utils.values import cpulist
 
 CGROUP = "sys/fs/cgroup"
 THP_ENABLED = "/sys/kernel/mm/transparent_hugepage/enabled"
+_TYPES = ("service", "socket", "mount", "swap", "scope")
+# From systemd's NEWS, its issue 14439, and the change log of EL8's package. Each has what systemctl prints, whether it
+# knows AllowedCPUs=, and whose drop-in counts where a type and a unit have one of the same name.
+RELEASES = {
+    "SLES 15 SP2": ("systemd 234", False, None),
+    "EL 8.1": ("systemd 239", False, None),
+    "EL 8.6": ("systemd 239 (239-58.el8_6.8)", True, None),
+    "EL 8.8": ("systemd 239 (239-74.el8_8.5)", True, "type"),
+    "EL 8.10": ("systemd 239 (239-82.el8_10.3)", True, "unit"),
+    "244": ("systemd 244 (244.1-1)", True, "type"),
+    "Ubuntu 20.04": ("systemd 245 (245.4-4ubuntu3.24)", True, "unit"),
+    "Debian 11": ("systemd 247 (247.3-7+deb11u6)", True, "unit"),
+    "SLES 15 SP5": ("systemd 249 (249.17+suse.191)", True, "unit"),
+}
 
 
 def _assignments(text):
@@ -17,6 +31,11 @@ class FakeSystemd:
         self.kernel = kernel
         # The process of each enabled service.
         self.enabled = {"ssh.service": "sshd"}
+        self.banner, self.has_cpusets, self.winner = "systemd 257 (257.8-1)", True, "unit"
+
+    def install(self, release):
+        self.banner, self.has_cpusets, self.winner = RELEASES[release]
+        self.kernel.machine.write(f"usr/lib/systemd/libsystemd-shared-{self.banner.split()[1]}.so", "")
 
     def start_manager(self):
         self.settings, self.cpusets, self.pids, self.cgroups = {}, {}, {}, {}
@@ -35,7 +54,7 @@ class FakeSystemd:
 
     def allowed(self, cgroup):
         """The CPUs and memory nodes of a process there. Its inherited mask counts where it fits the cpuset."""
-        cpuset = self.cpusets.get(cgroup.split("/")[1], {})
+        cpuset = self._cpuset_of(cgroup.split("/")[1])
         cpus = cpuset.get("AllowedCPUs", self.kernel.online) & self.kernel.online
         nodes = set(range(len(self.kernel.nodes)))
         nodes &= cpuset.get("AllowedMemoryNodes", nodes)
@@ -45,10 +64,7 @@ class FakeSystemd:
         return cpus & self.affinity or cpus, nodes
 
     def _cpuset_of(self, unit):
-        """Its type's, unless it has a drop-in of the same name."""
-        kind, root = unit.rpartition(".")[2], self.kernel.machine.root / "run/systemd/system"
-        is_hidden = any((root / f"{unit}.d" / path.name).exists() for path in root.glob(f"{kind}.d/*.conf"))
-        return self.cpusets.get(unit if is_hidden else kind, {})
+        return self.cpusets.get(unit, self.cpusets.get(unit.rpartition(".")[2], {}))
 
     def spawn(self, name, cgroup, pid=None, parent=1, uid=0):
         pid = self.kernel.add_thread(name, *self.allowed(cgroup), cgroup=cgroup, pid=pid, family=(parent, uid))
@@ -57,17 +73,31 @@ class FakeSystemd:
 
     def reload(self):
         """The kernel learns of the new settings only when a slice next starts."""
-        self.settings = {}
+        found = {}
         for top in ("run", "etc"):
-            for path in sorted(self.kernel.machine.root.glob(f"{top}/systemd/system/*.d/*.conf")):
-                self.settings.setdefault(path.parent.stem, {}).update(_assignments(path.read_text()))
+            for path in self.kernel.machine.root.glob(f"{top}/systemd/system/*.d/*.conf"):
+                if self.winner or path.parent.stem not in _TYPES:
+                    found.setdefault(path.parent.stem, {})[path.name] = path.read_text()
+        self.settings = {}
+        for unit, own in found.items():
+            types = found.get(unit.rpartition(".")[2], {})
+            files = {**own, **types} if self.winner == "type" else {**types, **own}
+            self.settings[unit] = self._parse("\n".join(files[name] for name in sorted(files)))
+
+    def _parse(self, text):
+        """A list of CPUs or nodes adds to the one before it, and an empty one clears it."""
+        settings = {key: value for key, value in _assignments(text).items() if not key.startswith("Allowed")}
+        for key, value in re.findall(r"(?m)^(Allowed\w+)=(.*)$", text) if self.has_cpusets else ():
+            settings[key] = value and ",".join(filter(None, [settings.get(key), value]))
+        return {key: value for key, value in settings.items() if value}
 
     def write_cgroups(self):
         """A cpuset stays as it was when its setting goes; a memory limit does not."""
         if not self.kernel.has_cgroup_v2:
             return
         write = self.kernel.machine.write
-        for unit, settings in self.settings.items():
+        for unit in {*self.settings, *self.cpusets}:
+            settings = self.settings.get(unit, self.settings.get(unit.rpartition(".")[2], {}))
             wanted = {key: cpulist.parse(value) for key, value in settings.items() if key.startswith("Allowed")}
             self.cpusets.setdefault(unit, {}).update(wanted)
         for unit in self.slices - {"init.scope"}:

@@ -58,7 +58,8 @@ def test_a_boot_puts_back_the_labels_that_restorecon_took(low_noise, under):
     policy = under(low_noise, DEBIAN)
     assert types_below(policy, STATE) == {"var_lib_t"}
     low_noise.reboot()
-    assert (types_below(policy, STATE), types_below(policy, RUN)) == ({"etc_t"}, {"var_run_t"})
+    assert types_below(policy, STATE) == types_below(policy, f"{RUN}/claims") == {"etc_t"}
+    assert policy.type_of(RUN) == "var_run_t"
 
 
 def test_a_mount_point_that_a_service_makes_in_run_can_be_mounted_on(node, under):

@@ -1,6 +1,6 @@
 """The system on its CPUs and memory, jobs.slice on the rest. systemd owns the cgroups, so it gets drop-ins."""
 
-from typing import Dict, Iterator, List, Optional, Tuple
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from ..common import JOBS_SLICE, PREFIX
 from ..drivers.schedulers import services
@@ -16,7 +16,7 @@ from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
 from ..state.live import LiveNode
 from ..state.sections import SlicesSection
-from ..values import cpulist, sizes
+from ..values import cmdline, cpulist, sizes
 from .area import Area
 
 _UNIFIED = "systemd.unified_cgroup_hierarchy=1"
@@ -40,6 +40,12 @@ _JOBS_MEMORY = Rule(
     f"The memory limit of {JOBS_SLICE} is not the planned one",
     blocks=True,
 )
+
+
+def _asks_for_v1(arguments: Sequence[str]) -> bool:
+    """systemd takes the last."""
+    value = cmdline.value_of(arguments, cmdline.key_of(_UNIFIED)) or ""
+    return value.lower() in ("0", "no", "n", "false", "f", "off")
 
 
 def _unit_file(unit: str, settings: Dict[str, object]) -> Tuple[str, str]:
@@ -70,6 +76,9 @@ class Slices(Area[SlicesSection]):
         if self._defaults_to_v1(context):
             if context.values["switch_to_cgroup_v2"]:
                 section["kernel_args"] = [_UNIFIED]
+                if _asks_for_v1(context.values["kernel_args"]):
+                    reason = f"it asks for cgroup v1, which contradicts {PREFIX}switch_to_cgroup_v2; leave one out"
+                    raise context.policy.refusal("kernel_args", reason)
             elif confinement:
                 context.blockers.append(f"The node uses cgroup v1, where systemd cannot confine anything; {_V1_OFFER}.")
             else:
@@ -91,10 +100,10 @@ class Slices(Area[SlicesSection]):
 
     @staticmethod
     def _defaults_to_v1(context: Context) -> bool:
-        """Also true of a node that is on v2 only through our kernel argument."""
+        """Also true of a node that is on v2 only through our kernel argument, or only until its next boot."""
         booted = context.booted_sections
         is_ours = _UNIFIED in booted.get("slices", {}).get("kernel_args", []) and _UNIFIED not in context.site_arguments
-        return context.facts["kernel"]["cgroup_version"] == 1 or is_ours
+        return context.facts["kernel"]["cgroup_version"] == 1 or is_ours or _asks_for_v1(context.given_arguments)
 
     def gains(self, section: SlicesSection) -> List[str]:
         gains, confinement = [], section.get("at_boot", {})
@@ -110,16 +119,17 @@ class Slices(Area[SlicesSection]):
         if kernel.cgroup_version(live.host) != 2:
             return {}
         units: Dict[str, Dict[str, object]] = {JOBS_SLICE: {}, "system.slice": {}}
-        confinement = section.get("at_boot")
+        confinement, unhiding = section.get("at_boot"), {}
         # A scheduler installed after the tuning would start its jobs on the housekeeping CPUs.
         if confinement and not unplanned_schedulers(confinement, live):
             units.update(slice_layout.confined(confinement, live))
+            unhiding = slice_layout.unhiding_files(units, live)
         elif confinement and live.host.exists(drop_in_of("init.scope")):
             units.update(slice_layout.unconfined(live, "scheduler" in confinement))
         if "jobs_max_kib" in section:
             units["system.slice"]["MemoryLow"] = f"{section['system_low_kib']}K"
             units[JOBS_SLICE]["MemoryMax"] = self._jobs_limit(section, live)
-        return dict(_unit_file(unit, settings) for unit, settings in units.items() if settings)
+        return {**dict(_unit_file(unit, settings) for unit, settings in units.items() if settings), **unhiding}
 
     @staticmethod
     def _jobs_limit(section: SlicesSection, live: LiveNode) -> str:

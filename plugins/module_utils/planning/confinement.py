@@ -33,7 +33,26 @@ def plan_confinement(context: Context) -> Optional[Confinement]:
         "splits_memory": splits_memory,
         "exempt_services": sorted(set(context.values["exempt_services"])),
     }
-    return {**confinement, "scheduler": names[0]} if names else confinement
+    if names:
+        confinement["scheduler"] = names[0]
+    # A node that has booted it is for its checks to judge.
+    if "at_boot" not in context.booted_sections.get("slices", {}):
+        context.blockers += _systemd_blockers(context, names)
+    return confinement
+
+
+def _systemd_blockers(context: Context, schedulers: List[str]) -> List[str]:
+    systemd = context.facts["services"]["systemd"]
+    if not systemd["has_cpusets"]:
+        lack = "has no AllowedCPUs=, so it cannot keep the system and the jobs apart"
+    elif schedulers and not systemd["has_type_drop_ins"]:
+        lack = f"ignores service.d and scope.d, so it cannot confine the daemons without {schedulers[0]}'s jobs"
+    else:
+        return []
+    return [
+        f"systemd {systemd['version']} {lack}. Update it to 244, or on EL8 to 239-59 (EL 8.7), or later; or set "
+        f"{PREFIX}slices=false."
+    ]
 
 
 def _inherited_affinity(context: Context) -> Optional[str]:

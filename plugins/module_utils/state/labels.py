@@ -20,11 +20,13 @@ class _Place(NamedTuple):
 
 
 _PLAIN_RUN = "var_run_t"
+# The first that holds a path counts.
 _PLACES = (
     # For systemd-sysctl. Only EL's policy has system_conf_t.
     _Place("/run/sysctl.d", "etc_t", ("system_conf_t", "etc_t")),
-    # For our hook, which runs as grub-mkconfig does. Debian's policy keeps that from var_lib_t.
+    # For our hook, which runs as grub-mkconfig does. Debian's policy keeps that from var_lib_t and var_run_t.
     _Place(STATE, "etc_t", ("etc_t",)),
+    _Place(f"{RUN}/claims", "etc_t", ("etc_t",)),
     _Place(RUN, _PLAIN_RUN, (_PLAIN_RUN,)),
 )
 
@@ -42,11 +44,9 @@ def _set_type(host: Host, path: str, types: Sequence[str]) -> None:
 
 def label(host: Host, path: str, copy: Optional[str] = None) -> None:
     """copy is the file that is about to take the path's place."""
-    for place in _PLACES:
-        if f"{path}/".startswith(f"{place.top}/"):
-            _set_type(
-                host, copy or path, [place.directory_type] if os.path.isdir(host.path(path)) else place.file_types
-            )
+    place = next((place for place in _PLACES if f"{path}/".startswith(f"{place.top}/")), None)
+    if place:
+        _set_type(host, copy or path, [place.directory_type] if os.path.isdir(host.path(path)) else place.file_types)
 
 
 def label_mount_point(host: Host, path: str) -> None:

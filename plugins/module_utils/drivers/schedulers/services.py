@@ -4,6 +4,7 @@ from typing import Dict, List, Optional, Sequence
 
 from ...common import JOBS_SLICE, Record
 from ...host import systemd, tasks
+from ...host.systemd_features import SystemdFeatures, read_features
 from ...host.tree import Host
 from .registry import SCHEDULERS, UNITS
 from .slurm import SCOPE_SUFFIX
@@ -15,6 +16,7 @@ class Services(Record):
     has_jobs: bool
     # Where systemd's CPUAffinity is set, if anywhere.
     cpu_affinity: Optional[str]
+    systemd: SystemdFeatures
 
 
 def daemon_pids(host: Host, *names: str) -> List[int]:
@@ -83,4 +85,5 @@ def read_services(host: Host) -> Services:
         "stray_daemons": _stray_daemons(host, schedulers),
         "has_jobs": has_jobs(host),
         "cpu_affinity": systemd.manager_affinity(host),
+        "systemd": read_features(host),
     }

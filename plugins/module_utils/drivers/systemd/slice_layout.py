@@ -8,11 +8,12 @@ from typing import Dict, Set
 
 from ...common import JOBS_SLICE
 from ...host import data_path, topology
+from ...host.systemd_features import read_features
 from ...state.live import LiveNode
 from ...state.sections import Confinement
 from ...values import cpulist
 from ..schedulers.registry import SCHEDULERS
-from .units import drop_in
+from .units import drop_in, drop_in_text
 
 Settings = Dict[str, object]
 # PID 1 is in init.scope, outside system.slice.
@@ -48,6 +49,15 @@ def confined(confinement: Confinement, live: LiveNode) -> Dict[str, Settings]:
     for name in exempt:
         units.setdefault(data_path.unit_name(name), {"Slice": data_path.SLICE})
     return units
+
+
+def unhiding_files(units: Dict[str, Settings], live: LiveNode) -> Dict[str, str]:
+    """Where a type's drop-in hides a unit's, that unit gets a later one, which first clears the type's lists."""
+    hidden = [unit for unit in units if "." in unit and unit.rpartition(".")[2] in units]
+    if not hidden or read_features(live.host)["prefers_unit_drop_ins"]:
+        return {}
+    cleared = {"AllowedCPUs": "", "AllowedMemoryNodes": ""}
+    return {drop_in(unit, "81-node-tuning-slices"): drop_in_text(unit, cleared, units[unit]) for unit in hidden}
 
 
 def unconfined(live: LiveNode, has_types: bool) -> Dict[str, Settings]:

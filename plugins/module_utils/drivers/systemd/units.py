@@ -14,15 +14,16 @@ def own_unit(unit: str) -> str:
     return f"/run/systemd/system/{unit}"
 
 
+def _section(heading: str, *settings: Mapping[str, object]) -> str:
+    return f"[{heading}]\n" + "".join(f"{key}={value}\n" for given in settings for key, value in given.items())
+
+
 def unit_text(heading: str, settings: Mapping[str, object], **more: Mapping[str, object]) -> str:
-    return HEADER + "".join(
-        f"[{name}]\n" + "".join(f"{key}={value}\n" for key, value in given.items())
-        for name, given in [(heading, settings), *more.items()]
-    )
+    return HEADER + "".join(_section(name, given) for name, given in [(heading, settings), *more.items()])
 
 
-def drop_in_text(unit: str, settings: Mapping[str, object]) -> str:
-    return unit_text(unit.rpartition(".")[2].capitalize(), settings)
+def drop_in_text(unit: str, *settings: Mapping[str, object]) -> str:
+    return HEADER + _section(unit.rpartition(".")[2].capitalize(), *settings)
 
 
 def refresh_cgroups(claims: Claims) -> None:
