@@ -11,6 +11,13 @@ from .variables import Policy, null_refusal, resolve
 
 # Intel's and AMD's revisions have at most four hex digits, or at least seven.
 _NO_VENDORS_REVISIONS = range(0x10000, 0x1000000)
+# These follow a comma in arguments such as crashkernel=, isolcpus=, intel_iommu= and pci=, and mean nothing alone.
+_OPTION_WORDS = ("high", "low", "domain", "managed_irq", "sm_on", "igfx_off", "realloc", "noaer", "nomsi", "keep")
+
+
+def _is_rest_of_an_argument(word: str) -> bool:
+    """8250.nr_uarts=4 is an argument of its own, but 115200n8 and 2-7 are not."""
+    return word in _OPTION_WORDS or (word[0].isdigit() and "=" not in word)
 
 
 def _require_whole_arguments(value: object) -> None:
@@ -20,8 +27,7 @@ def _require_whole_arguments(value: object) -> None:
         for word in words:
             if word.endswith(","):
                 raise BadValue(f"'{word}' ends in a comma; put spaces alone between arguments, and none inside one")
-        # 8250.nr_uarts=4 is an argument of its own, but 115200n8 and 2-7 are the rest of one.
-        if words and "=" in earlier and words[0][0].isdigit() and "=" not in words[0]:
+        if words and "=" in earlier and _is_rest_of_an_argument(words[0]):
             raise BadValue(
                 f'YAML cuts an unquoted item of a list at each comma. Write "{earlier},{words[0]}" for one argument, '
                 f'or "{earlier} {words[0]}" for two, with the quotes'

@@ -3,6 +3,14 @@
   ansible.builtin.debug:
     msg: "{{ _node_tuning.summary }}"
 
+# YAML has made 12:00 into 720 before any role sees it.
+- name: Show the site's time-outs as they were understood
+  ansible.builtin.debug:
+    msg: "{% for name in _node_tuning_timeouts %}node_tuning_{{ name }} is {{ _node_tuning.policy[name] }} seconds. {% endfor %}"
+  vars:
+    _node_tuning_timeouts: "{{ _node_tuning.plan.sources | select('search', '_(timeout|seconds)$') | sort }}"
+  when: _node_tuning_timeouts | length > 0
+
 - name: Write the report
   ansible.builtin.import_tasks: report.yml
 
