@@ -9,7 +9,7 @@ author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Runs on the controller, and reaches the BMC that the host's C(node_tuning_bmc_*) variables name.
   - The attributes take effect at the next boot, which it does not cause. It fails on someone else's pending change.
-  - It does not prepare the node for a new topology. The C(bios) role does.
+  - It does not prepare the node for a new topology, or ask consent for forced attributes. The C(bios) role does.
 extends_documentation_fragment:
   - hpc.node_tuning.attributes
 options:

@@ -3,6 +3,7 @@
 import functools
 
 import pytest
+import yaml
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.policy.variables import resolve
@@ -293,6 +294,40 @@ def test_amis_pending_values_need_not_exist_before_they_are_written(bmc, is_link
     assert queue(bmc, {"smt": False}) == bmc.pending != {}
 
 
+@on(SUPERMICRO)
+def test_what_a_dgx_h100s_ami_firmware_shows(bmc):
+    """Its pending values repeat all attributes, with booleans and nulls, and only another version has a registry."""
+    bmc.current.clear()
+    bmc.current.update(TurboMode="Enable", OROM988=False, IPMI565=60, AdminPassword=None)
+    bmc.bios["AttributeRegistry"] = "BiosAttributeRegistry113.1.1.3"
+    answers = {
+        bmc.settings["@odata.id"]: lambda: (200, {"Attributes": bmc.current | bmc.pending, "@odata.etag": bmc.etag}),
+        "/redfish/v1/Registries": lambda: (200, {"Members": [{"@odata.id": "/r/BiosAttributeRegistry107.1.0.7"}]}),
+    }
+    answering(bmc, answers)
+    assert "does not show the value of AdminPassword" in refusal(bmc, {"AdminPassword": PASSWORD})
+    pinned = {"TurboMode": False, "OROM988": "Enabled", "IPMI565": "30"}
+    assert connect(bmc).compare(pinned)["unchecked"] == sorted(pinned)
+    assert queue(bmc, pinned) == {"TurboMode": "Disable", "OROM988": True, "IPMI565": 30}
+    bmc.reboot()
+    assert connect(bmc).compare(pinned)["changes"] == {}
+
+
+@pytest.mark.parametrize(("now", "typed"), [("00:00", "12:00"), ("0042", "0100")])
+def test_text_that_yaml_has_made_a_number_is_not_sent(bmc, now, typed):
+    bmc.current["Odd"] = now
+    assert "YAML reads 12:00 as 720 and 010 as 8" in refusal(bmc, {"Odd": yaml.safe_load(typed)})
+    assert queue(bmc, {"Odd": typed}) == {"Odd": typed}
+
+
+@pytest.mark.parametrize("result", ["ReadOnly", "CurrentValue"])
+def test_a_dependency_without_a_result_is_passed_over(bmc, result):
+    condition = {"MapFromAttribute": "LogicalProc", "MapFromProperty": "CurrentValue", "MapFromCondition": "EQU"}
+    rule = {"MapFrom": [{**condition, "MapFromValue": "Disabled"}], "MapToAttribute": "LogicalProc"}
+    bmc.registry["RegistryEntries"]["Dependencies"].append({"Dependency": {**rule, "MapToProperty": result}})
+    assert queue(bmc, {"smt": False}) == {"LogicalProc": "Disabled"}
+
+
 def test_a_dependency_without_a_value_is_passed_over(bmc):
     condition = {"MapFromAttribute": "BootMode", "MapFromProperty": "CurrentValue", "MapFromCondition": "EQU"}
     lock = {"MapFrom": [condition], "MapToAttribute": "LogicalProc", "MapToProperty": "ReadOnly", "MapToValue": True}
@@ -320,6 +355,13 @@ def test_a_uuids_digits_in_another_order_or_a_placeholder_serial_prove_nothing(b
     with pytest.raises(TuningError, match="which is not this node"):
         connect(bmc, neighbour)
     assert connect(bmc, {**neighbour, "uuid": UUID}).version == "1.8.2"
+
+
+def test_a_neighbour_in_the_same_chassis_is_not_changed(bmc):
+    neighbours = connect(bmc, {"uuid": UUID[:-1] + "4", "serial": bmc.serial})
+    with pytest.raises(TuningError, match="has this node's serial number but not its UUID"):
+        neighbours.queue({"smt": False}, dry_run=False)
+    assert (bmc.patches, neighbours.compare({"smt": True})["changes"]) == ([], {})
 
 
 def test_one_of_several_systems_must_be_named(bmc):

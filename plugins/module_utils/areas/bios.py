@@ -48,6 +48,7 @@ class Bios(Area[BiosSection]):
             self._plan_version(context, pin, state)
         elif state["changes"]:
             self._plan_attributes(context, state)
+            self._plan_forced(context, pin, state)
         if state["foreign"]:
             context.reboot_blockers.append(settings.foreign_change(state))
             context.warnings.append(settings.foreign_change(state))
@@ -91,6 +92,26 @@ class Bios(Area[BiosSection]):
             )
         change = BiosChange(version=None, command=None, attributes=state["changes"], to_send=state["to_send"])
         self._add_step(context, change, reason, has_failed)
+
+    @staticmethod
+    def _plan_forced(context: Context, pin: BiosPin, state: PinnedBios) -> None:
+        forced, consent = state["forced"], pin["accept_forced"]
+        if not forced:
+            return
+        listed = ", ".join(f"{name}={value}" for name, value in sorted(forced.items()))
+        context.warnings.append(f"The BIOS change also forces {listed}.")
+        # A rollback goes to a pin that the node has had, and nobody can add consent to that.
+        if consent is True or context.policy.written["bios"] == context.facts["state"]["history"]["way_back"].get(
+            "bios"
+        ):
+            return
+        accepted = {name.lower() for name in consent or ()}
+        lacking = sorted(name for name in forced if name.lower() not in accepted)
+        if lacking:
+            context.blockers.append(
+                f"{PREFIX}bios does not name {', '.join(lacking)}, which the BIOS would change too. "
+                "To accept that, list them in it under accept_forced, or write accept_forced: true."
+            )
 
     @staticmethod
     def _add_step(context: Context, change: BiosChange, reason: str, has_failed: bool) -> None:

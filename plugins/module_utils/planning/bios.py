@@ -15,6 +15,5 @@ def has_version(pin: BiosPin, facts: Facts) -> bool:
 def may_change_topology(pin: Optional[BiosPin], facts: Facts) -> bool:
     if not pin:
         return False
-    return any(map(portable.may_change_topology, for_pin(facts["pins"]["bios"])["changes"])) or not has_version(
-        pin, facts
-    )
+    state = for_pin(facts["pins"]["bios"])
+    return any(map(portable.may_change_topology, [*state["changes"], *state["forced"]])) or not has_version(pin, facts)

@@ -1,9 +1,9 @@
 """Parsers for the kernel, microcode and BIOS pins."""
 
 import re
-from typing import List, Optional
+from typing import List, Optional, Union
 
-from ..common import BadValue
+from ..common import BOOLEANS, BadValue
 from ..values import signatures
 from ..values.pins import BiosPin, BiosValues, KernelPin, MicrocodePin, Source
 from . import scalars
@@ -98,15 +98,25 @@ def _microcode_pin(item: object) -> MicrocodePin:
 
 
 def bios(value: object) -> Optional[BiosPin]:
-    given = scalars.fields(value, ("version", "command", "attributes"), _BIOS_EXAMPLE)
+    given = scalars.fields(value, ("version", "command", "attributes", "accept_forced"), _BIOS_EXAMPLE)
     if "command" in given and "version" not in given:
         raise BadValue("the command brings the BIOS to a version, so name that version too")
     pin: BiosPin = {
         "version": scalars.exact_text(given["version"]) if "version" in given else None,
         "command": scalars.text(given["command"]) if "command" in given else None,
         "attributes": bios_attributes(given.get("attributes", {})),
+        "accept_forced": _consent(given.get("accept_forced", False)),
     }
-    return pin if any(pin.values()) else None
+    return pin if pin["version"] or pin["attributes"] else None
+
+
+def _consent(value: object) -> Union[bool, List[str]]:
+    if str(value).strip().lower() in BOOLEANS:
+        return scalars.boolean(value)
+    try:
+        return scalars.words(scalars.text)(value)
+    except BadValue:
+        raise BadValue("accept_forced is true, or a list of attributes' names without their values") from None
 
 
 def bios_attributes(value: object) -> BiosValues:

@@ -40,3 +40,5 @@ class BiosPin(Record):
     version: Optional[str]
     command: Optional[str]
     attributes: BiosValues
+    # Consent to the changes that those force: to all, or to the attributes named.
+    accept_forced: Union[bool, List[str]]

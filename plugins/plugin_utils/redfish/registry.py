@@ -46,9 +46,9 @@ def rules(entries: Json) -> list[Rule]:
     found: list[Rule] = []
     for dependency in (each["Dependency"] for each in entries.get("Dependencies") or []):
         rule: Rule = {"attribute": dependency["MapToAttribute"], "when": _groups(dependency["MapFrom"])}
-        if dependency["MapToProperty"] == "CurrentValue":
+        if dependency["MapToProperty"] == "CurrentValue" and "MapToValue" in dependency:
             found.append({**rule, "value": dependency["MapToValue"]})
-        elif dependency["MapToProperty"] in ("ReadOnly", "GrayOut") and dependency["MapToValue"]:
+        elif dependency["MapToProperty"] in ("ReadOnly", "GrayOut") and dependency.get("MapToValue"):
             found.append({**rule, "locks": True})
     return found
 

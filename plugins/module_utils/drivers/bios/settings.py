@@ -33,6 +33,8 @@ class Comparison(Record):
     # All that the next boot must alter or keep from altering, and the part of it that we set.
     changes: BiosValues
     to_send: BiosValues
+    # What the BIOS would change along with those, and the site has not named.
+    forced: BiosValues
     # The attributes with someone else's change pending, and those that no registry describes.
     foreign: List[str]
     unchecked: List[str]
@@ -75,6 +77,8 @@ def _switch_value(name: str, value: bool, bios: Bios) -> BiosValue:
 
 def _raw_value(name: str, value: BiosValue, bios: Bios) -> BiosValue:
     definition, current = bios.registry.get(name, Definition({})), bios.current[name]
+    if current is None:
+        raise _refusal(f"the BIOS does not show the value of {name}, as for a password, so it cannot be pinned")
     if isinstance(value, bool):
         return _switch_value(name, value, bios)
     if isinstance(current, bool):
@@ -84,6 +88,11 @@ def _raw_value(name: str, value: BiosValue, bios: Bios) -> BiosValue:
     if definition.choices:
         return _choose(name, [value], repr(value), definition.choices)
     if not isinstance(current, int):
+        if isinstance(value, int) and re.fullmatch("0[0-9]+|[0-9]+(:[0-9]+)+", current):
+            raise _refusal(
+                f"{name} is text, now {current!r}, and yours was read as the number {value}. "
+                "YAML reads 12:00 as 720 and 010 as 8, so quote it"
+            )
         return str(value)
     least, most = definition.bounds
     is_number = re.fullmatch("-?[0-9]{1,20}", str(value))
@@ -140,6 +149,22 @@ def _cause(rule: portable.Rule, values: BiosValues) -> Optional[str]:
     return None
 
 
+def _brought_about(wanted: BiosValues, bios: Bios) -> BiosValues:
+    """What the BIOS sets because of a change to the wanted values, and then because of that."""
+    brought: BiosValues = {}
+    while True:
+        after, more = {**bios.current, **brought, **wanted}, {}
+        moved = {name for name, value in after.items() if value != bios.current[name]}
+        for rule in bios.rules:
+            if "value" in rule and rule["attribute"] in bios.current and rule["attribute"] not in brought:
+                groups = [group for group in rule["when"] if any(name in moved for name, _test, _value in group)]
+                if _cause({**rule, "when": groups}, after):
+                    more[rule["attribute"]] = rule["value"]
+        if not more:
+            return brought
+        brought.update(more)
+
+
 def _is_settable(name: str, value: BiosValue, bios: Bios, forced: BiosValues, after: BiosValues) -> bool:
     """False where another setting gives it that very value."""
     locks = [_cause(rule, after) for rule in bios.rules if rule["attribute"] == name and rule.get("locks")]
@@ -153,8 +178,10 @@ def _is_settable(name: str, value: BiosValue, bios: Bios, forced: BiosValues, af
 
 def compare(attributes: BiosValues, bios: Bios) -> Comparison:
     wanted = _wanted(attributes, bios)
-    after = {**bios.current, **wanted}
+    brought = _brought_about(wanted, bios)
+    after = {**bios.current, **brought, **wanted}
     forced = {rule["attribute"]: rule["value"] for rule in bios.rules if "value" in rule and _cause(rule, after)}
+    forced.update(brought)
     settable = [name for name, value in wanted.items() if _is_settable(name, value, bios, forced, after)]
     changes = {name: value for name, value in wanted.items() if bios.current[name] != value or name in bios.pending}
     return {
@@ -163,6 +190,7 @@ def compare(attributes: BiosValues, bios: Bios) -> Comparison:
         "pending": {name: bios.pending[name] for name in wanted if name in bios.pending},
         "changes": changes,
         "to_send": {name: value for name, value in changes.items() if name in settable or name in bios.pending},
+        "forced": {name: after[name] for name in brought if name not in wanted and after[name] != bios.current[name]},
         "foreign": sorted(
             name for name, value in bios.pending.items() if name not in wanted and forced.get(name) != value
         ),
