@@ -30,7 +30,7 @@ def read_variables(
     host_variables: Mapping[str, Any], render: Callable[[Any], Any], ignores_tuning: bool = False
 ) -> dict[str, Any]:
     """As the site wrote them, without their prefix."""
-    given = {"profile": "none"} if ignores_tuning else {}
+    given: dict[str, Any] = {"profile": "none"} if ignores_tuning else {}
     # A rollback takes these from the node, so a slip in them must not stop it.
     unused = NODE_VARIABLES if host_variables.get("_node_tuning_rolls_back") else ()
     for full_name in host_variables:
