@@ -12,7 +12,7 @@ all:
     node_tuning_report_dir: "{{ inventory_dir }}"
     node_tuning_drain_timeout: 12:00
     node_tuning_reboot_timeout: 1:30
-    node_tuning_housekeeping_cpus: [010, 011]
+    node_tuning_housekeeping_cpus: [0, 1, 010, 011]
     node_tuning_sysctl: {vm.dirty_ratio: 020}
 """
 
@@ -23,5 +23,5 @@ def test_the_plan_shows_each_number_as_it_was_understood(tmp_path):
     status, output = run_playbook("-i", tmp_path / "hosts.yml", "playbooks/plan.yml")
     assert status == 0, output
     assert "node_tuning_drain_timeout is 720 seconds. node_tuning_reboot_timeout is 90 seconds." in output
-    assert "CPUs 8-9 to the system" in output
+    assert "CPUs 0-1,8-9 to the system" in output
     assert "vm.dirty_ratio to 16" in output
