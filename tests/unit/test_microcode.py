@@ -1,18 +1,23 @@
 """Microcode pins, on files that are made here. tests/controller has the vendors' real ones."""
 
 import lzma
+import re
 import struct
 
 import pytest
 
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.drivers.firmware.microcode import is_made_up
 from plugins.module_utils.host.tree import Output
+from plugins.module_utils.operations.compliance import read_standing
 from plugins.module_utils.state import store
 
 from .fake_numa import early_files
+from .machine import RELEASE
 from .node_steps import PARTITIONED, checks, not_passing, only, plan, tune
 
 FILE, EARLY = "lib/firmware/intel-ucode/06-55-07", "kernel/x86/microcode/GenuineIntel.bin"
+CAVEATS = "usr/share/microcode_ctl/ucode_with_caveats"
 
 
 def update(revision, cpuid=0x50657, platforms=0xBF):
@@ -144,3 +149,69 @@ def test_loading_comes_back_when_the_bios_no_longer_meets_the_pin(node):
     show(node, 0x3A)
     node.machine.write(FILE, update(0x3C))
     assert list(plan(node, pinned(revision=0x3C))["generation"]["sections"]["microcode"]["early_files"]) == [EARLY]
+
+
+def offered(node):
+    """The revisions that a pin could have."""
+    (blocker,) = plan(node, pinned(revision=0x99))["blockers"]
+    return re.search(r"they have (.*?)\. ", blocker).group(1)
+
+
+def caveat(node, name, revision, config=""):
+    node.machine.write(f"{CAVEATS}/{name}/intel-ucode/06-55-07", update(revision))
+    node.machine.write(f"{CAVEATS}/{name}/config", f"path intel-ucode/*\n{config}")
+
+
+def test_an_update_that_el_keeps_in_a_folder_of_its_own_is_loaded(node):
+    caveat(node, "intel", 0x3D)
+    caveat(node, "06-55-07", 0x3E)
+    tune(node, pinned(minimum=0x3D))
+    assert loaded(node)[EARLY] == update(0x3E)
+
+
+def test_an_update_that_el_keeps_apart_cannot_slip_past_an_exact_pin(node):
+    show(node, 0x3C)
+    caveat(node, "06-55-07", 0x3E)
+    assert plan(node, pinned(revision=0x3C))["kernel_args"] == ["dis_ucode_ldr"]
+
+
+def test_an_update_that_el_disables_counts_only_once_its_own_script_allows_it(node):
+    caveat(node, "intel", 0x3D)
+    caveat(node, "hangs", 0x3E, "disable early late")
+    caveat(node, "usual", 0x3F, "disable late")
+    assert offered(node) == "0x3d, 0x3f"
+    answer = "cfgs intel hangs usual\nok_cfgs intel hangs\nfail_cfgs usual\n"
+    node.programs["/usr/libexec/microcode_ctl/check_caveats"] = lambda *_: Output(1, answer)
+    assert offered(node) == "0x3d, 0x3e"
+
+
+def test_the_other_folders_of_dracut_count_and_el_leaves_out_the_kernels_own(node):
+    node.machine.write("lib/firmware/updates/intel-ucode/06-55-07.early", update(0x3D))
+    node.machine.write(f"lib/firmware/{RELEASE}/intel-ucode/06-55-07", update(0x3E))
+    assert offered(node) == "0x3d, 0x3e"
+    caveat(node, "intel", 0x3F)
+    assert offered(node) == "0x3d, 0x3f"
+
+
+@pytest.mark.parametrize("shown", [0xFFFFFFFF, 0x1000065])
+@pytest.mark.parametrize("kind", ["minimum", "revision"])
+def test_a_revision_that_a_hypervisor_makes_up_is_unknown_and_worth_no_reboot(node, shown, kind):
+    show(node, shown)
+    node.machine.write(FILE, update(0x5003707))
+    policy = pinned(**{kind: 0x5003707})
+    planned = plan(node, policy)
+    assert (planned["blockers"], planned["reboot_reasons"]) == ([], [])
+    assert "The hypervisor hides which microcode runs" in planned["warnings"][0]
+    tune(node, policy)
+    assert not_passing(node) == {"microcode.revision": "unknown"}
+    assert read_standing(node)["faults"] == [], "a rollout would drain the node"
+
+
+def test_the_revision_that_kvm_shows_is_real_on_the_cpus_that_had_it():
+    assert [is_made_up(0x1000065, family) for family in (0x10, 0x19)] == [False, True]
+
+
+def test_a_revision_that_the_kernel_does_not_show_is_still_a_fault(node):
+    tune(node, pinned(minimum=0x3A))
+    node.machine.write("proc/cpuinfo", node.read("/proc/cpuinfo").replace("0x3c", ""))
+    assert "does not show which microcode runs" in read_standing(node)["faults"][0]

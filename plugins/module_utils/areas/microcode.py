@@ -4,7 +4,7 @@ from typing import Dict, Iterator, List, Optional, Set
 
 from ..common import PREFIX
 from ..drivers.firmware import microcode_files
-from ..drivers.firmware.microcode import LATE_LOADER, PinnedMicrocode, pin_for
+from ..drivers.firmware.microcode import LATE_LOADER, PinnedMicrocode, is_made_up, pin_for
 from ..host import hardware
 from ..planning.context import Context
 from ..planning.facts import for_pin
@@ -24,6 +24,9 @@ _REVISION = Rule(
     "See 'dmesg | grep microcode'. A virtual machine loads none.",
     blocks=True,
 )
+
+_HIDDEN = "The hypervisor hides which microcode runs"
+_HOSTS_CHOICE = "Only the host can load microcode, so pin it there."
 
 
 def _meets(revision: int, pin: Revision) -> bool:
@@ -64,6 +67,9 @@ class Microcode(Area[MicrocodeSection]):
     def _loading(context: Context, pin: MicrocodePin, state: PinnedMicrocode) -> MicrocodeLoading:
         """What the boot must do for the pin, if anything."""
         running, bios = [int(revision, 16) for revision in context.facts["cpu"]["microcode"]], state["bios_revision"]
+        if any(is_made_up(revision, context.facts["cpu"]["family"]) for revision in running):
+            context.warnings.append(f"{_HIDDEN}, so {PREFIX}microcode cannot be checked. {_HOSTS_CHOICE}")
+            return {}
         holds, update = bool(running) and all(_meets(revision, pin) for revision in running), state["update"]
         booted = context.booted_sections.get("microcode", {})
         if not pin["is_minimum"] and bios is not None and pin["revision"] < bios:
@@ -105,6 +111,11 @@ class Microcode(Area[MicrocodeSection]):
                 return
             cpus.setdefault(int(revision, 16), set()).add(cpu)
         found = ", ".join(f"{revision:#x} on CPUs {cpulist.render(cpus[revision])}" for revision in sorted(cpus))
+        family = hardware.read_cpu(live.host)["family"]
+        if any(is_made_up(revision, family) for revision in cpus):
+            unknowable = _REVISION._replace(blocks=False, is_unknowable=True)
+            yield unknowable.unknown(_HIDDEN, _wanted(section), found, _HOSTS_CHOICE)
+            return
         is_newer = max(cpus) > section["revision"] and not section["is_minimum"]
         rule = _REVISION._replace(hint=f"{_ROLLBACK} a pin below it.") if is_newer else _REVISION
         yield rule.judged(all(_meets(each, section) for each in cpus), _wanted(section), found)

@@ -21,9 +21,9 @@ def read_standing(host: Host) -> Compliance:
     generation, leftovers = store.running_generation(host), removal.leftovers(host)
     if not generation or not generation["sections"]:
         return {"checks": [], "faults": [], "leftovers": leftovers}
-    outcome = verify.outcome(verify.verify(host, generation))
-    pending = [check["id"] for check in outcome["checks"] if check["status"] == checks.PENDING_REBOOT]
-    faults = outcome["faults"] + [f"{check_id} awaits an empty node" for check_id in pending]
+    results = verify.verify(host, generation)
+    faults = [verify.fault(check) for check in results if check.is_fault]
+    faults += [f"{check.id} awaits an empty node" for check in results if check.status == checks.PENDING_REBOOT]
     try:
         found = survey(host, generation)
         # A generation that is staged beside it harms nothing.
@@ -31,4 +31,4 @@ def read_standing(host: Host) -> Compliance:
         faults += ["it is not yet the default"] if found["awaits_promotion"] else []
     except TuningError as error:
         faults.append(str(error))
-    return {"checks": outcome["checks"], "faults": faults, "leftovers": leftovers}
+    return {"checks": [check.record() for check in results], "faults": faults, "leftovers": leftovers}

@@ -35,6 +35,8 @@ class Rule(NamedTuple):
     hint: str = REAPPLY
     # Whether a failure at boot closes the node to jobs.
     blocks: bool = False
+    # Whether nothing on the node could make the answer known, so that a drain or a reboot would be in vain.
+    is_unknowable: bool = False
 
     def result(self, status: str, wanted: object, found: object, hint: str = "") -> "Check":
         return Check(self, status, str(wanted), str(found), hint or ("" if status == PASS else self.hint))
@@ -79,6 +81,10 @@ class Check(NamedTuple):
     @property
     def sentence(self) -> str:
         return self.rule.right if self.status == PASS else self.rule.wrong
+
+    @property
+    def is_fault(self) -> bool:
+        return self.status == FAIL or (self.status == UNKNOWN and not self.rule.is_unknowable)
 
     def record(self) -> CheckRecord:
         return CheckRecord(id=self.id, status=self.status, wanted=self.wanted, found=self.found, hint=self.hint)

@@ -15,20 +15,15 @@ from ...values.pins import MicrocodePin
 from ...values.signatures import Cpu
 from ..packages import locks
 from ..packages.registry import find_manager
-from . import microcode_files
+from . import microcode_files, microcode_folders
 
 LATE_LOADER = "microcode.service"
-_DIRECTORIES = {
-    signatures.INTEL: (
-        "/lib/firmware/intel-ucode",
-        "/usr/share/microcode_ctl/ucode_with_caveats/intel/intel-ucode",
-    ),
-    signatures.AMD: ("/lib/firmware/amd-ucode",),
-}
 # Intel's whole collection in one file is a quarter of this.
 _LARGEST_FILE = 128 << 20
 # As Linux 6.7 and 6.2 say it, for Intel and AMD.
 _BIOS_REVISION = r"microcode: (?:Updated early from: |updated early: |microcode updated early: )(0x[0-9a-f]+)"
+
+_HYPER_V, _KVM_ON_AMD, _FAMILY_OF_THAT_REVISION = 0xFFFFFFFF, 0x1000065, 0x10
 
 
 class Update(Record):
@@ -54,11 +49,18 @@ def pin_for(pins: Sequence[MicrocodePin], cpu: Cpu) -> Optional[MicrocodePin]:
     return next((pin for pin in pins if pin["signature"] == str(signatures.of(cpu))), None)
 
 
+def is_made_up(revision: int, family: Optional[int]) -> bool:
+    """What a hypervisor shows in place of its host's revision."""
+    return revision == _HYPER_V or (revision == _KVM_ON_AMD and family != _FAMILY_OF_THAT_REVISION)
+
+
 def _files(host: Host, path: str, signature: str) -> List[str]:
-    """A directory has other files too. Intel names each by its signature; Debian adds .initramfs to some."""
+    """A directory has other files too. Intel names each by its signature; some end in .initramfs or .early."""
     if not os.path.isdir(host.path(path)):
         return [path]
-    names = [name for name in host.names(path) if re.fullmatch(rf"{signature}(\.initramfs)?|.*\.bin(\.xz)?", name)]
+    names = [
+        name for name in host.names(path) if re.fullmatch(rf"{signature}(\.initramfs|\.early)?|.*\.bin(\.xz)?", name)
+    ]
     return [f"{path}/{name}" for name in names]
 
 
@@ -101,8 +103,7 @@ def read_pinned_microcode(host: Host, pin: MicrocodePin) -> PinnedMicrocode:
     cpu, manager = hardware.read_cpu(host), find_manager(host)
     vendor, flags = cpu["vendor"] or "", host.read(f"{CPU}/cpu0/microcode/processor_flags")
     platform = int(flags, 16) if flags else None
-    directories = [path for path in _DIRECTORIES.get(vendor, ()) if host.exists(path)]
-    installed = read_updates(host, directories, pin["signature"], platform)
+    installed = read_updates(host, microcode_folders.installed(host, vendor), pin["signature"], platform)
     packages = locks.microcode_packages(manager, vendor) if manager and not pin["is_minimum"] else []
     return {
         **choose(installed, pin),
