@@ -84,7 +84,8 @@ def _verified(manager: Manager, path: str, source: Source) -> str:
 
 
 def _require_free_way(manager: Manager, requests: Sequence[str], release: str) -> None:
-    version = "=" if manager.suffix == ".deb" else "=|-[0-9]"
+    # The 64k of kernel-64k is no version.
+    version = "=" if manager.suffix == ".deb" else r"=|-[0-9]+\b"
     names = [manager.name_in(each) if each.startswith("/") else re.split(version, each)[0] for each in requests]
     for name in filter(is_userland, names):
         raise TuningError(f"{name} would change the jobs' userland; leave it out of {PREFIX}kernel")

@@ -1,18 +1,13 @@
 ---
-- name: Install numactl
-  ansible.builtin.package:
-    name: numactl
-  # Ubuntu would otherwise restart daemons under running jobs.
-  environment:
-    NEEDRESTART_SUSPEND: "1"
-  register: _node_tuning_numactl
-  when: _node_tuning.plan.needs_numactl and not _node_tuning.facts.installed.has_numactl
-
-- name: Install dnf's version locks
-  ansible.builtin.dnf:
-    name: "{{ _node_tuning.facts.pins.missing_lock_tool }}"
-    use_backend: dnf4
-  when: _node_tuning.facts.pins.missing_lock_tool | default(none) is not none
+- name: Install numactl and the package manager's version locks, where they are needed
+  hpc.node_tuning.node_packages:
+    names: "{{ _node_tuning_missing_tools | select }}"
+  vars:
+    _node_tuning_missing_tools:
+      - "{{ 'numactl' if _node_tuning.plan.needs_numactl and not _node_tuning.facts.installed.has_numactl else '' }}"
+      - "{{ _node_tuning.facts.pins.missing_lock_tool | default('', true) }}"
+  register: _node_tuning_tools
+  when: _node_tuning_missing_tools | select | length > 0
 
 - name: Install the program and the boot units
   ansible.builtin.import_tasks: program.yml
@@ -37,4 +32,4 @@
 - name: Require the installation to have reached the node
   ansible.builtin.fail:
     msg: the node was unreachable while its boot units were installed
-  when: _node_tuning_numactl is unreachable or _node_tuning_unit_files is unreachable or _node_tuning_enabled is unreachable
+  when: _node_tuning_tools is unreachable or _node_tuning_unit_files is unreachable or _node_tuning_enabled is unreachable

@@ -1,6 +1,6 @@
-"""Add packages from the node's repositories, without changing anything that running jobs or the next boot use."""
+"""Add packages from the node's repositories. What a policy names may change nothing that jobs or the next boot use."""
 
-from typing import Sequence
+from typing import List, Sequence
 
 from ...common import TuningError
 from ...host import kernel_files
@@ -33,12 +33,21 @@ def _add(changes: Changes, manager: Manager, requests: Sequence[str]) -> None:
         )
 
 
+def _absent(host: Host, names: Sequence[str]) -> List[str]:
+    return sorted(set(names) - {package.name for package in _manager(host).installed(names)}) if names else []
+
+
 def install(changes: Changes, names: Sequence[str]) -> None:
-    if names:
-        manager = _manager(changes.host)
-        absent = sorted(set(names) - {package.name for package in manager.installed(names)})
-        if absent:
-            _add(changes, manager, absent)
+    absent = _absent(changes.host, names)
+    if absent:
+        _add(changes, _manager(changes.host), absent)
+
+
+def install_tools(changes: Changes, names: Sequence[str]) -> None:
+    """The collection's own needs. Each wants its library at the very same version, so that may be updated with it."""
+    absent = _absent(changes.host, names)
+    if absent:
+        changes.run(_manager(changes.host).ordinary_install_command(absent), is_patient=True)
 
 
 def install_headers(changes: Changes, release: str) -> None:

@@ -15,7 +15,7 @@ class Apt(Manager):
     def is_present(self) -> bool:
         """Debian can have dnf installed, and EL can have dpkg."""
         has_kernels = any(name.startswith("linux-image-") for name in self.host.names("/var/lib/dpkg/info"))
-        has_rival = self.host.which("dnf") or self.host.which("zypper")
+        has_rival = any(map(self.host.which, ("dnf", "dnf5", "zypper")))
         return self.host.which("apt-get") is not None and (has_kernels or not has_rival)
 
     def _query(self, *patterns: str) -> List[List[str]]:
@@ -44,7 +44,8 @@ class Apt(Manager):
     def install_command(self, requests: Sequence[str], repository: Optional[str]) -> List[str]:
         if repository:
             raise TuningError("apt takes no repository from the pin; list its .deb files, or add it to apt's sources")
-        return ["apt-get", "--yes", "--no-install-recommends", "--option=Dpkg::Use-Pty=0", "install", *requests]
+        options = ["--no-install-recommends", "--option=Dpkg::Use-Pty=0", "--option=DPkg::Lock::Timeout=60"]
+        return ["apt-get", "--yes", *options, "install", *requests]
 
     def displaced(self, command: Sequence[str]) -> List[Package]:
         text = self.host.run_checked([command[0], "--simulate", *command[1:]], is_patient=True)

@@ -85,6 +85,10 @@ class Manager(abc.ABC):
     def in_the_way(self, locks: Sequence[str], names: Sequence[str], release: str) -> List[str]:
         """Which of these locks, or what else of the site's, would hide a release of these packages."""
 
+    def ordinary_install_command(self, names: Sequence[str]) -> List[str]:
+        """It checks signatures as the site has set the node up to."""
+        return self.install_command(names, None)
+
     def missing_lock_tool(self) -> Optional[str]:
         """A package without which there are no locks."""
         return None

@@ -4,11 +4,12 @@ from typing import Optional, Tuple, Type
 
 from ...host.tree import Host
 from .apt import Apt
-from .dnf import Dnf
+from .dnf4 import Dnf4
+from .dnf5 import Dnf5
 from .manager import Manager
 from .zypper import Zypper
 
-MANAGERS: Tuple[Type[Manager], ...] = (Apt, Dnf, Zypper)
+MANAGERS: Tuple[Type[Manager], ...] = (Apt, Dnf5, Dnf4, Zypper)
 
 
 def find_manager(host: Host) -> Optional[Manager]:
