@@ -2,14 +2,23 @@
 
 import abc
 import contextlib
+import re
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.module_utils.ansible_release import __version__ as ansible_version
 from ansible.plugins.action import ActionBase, normal
 
 from ..module_utils.common import Json, TuningError
 from . import documents, report
 from .site_variables import read_report_dir
+
+# How Ansible's own code stops on a Python that is too old for it, or where it finds none: EL8's is not on the PATH.
+_UNFIT_PYTHON = re.compile(
+    r"future feature annotations|/ansible/module_utils/.*\n.*\n.*\nSyntaxError"
+    r"|python[0-9.]*: (?:not found|No such file)"
+)
+_LAST_FOR_PYTHON_3_6 = "2.16"
 
 
 def is_in_rollout(task_vars: Json) -> bool:
@@ -21,6 +30,17 @@ class FailsWhenUnreachable(ActionBase):
 
     def attempt(self, tmp: Any, task_vars: Json) -> Json:
         return dict(super().run(tmp, task_vars))
+
+    def _execute_module(self, *arguments: Any, **options: Any) -> Json:
+        result: Json = super()._execute_module(*arguments, **options)
+        is_unfit = _UNFIT_PYTHON.search(f"{result.get('module_stdout')} {result.get('module_stderr')}")
+        if is_unfit and not ansible_version.startswith(f"{_LAST_FOR_PYTHON_3_6}."):
+            result["msg"] = (
+                f"The node has no Python that ansible-core {ansible_version} can run on. Use ansible-core "
+                f"{_LAST_FOR_PYTHON_3_6}, which runs on the Python 3.6 of EL8 and SLES 15, or install a later Python "
+                "on the node, such as the package python3.12. If it has one, name it in ansible_python_interpreter."
+            )
+        return result
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
         try:
