@@ -83,7 +83,7 @@ class Guest:
         """Boot, making the disk if there is none, and wait for the end of the boot."""
         self._node_memory_mib, self._stepping = node_memory_mib, stepping
         self.power_on()
-        self._wait_for_boot()
+        self.wait_for_boot()
 
     def power_on(self) -> None:
         if not self._port_file.exists():
@@ -120,10 +120,10 @@ class Guest:
         """Whether the guest that was last destroyed met the emulator's fault."""
         return self._last_console.exists() and _STALL in self._last_console.read_bytes()
 
-    def reboot(self) -> None:
+    def reboot(self, command: str = "systemctl reboot") -> None:
         before = self.boot_id()
-        self.ssh("sudo systemctl reboot")
-        self._wait_for_boot(other_than=before)
+        self.ssh("sudo sh", command)
+        self.wait_for_boot(other_than=before)
 
     def boot_id(self) -> str:
         return self.ssh("cat /proc/sys/kernel/random/boot_id").stdout.strip()
@@ -203,7 +203,7 @@ class Guest:
         options += [("-numa", "dist,src=0,dst=1,val=21"), *self._more_options]
         return [self.EMULATOR, "-nodefaults", *(word for option in options for word in option)]
 
-    def _wait_for_boot(self, other_than: str = "") -> None:
+    def wait_for_boot(self, other_than: str = "") -> None:
         deadline, read_from = time.monotonic() + BOOT_TIMEOUT_S, self.console.stat().st_size
         while time.monotonic() < deadline and self.pid() is not None:
             if _STALL in self.console.read_bytes()[read_from:]:

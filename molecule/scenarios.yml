@@ -9,6 +9,9 @@ make_test: {measured_minutes: 26}
 # What building each of the other images adds.
 images:
   bls: {estimated_minutes: 3}
+  secure: {estimated_minutes: 4}
+  sdboot: {estimated_minutes: 2}
+  debian11: {estimated_minutes: 2}
   slurm26: {estimated_minutes: 3}
   jobs: {estimated_minutes: 3}
   engines: {estimated_minutes: 1}
@@ -51,6 +54,21 @@ scenarios:
   recovery:
     measured_minutes: 14
     watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
+  secure_boot:
+    estimated_minutes: 20
+    images: [secure]
+    watches: [plugins/*selinux*, plugins/*denials*, plugins/*/boot/*, playbooks/accept.yml, lab/*secure*]
+  watchdog:
+    estimated_minutes: 15
+    watches: [plugins/*trial*, plugins/*watchdog*, plugins/*/redfish/*, roles/boot/*]
+  systemd_boot:
+    estimated_minutes: 12
+    images: [sdboot]
+    watches: [plugins/*systemd_boot*, plugins/*/boot/menu.py, lab/*sdboot*]
+  debian11:
+    estimated_minutes: 6
+    images: [debian11]
+    watches: [plugins/*/systemd/*, plugins/*cgroup*, plugins/*slices*, lab/*debian11*]
   slurm26:
     measured_minutes: 8
     images: [slurm26]

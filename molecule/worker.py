@@ -15,6 +15,7 @@ DEMO_POLICY = {
     name.removeprefix("node_tuning_"): value
     for name, value in yaml.safe_load((PROJECT / "inventories/lab/group_vars/lab.yml").read_text()).items()
 }
+LOW_NOISE = {**DEMO_POLICY, "profile": "low_noise"}
 KERNEL_THREAD, BOUND_TO_A_CPU = 0x00200000, 0x04000000
 _FILES = "find {} -xdev \\( -type f -printf '%p %m %s %T@\\n' \\) -o -printf '%p %m %l\\n' | sort"
 # All that any profile touches, as the kernel and the disk show it.
@@ -105,7 +106,7 @@ class Worker:
         return result.rc, not_passing(result.stdout)
 
     def boots(self):
-        return len(json.loads(self.out("journalctl --list-boots --output=json")))
+        return len(self.out("journalctl --field=_BOOT_ID").split())
 
     def module_executions(self):
         """Ever, on this guest: each module logs its own start."""
@@ -152,14 +153,18 @@ class Worker:
     def assert_untuned(self):
         assert self.out(_STATE).splitlines() == (self.scratch / "untuned").read_text().splitlines()
 
+    def assert_low_noise(self, jobs=()):
+        """jobs are the names of the test's own processes."""
+        assert (self.pid1_allowed()[0], self.job_allowed()[0]) == ({0, 1}, numbers("2-7"))
+        assert self.threads_allowed_on(numbers("2-7")) == (list(jobs), [])
+        assert self.out("cat /sys/devices/system/cpu/nohz_full") == "2-7"
+        assert self.verify() == (0, {})
+
     def assert_partitioned(self, jobs=()):
-        """All that the demo's policy promises. jobs are the names of the test's own processes."""
+        """All that the demo's policy promises."""
         nodes = self.numa_nodes()
         assert [cpus for cpus, _ in nodes.values()] == [{0, 1}, {2, 3}, {4, 5, 6, 7}, set()]
         total = sum(size for _, size in nodes.values())
         assert 0.08 < (nodes[0][1] + nodes[3][1]) / total < 0.16
-        assert self.pid1_allowed() == ({0, 1}, {0, 3})
-        assert self.job_allowed() == (numbers("2-7"), {1, 2})
-        assert self.threads_allowed_on(numbers("2-7")) == (list(jobs), [])
-        assert self.out("cat /sys/devices/system/cpu/nohz_full") == "2-7"
-        assert self.verify() == (0, {})
+        assert (self.pid1_allowed()[1], self.job_allowed()[1]) == ({0, 3}, {1, 2})
+        self.assert_low_noise(jobs)

@@ -50,7 +50,10 @@ def test_a_kernel_that_panics_leaves_the_guest_on_the_old_one(worker, releases):
     package = f"{REPOSITORY}/kernel-core-{PANICKING}.x86_64.rpm"
     source = {"url": f"file://{package}", "sha256": worker.out(f"sha256sum {package}").split()[0]}
     policy = pinned(PANICKING, packages=[source])
+    assert worker.out("test -d /sys/firmware/efi && grep -lr blscfg /boot/efi") == "/boot/efi/EFI/centos/grub.cfg"
+    efi_partition = worker.files("/boot/efi")
     output = worker.play(**policy, succeeds=False)
+    assert worker.files("/boot/efi") == efi_partition, "the leftover folder is not what boots"
     assert f"with kernel {PANICKING} did not come up, and the node returned to generation base" in output
     assert "Kernel panic" in worker.guest.console.read_text(errors="replace")
     assert worker.out("grub-editenv list | grep saved_entry").endswith(PANICKING), "the site's default is the bad one"
