@@ -33,6 +33,10 @@ def early_initrds(node):
     return [name for name in node.names("/boot") if name.endswith(".cpio")]
 
 
+def initrds_with_tables(node):
+    return [name for name in early_initrds(node) if b"SRAT" in node.read_bytes(f"/boot/{name}")]
+
+
 def test_staging_arms_nothing(node):
     generation, _ = stage(node, PARTITIONED)
     assert early_initrds(node) == [f"node-tuning-{generation['id']}.cpio"]
@@ -177,7 +181,7 @@ def test_stale_tables_are_named_withdrawn_and_replaced(partitioned):
     check = checks(partitioned)["virtual_numa.tables"]
     assert check.status == "fail"
     assert "stale SRAT: the RAM was 32" in check.found
-    assert (early_initrds(partitioned), partitioned.cpus_of("systemd")) == ([], "0-7")
+    assert (initrds_with_tables(partitioned), partitioned.cpus_of("systemd")) == ([], "0-7")
     assert "stale" in plan(partitioned, PARTITIONED)["blockers"][0]
     partitioned.reboot()
     assert len(partitioned.nodes) == 2
@@ -190,8 +194,15 @@ def test_staging_never_brings_back_withdrawn_tables_for_the_fallback(partitioned
     partitioned.reboot()
     partitioned.reboot()
     generation, _ = stage(partitioned, PARTITIONED)
-    assert early_initrds(partitioned) == [f"node-tuning-{generation['id']}.cpio"]
-    assert partitioned.grub.boot().initrds == ["/boot/initrd.img-6.12.0-lab"]
+    assert initrds_with_tables(partitioned) == [f"node-tuning-{generation['id']}.cpio"]
+    partitioned.reboot()
+    assert len(partitioned.nodes) == 2
+
+
+def test_stale_tables_are_withdrawn_even_where_the_boot_path_is_unclear(partitioned):
+    partitioned.grub.config.unlink()
+    lifecycle.withdraw_tables(Changes(partitioned), store.running_generation(partitioned))
+    assert initrds_with_tables(partitioned) == []
 
 
 def test_an_untried_kernel_is_no_way_back(low_noise):

@@ -249,7 +249,6 @@ def test_an_entry_never_names_an_early_initrd_that_is_gone(debian):
     assert next_boot(debian) == (generation, FIRST)
 
 
-@pytest.mark.xfail(strict=True, reason="withdraw_tables deletes the early initrd that the entry names")
 def test_the_node_boots_after_its_stale_tables_were_withdrawn(debian):
     generation = tune(debian, PARTITIONED)
     lifecycle.withdraw_tables(Changes(debian), generation)

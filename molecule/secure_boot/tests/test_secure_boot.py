@@ -19,7 +19,7 @@ def test_the_guest_is_locked_down(worker):
     assert "[integrity]" in worker.out("cat /sys/kernel/security/lockdown")
     assert worker.out("getenforce") == "Enforcing"
     assert worker.out("findmnt -no FSTYPE /boot; findmnt -no FSTYPE /boot/efi").split() == ["ext4", "vfat"]
-    assert worker.out("seinfo | sed -n 's/.*Dontaudit: *//p'") == "0"
+    assert worker.run("grep -q 'denied.*noatsecure' /var/log/audit/audit.log").rc == 0, "dontaudit rules are off"
     (worker.scratch / "boot-files").write_text(worker.out(BOOT_FILES))
 
 

@@ -234,14 +234,14 @@ def keep_rescue_boot_untuned(changes: Changes) -> None:
 
 
 def withdraw_tables(changes: Changes, generation: Generation) -> None:
-    """Pinned microcode stays."""
-    path = menu.early_initrd_path(find_loader(changes.host), generation["id"])
+    """Pinned microcode stays, and so does the file, without which systemd-boot would not start the entry."""
+    path = f"/boot/{menu.early_initrd(generation['id'])}"
+    # After a change of hardware it may be unclear how the node boots, and under GRUB that does not matter here.
+    if not changes.host.exists(path):
+        path = menu.early_initrd_path(find_loader(changes.host), generation["id"])
     tables = acpi_tables(generation["sections"])
     rest = {name: data for name, data in early_files(generation["sections"]).items() if name not in tables}
-    if rest:
-        changes.write_file(path, cpio.archive(rest))
-    else:
-        changes.remove_file(path)
+    changes.write_file(path, cpio.archive(rest))
 
 
 def boot_untuned(changes: Changes) -> None:

@@ -13,7 +13,7 @@ class Entry(NamedTuple):
 
     generation: str
     arguments: List[str]
-    # A file name in the loader's initrd_directory. The entry still boots if the file is gone.
+    # A file name in the loader's initrd_directory. GRUB boots the entry even if the file is gone.
     early_initrd: Optional[str]
     # The kernel's release, where it is not to follow the site's default.
     kernel: Optional[str] = None
