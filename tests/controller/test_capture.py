@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,6 +73,13 @@ def test_with_any_kernel_pin(el, tmp_path):
     install_kernel(el, NEWER, modules=["lustre"])
     pins = [FIRST, OLDER, "newest", *({"release": NEWER, "required_modules": [name]} for name in ("lustre", "gpfs"))]
     require_same_plans(el, tmp_path, *(only(kernel=pin, reboot=True) for pin in pins))
+
+
+def test_the_free_space_in_boot_is_the_nodes_and_not_the_controllers(el, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "statvfs", lambda path: SimpleNamespace(f_bavail=1, f_frsize=1))
+        path = take(el, tmp_path)
+    assert "remove an old kernel" in " ".join(plan_from(path, only(kernel=NEWER))["blockers"])
 
 
 def test_with_a_microcode_pin_and_of_the_kernels_log_only_that(node, tmp_path):

@@ -69,8 +69,11 @@ def size(host: Host, path: Optional[str]) -> int:
 
 
 def free_in(host: Host, directory: str) -> int:
-    usage = os.statvfs(host.path(directory))
-    return usage.f_bavail * usage.f_frsize
+    def free() -> int:
+        usage = os.statvfs(host.path(directory))
+        return usage.f_bavail * usage.f_frsize
+
+    return host.ask(f"the free space in {directory}", free)
 
 
 def free_in_boot(host: Host) -> int:
