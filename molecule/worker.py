@@ -153,6 +153,14 @@ class Worker:
     def assert_untuned(self):
         assert self.out(_STATE).splitlines() == (self.scratch / "untuned").read_text().splitlines()
 
+    def assert_capture_gives_the_live_plan(self, policy):
+        self.play(playbook="playbooks/plan.yml", **policy)
+        live = self.report()
+        assert "may differ" not in self.play(playbook="playbooks/capture.yml")
+        self.play(playbook="playbooks/plan.yml", root=str(self.scratch / "reports/captures/worker.tar.gz"), **policy)
+        assert (live["facts"]["is_capture"], self.report()["facts"]["is_capture"]) == (False, True)
+        assert self.report()["plan"] == live["plan"]
+
     def assert_low_noise(self, jobs=()):
         """jobs are the names of the test's own processes."""
         assert (self.pid1_allowed()[0], self.job_allowed()[0]) == ({0, 1}, numbers("2-7"))

@@ -3,6 +3,10 @@ from worker import DEMO_POLICY
 DISK = "/boot /etc /usr /var/lib /opt /srv"
 
 
+def test_a_capture_gives_the_live_plan(worker):
+    worker.assert_capture_gives_the_live_plan(DEMO_POLICY)
+
+
 def test_check_mode_leaves_the_disk_as_it_was(worker):
     before = worker.files(DISK)
     output = worker.play("--check", "--diff", **DEMO_POLICY)

@@ -36,6 +36,10 @@ def test_a_second_run_changes_nothing(worker):
     assert 0 < executions <= 4
 
 
+def test_a_capture_gives_the_live_plan(worker):
+    worker.assert_capture_gives_the_live_plan(DEMO_POLICY)
+
+
 def test_unpinned_job_threads_spread_over_the_job_cpus(worker):
     cpus = numbers(worker.out(BUSY_THREADS))
     assert len(cpus) == 4
