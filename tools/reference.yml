@@ -32,8 +32,9 @@ topics:
       housekeeping_cores:
         description: >-
           How many whole cores of the machine the system keeps, or C(auto). They are taken from the sockets in turn,
-          starting with the boot CPU's core. C(auto) is one core on each socket, and more if the interrupts need them.
-          It skips a further socket that has only one core.
+          starting with the boot CPU's core. C(auto) takes the cores that the firmware or the site's kernel arguments
+          have set aside. Otherwise it is one core on each socket that has four or more and a NUMA node of its own, and
+          more if the interrupts need them.
         roles: [slices, cpu_isolation, virtual_numa]
       housekeeping_cpus:
         description: >-
@@ -45,7 +46,7 @@ topics:
         description: >-
           The memory that the system keeps, as a size such as C(8G), or a share such as C(10%) of the memory of the
           CPUs' own NUMA nodes. It must come to at least 512M and at most half. The default is 2%, or 10% with virtual
-          NUMA, brought within those limits.
+          NUMA, brought within those limits. With a profile or virtual NUMA, the default stops at about 32G.
         roles: [slices, hugepages, virtual_numa]
         type: str
       slices:
@@ -62,7 +63,7 @@ topics:
       virtual_numa:
         description: >-
           How the system gets NUMA nodes of its own. C(fake) uses the C(numa=fake) kernel argument, and C(acpi) a
-          rewritten SRAT and SLIT.
+          rewritten SRAT and SLIT. Left unset, C(partitioned) takes the best method that the node allows.
         roles: [virtual_numa]
 
   Quiet job CPUs:
@@ -97,8 +98,8 @@ topics:
           A list of pools, one for each page size, such as C({size: 2M, count: 512}). A pool has a C(size), and an
           amount, an C(overcommit) or both. The amount is one of C(count) (pages for the machine), C(share) (a size, or
           a percentage of the jobs' memory) and C(per_node) (a mapping of physical node numbers to counts).
-          C(overcommit) limits the pages taken on demand, as a count, a size or a percentage of the jobs' memory. The
-          profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here replaces it.
+          C(overcommit) limits the pages taken on demand, as a count, a size or a percentage of what the pools leave.
+          The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here replaces it.
         type: list of dict
       hugetlbfs_mounts:
         description: >-

@@ -128,7 +128,7 @@ def test_real_tables_are_split_with_nothing_lost(name, system_mib, tmp_path):
 
 @needs_data
 def test_a_node_of_128_mib_is_too_small_to_split():
-    with pytest.raises(TuningError, match="node 0 has 128 MiB of fixed RAM"):
+    with pytest.raises(TuningError, match="node 0 has 128 MiB of RAM"):
         split.split(firmware("qemu-arm64-memhp", "SRAT"), None, {0: 64 * MIB}, {0}, [])
 
 
@@ -142,8 +142,8 @@ def test_hot_pluggable_and_non_volatile_ranges_pass_through(tmp_path):
 
 
 @needs_data
-def test_hot_pluggable_and_non_volatile_ranges_are_never_the_systems():
-    with pytest.raises(TuningError, match="node 1 has 128 MiB of fixed RAM"):
+def test_absent_and_non_volatile_ranges_are_never_the_systems():
+    with pytest.raises(TuningError, match="node 1 has 128 MiB of RAM"):
         split.split(firmware("qemu-arm64-memhp", "SRAT"), None, {1: 512 * MIB}, set(), [])
 
 

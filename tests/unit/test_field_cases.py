@@ -160,7 +160,7 @@ def test_20_eight_fake_nodes_count_each_cpu_once_and_no_profile_makes_any(tmp_pa
 
     # As after numa=fake=4U.
     machine.set_nodes([(machine.sockets[part // 4], 4 * KIB_PER_GIB, part * 4 * GIB) for part in range(8)])
-    planned = plan_for(machine, profile="low_noise", scheduler="htcondor")
+    planned = plan_for(machine, profile="low_noise", housekeeping_cores=2, scheduler="htcondor")
     assert (planned["housekeeping_cpus"], planned["job_cpus"]) == ("0-1,4-5", "2-3,6-7")
     assert planned["scheduler"]["lines"][0]["line"] == "NUM_CPUS = 4"
     assert planned["system_memory_kib"] + planned["job_memory_kib"] == 32 * KIB_PER_GIB

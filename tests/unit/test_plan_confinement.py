@@ -11,7 +11,7 @@ def blockers(machine, **variables):
 
 def test_without_virtual_numa_only_cpus_are_confined(machine):
     confinement = sections_of(plan_for(machine, profile="low_noise"))["slices"]["at_boot"]
-    assert (confinement["job_cpus"], confinement["splits_memory"]) == ("2-3,6-7", False)
+    assert (confinement["job_cpus"], confinement["splits_memory"]) == ("2-7", False)
 
 
 def test_a_node_with_no_scheduler_needs_an_explicit_none(machine):

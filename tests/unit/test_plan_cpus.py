@@ -10,14 +10,14 @@ def add_interrupts(machine, count, name="eth0"):
     machine.write("proc/interrupts", "\n".join(f"{number}: 0 PCI-MSI {name}" for number in range(count)))
 
 
-def test_low_noise_keeps_a_core_on_each_socket_and_quiets_the_rest(machine):
-    plan = plan_for(machine, profile="low_noise")
-    assert (plan["housekeeping_cpus"], plan["job_cpus"]) == ("0-1,4-5", "2-3,6-7")
+def test_low_noise_keeps_a_core_on_each_socket_and_quiets_the_rest(tmp_path):
+    plan = plan_for(Machine(tmp_path, cores=4), profile="low_noise")
+    assert (plan["housekeeping_cpus"], plan["job_cpus"]) == ("0-1,8-9", "2-7,10-15")
     assert plan["kernel_args"] == [
-        "nohz_full=2-3,6-7",
-        "rcu_nocbs=2-3,6-7",
-        "irqaffinity=0-1,4-5",
-        "isolcpus=managed_irq,2-3,6-7",
+        "nohz_full=2-7,10-15",
+        "rcu_nocbs=2-7,10-15",
+        "irqaffinity=0-1,8-9",
+        "isolcpus=managed_irq,2-7,10-15",
         "skew_tick=1",
         "tsc=nowatchdog",
     ]

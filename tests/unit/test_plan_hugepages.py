@@ -5,6 +5,7 @@ import re
 import pytest
 
 from .machine import GIB, Machine
+from .odd_machines import add_pci_device
 from .planned import KIB_PER_GIB, facts_of, plan_for, plan_from, pool_counts, refusal_for, sections_of
 
 FOUR_GIGANTIC = [{"size": "1G", "count": 4}]
@@ -48,7 +49,7 @@ def test_only_a_kernel_that_knows_the_syntax_is_given_nodes(machine, release, co
 
 
 def test_after_a_split_the_arguments_name_the_job_nodes_and_the_plan_the_physical_ones(machine):
-    plan = plan_for(machine, profile="partitioned", hugepages=FOUR_GIGANTIC)
+    plan = plan_for(machine, profile="partitioned", housekeeping_cores=2, hugepages=FOUR_GIGANTIC)
     assert plan["kernel_args"][-2:] == ["hugepagesz=1G", "hugepages=1:2,3:2"]
     assert pool_counts(plan, KIB_PER_GIB) == {0: 2, 1: 2}
 
@@ -56,6 +57,7 @@ def test_after_a_split_the_arguments_name_the_job_nodes_and_the_plan_the_physica
 def test_gpu_nodes_get_no_pages(tmp_path):
     machine = Machine(tmp_path, sockets=4, cores=1)
     machine.set_nodes([(cpus, 16 * KIB_PER_GIB, 0) for cpus in machine.sockets + [[]] * 32])
+    add_pci_device(machine, "0x10de", "0x2342")
     plan = plan_for(machine, hugepages=FOUR_GIGANTIC)
     assert plan["kernel_args"] == ["hugepagesz=1G", "hugepages=0:1,1:1,2:1,3:1"]
     assert refusal_for(machine, hugepages=[{"size": "2M", "per_node": {4: 1}}]).endswith("use nodes 0-3")

@@ -85,7 +85,9 @@ def test_each_profile_divides_the_cpus_and_the_memory(name, profile):
     assert bool(plan["reboot_reasons"]) == bool(housekeeping)
     assert f"jobs get:   CPUs {jobs} and" in summary(plan)
 
-    least = {"none": 0, "partitioned": home_kib(name) // 10}.get(profile, max(home_kib(name) // 50, 512 << 10))
+    least = {"none": 0, "partitioned": min(home_kib(name) // 10, 32 << 20)}.get(
+        profile, max(home_kib(name) // 50, 512 << 10)
+    )
     rounding = len(LAYOUTS[name][1]) * (128 << 10) if profile == "partitioned" else 0
     assert least <= plan["system_memory_kib"] <= least + rounding
     assert plan["system_memory_kib"] + plan["job_memory_kib"] == home_kib(name)
@@ -101,7 +103,7 @@ def test_pools_go_only_to_the_cpus_own_memory(name):
 @every_machine
 def test_only_the_cpus_own_memory_is_split(name):
     nodes = sections_of(plan_from(captured(name), profile="partitioned"))["virtual_numa"]["nodes"]
-    assert [node["physical"] for node in nodes if node["is_system"]] == LAYOUTS[name][1]
+    assert [node["physical"] for node in nodes if node["is_system"] and node["memory_kib"]] == LAYOUTS[name][1]
 
 
 @pytest.mark.parametrize(

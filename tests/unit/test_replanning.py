@@ -68,7 +68,7 @@ def test_a_tuned_node_gets_the_same_plan_and_no_reboot(shape, policy, cgroup_ver
 @pytest.mark.parametrize("profile", ["none", "partitioned"])
 def test_the_next_policy_is_planned_as_if_the_node_were_untuned(machine, before, profile):
     untuned = plan_for(machine, profile=profile)
-    tune(machine, housekeeping_cores=1, **before)
+    tune(machine, housekeeping_cores=3, **before)
     facts = facts_of(machine)
     plan = plan_from(facts, profile=profile)
     assert plan["generation"] == untuned["generation"]
@@ -106,7 +106,7 @@ def test_a_failed_trial_is_repeated_only_on_request(machine):
     facts["state"]["failed_trial"] = {"generation": plan_from(facts, **policy)["generation"]["id"], "reason": "a panic"}
     assert "has failed: a panic" in plan_from(facts, **policy)["blockers"][0]
     assert plan_from(facts, retry_failed_trial=True, **policy)["blockers"] == []
-    assert plan_from(facts, housekeeping_cores=1, **policy)["blockers"] == []
+    assert plan_from(facts, housekeeping_cores=2, **policy)["blockers"] == []
 
 
 def test_a_disabled_node_needs_a_reboot_to_be_tuned_again(machine):

@@ -7,6 +7,7 @@ from plugins.module_utils.drivers.schedulers.slurm_ids import abstract_ids
 from plugins.module_utils.operations.plan_summary import summary
 from plugins.module_utils.values import cpulist
 
+from . import odd_machines
 from .fake_schedulers import FakeCondor, FakeLsf, FakePbs, FakeSlurm
 from .machine import NODE, Machine
 from .node_steps import only, plan
@@ -153,3 +154,20 @@ def test_abstract_ids_follow_hwlocs_tree():
     # The system's virtual node gathers its cores, unless it cuts across a cache.
     assert ids("0,5", one_socket, caches=["0-7"], numa=["0,5", "1-4,6-7"]) == "0-1"
     assert ids("0,5", one_socket, caches=["0-3", "4-7"], numa=["0,5", "1-4,6-7"]) == "0,5"
+
+
+@pytest.mark.parametrize(
+    ("offline", "shape", "lost"),
+    [
+        ([127], "CPUs=64 ThreadsPerCore=1", "64 of the 127 online CPUs, and 63 are lost"),
+        ([1], "CPUs=64 ThreadsPerCore=1", "64 of the 127 online CPUs, and 63 are lost"),
+        ([126, 127], "CPUs=124 CoresPerSocket=31 ThreadsPerCore=2", "124 of the 126 online CPUs, and 2 are lost"),
+    ],
+)
+def test_slurm_is_given_the_even_shape_that_slurmd_finds_and_the_loss_is_counted(tmp_path, offline, shape, lost):
+    machine = Machine(tmp_path, cores=32)
+    assert "are lost" not in summary(plan_for(machine, scheduler="slurm", smt=False))
+    odd_machines.take_offline(machine, offline)
+    planned = plan_for(machine, scheduler="slurm")
+    assert lines(planned)[0].startswith(f"NodeName=NAME {shape} RealMemory=")
+    assert lost in summary(planned)

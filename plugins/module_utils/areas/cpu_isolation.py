@@ -4,10 +4,11 @@ from typing import Dict, Iterator, List, Optional, Set, Tuple
 
 from ..common import PREFIX
 from ..drivers import interrupt_affinity
-from ..host import data_path, tasks
+from ..host import data_path, kernel, tasks
 from ..host.topology import CPU
-from ..planning.confinement import scheduler_names
 from ..planning.context import Context
+from ..planning.isolation_arguments import isolation_arguments
+from ..planning.site_arguments import TICK_KEEPERS, matching
 from ..settings import checks
 from ..settings.claims import Claims
 from ..settings.table import CPU_MASKS
@@ -86,7 +87,7 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
                 "housekeeping_cpus",
                 f"the boot CPU keeps its tick and its interrupts whatever is asked; add {cpulist.render(boot_core)}",
             )
-        arguments = self._arguments(context)
+        arguments = isolation_arguments(context)
         context.own_arguments(_OWNED_ARGUMENTS, arguments, "cpu_isolation")
         section: CpuIsolationSection = {
             "housekeeping_cpus": cpulist.render(housekeeping),
@@ -101,31 +102,6 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
         if context.left_to_site:
             section["left_to_site"] = sorted(context.left_to_site)
         return section
-
-    @staticmethod
-    def _arguments(context: Context) -> List[str]:
-        jobs, arguments = cpulist.render(context.cpus.jobs), []
-        if context.values["nohz_full"]:
-            context.require_kernel_option("NO_HZ_FULL", "nohz_full", f"set {PREFIX}nohz_full=false")
-            arguments += [f"nohz_full={jobs}", f"rcu_nocbs={jobs}"]
-        arguments.append(f"irqaffinity={cpulist.render(context.cpus.housekeeping)}")
-        flags = []
-        if context.values["isolcpus_domain"]:
-            context.require_kernel_option("CPU_ISOLATION", "isolcpus_domain", "write false")
-            flags.append("domain")
-            context.blockers += [
-                f"{PREFIX}isolcpus_domain would leave {name}'s unpinned jobs on the housekeeping CPUs; set it to false."
-                for name in scheduler_names(context)
-            ]
-        # An older kernel drops the whole argument over a flag that it does not know.
-        if not context.kernel_is_before(5, 6) and not context.kernel_lacks("CPU_ISOLATION"):
-            flags.append("managed_irq")
-        if flags:
-            arguments.append(f"isolcpus={','.join(flags)},{jobs}")
-        arguments.append("skew_tick=1")
-        if context.architecture == "x86_64":
-            arguments.append("tsc=nowatchdog")
-        return arguments
 
     @staticmethod
     def _warn_of_domain_isolation(context: Context) -> None:
@@ -165,7 +141,7 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
         host, jobs = live.host, _sides(section, live)[1] & live.online_cpus
         yield _ARGUMENTS.kernel_arguments(host, section["kernel_args"])
         if section["nohz_full"]:
-            yield _TICKLESS.same_set(jobs, host.read_cpus(f"{CPU}/nohz_full") & live.online_cpus)
+            yield self._tick_check(live, jobs)
             yield self._rcu_check(live, jobs)
         is_ended = section["isolcpus_domain"]
         yield checks.Rule(
@@ -184,6 +160,15 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
         yield _THREADS.none_of("none that can move on job CPUs", strays)
         yield interrupt_affinity.interrupts_check(section, host, jobs)
         yield from interrupt_affinity.irqbalance_checks(host, jobs)
+
+    @staticmethod
+    def _tick_check(live: LiveNode, jobs: Set[int]) -> checks.Check:
+        """The kernel lists the CPUs as tickless even where another argument keeps their tick running."""
+        keepers = " ".join(matching(TICK_KEEPERS, kernel.running_arguments(live.host)))
+        if keepers:
+            rule = _TICKLESS._replace(wrong="The timer tick still runs on the job CPUs")
+            return rule.result(checks.FAIL, cpulist.render(jobs), "none", f"The kernel booted with {keepers}.")
+        return _TICKLESS.same_set(jobs, live.host.read_cpus(f"{CPU}/nohz_full") & live.online_cpus)
 
     @staticmethod
     def _rcu_check(live: LiveNode, jobs: Set[int]) -> checks.Check:

@@ -38,10 +38,10 @@ def _overcommit_knob(size_kib: int) -> str:
 
 
 def _wanted_counts(pools: List[sizes.Pool], live: LiveNode) -> Dict[int, Dict[int, int]]:
-    """By size and running node. A physical node's pages go to its job nodes, and all other nodes get none."""
+    """By size and running node. A physical node's pages go to its job nodes. Nodes that no pool names stay alone."""
     wanted: Dict[int, Dict[int, int]] = {}
     for pool in pools:
-        counts = wanted.setdefault(pool["size_kib"], {node.id: 0 for node in live.nodes if node.memory_kib})
+        counts = wanted.setdefault(pool["size_kib"], dict.fromkeys(sorted(live.system_nodes), 0))
         own = [node for node in live.nodes if node.physical == pool["node"] and node.id in live.job_nodes]
         counts.update(zip([node.id for node in own], sizes.spread(pool["count"], [node.memory_kib for node in own])))
     return dict(sorted(wanted.items(), reverse=True))
@@ -60,16 +60,20 @@ class HugePages(Area[HugePagesSection]):
 
     def plan(self, context: Context) -> Optional[HugePagesSection]:
         pools: List[sizes.Pool] = []
-        overcommit = []
-        for pool in sorted(context.values["hugepages"], key=lambda pool: -pool["size_kib"]):
+        wanted = sorted(context.values["hugepages"], key=lambda pool: -pool["size_kib"])
+        for pool in wanted:
             size_kib = pool["size_kib"]
             sizing.require_page_size(context, "hugepages", size_kib)
             if sizing.is_reserved(pool):
                 counts = sizing.counts_by_node(context, pool)
                 pools += [{"size_kib": size_kib, "node": node, "count": count} for node, count in counts.items()]
-            if "overcommit" in pool:
-                overcommit.append(self._plan_overcommit(context, size_kib, pool["overcommit"]))
         sizing.require_room(context, pools)
+        left_kib = sum(sizing.job_memory(context).values()) - sizes.of_pools(sizing.at_home(context, pools))
+        overcommit = [
+            self._plan_overcommit(context, pool["size_kib"], pool["overcommit"], left_kib)
+            for pool in wanted
+            if "overcommit" in pool
+        ]
         arguments = sizing.boot_arguments(context, pools)
         site_arguments = context.given_arguments
         if arguments:
@@ -79,16 +83,22 @@ class HugePages(Area[HugePagesSection]):
         return {"pools": pools, "overcommit": overcommit, "kernel_args": arguments} if pools or overcommit else None
 
     @staticmethod
-    def _plan_overcommit(context: Context, size_kib: int, amount: object) -> Overcommit:
+    def _plan_overcommit(context: Context, size_kib: int, amount: object, left_kib: int) -> Overcommit:
+        """left_kib is the jobs' memory that no pool holds."""
         if sizing.is_gigantic(size_kib):
             reason = f"the kernel cannot overcommit {sizes.render(size_kib)} pages; give that pool a count"
             raise context.policy.refusal("hugepages", reason)
-        count = sizing.pages_in(amount, context, size_kib)
-        most = sizing.pages_in("100%", context, size_kib)
-        if count > most:
+        count = amount if isinstance(amount, int) else sizes.parse_amount(str(amount), left_kib) // size_kib
+        most = left_kib // size_kib
+        if count > sizing.pages_in("100%", context, size_kib):
             reason = f"that overcommit could starve the system; the jobs' memory holds {most} such pages"
             raise context.policy.refusal("hugepages", reason)
-        return {"size_kib": size_kib, "count": count}
+        if count > most:
+            context.warnings.append(
+                f"Beside the pools, the jobs' memory holds {most} pages of {sizes.render(size_kib)}, so the overcommit "
+                f"in {PREFIX}hugepages is cut to that."
+            )
+        return {"size_kib": size_kib, "count": min(count, most)}
 
     def gains(self, section: HugePagesSection) -> List[str]:
         by_size: Dict[int, List[str]] = {}
@@ -144,7 +154,7 @@ class HugePages(Area[HugePagesSection]):
         for size_kib, counts in _wanted_counts(section["pools"], live).items():
             have = {node: topology.reserved_pages(host, size_kib, node) for node in counts}
             total = sum(pool["count"] for pool in section["pools"] if pool["size_kib"] == size_kib)
-            shown = [node for node in counts if counts[node] or have[node]]
+            shown = [node for node in sorted(counts) if counts[node] or have[node]]
             size = sizes.render(size_kib)
             found = ", ".join(f"node{node}: {have[node]} of {counts[node]}" for node in shown) or "none"
             yield Rule(

@@ -4,6 +4,7 @@ from typing import Iterator, List, Optional
 
 from ..common import PREFIX
 from ..planning.context import Context
+from ..planning.site_arguments import name_conflicts
 from ..settings.checks import OTHER_ENTRY, Check, Rule
 from ..state.live import LiveNode
 from ..state.sections import KernelArguments
@@ -14,6 +15,9 @@ class KernelArgs(Area[KernelArguments]):
     name = "kernel_args"
     heading = "The site's kernel arguments"
     follows_hardware = False
+
+    def prepare(self, context: Context) -> None:
+        name_conflicts(context)
 
     def plan(self, context: Context) -> Optional[KernelArguments]:
         return {"kernel_args": context.values["kernel_args"]} if context.values["kernel_args"] else None

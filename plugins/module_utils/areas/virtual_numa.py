@@ -11,7 +11,7 @@ from ..planning.pools import is_reserved
 from ..settings.checks import Check, Rule
 from ..state.live import LiveNode
 from ..state.sections import VirtualNode, VirtualNumaSection
-from ..values import cpulist, sizes
+from ..values import cpulist, signatures, sizes
 from .area import Area
 
 # A node's MemTotal is less than its range by the kernel's reservations, which no plan can know exactly.
@@ -52,8 +52,9 @@ class VirtualNuma(Area[VirtualNumaSection]):
     heading = "Virtual NUMA nodes"
     blocks = True
 
-    def adapt_profile(self, context: Context) -> None:
+    def prepare(self, context: Context) -> None:
         choose_method(context)
+        context.warnings += filter(None, (context.cpus.remark, context.memory.remark))
 
     def plan(self, context: Context) -> Optional[VirtualNumaSection]:
         method = context.values["virtual_numa"]
@@ -69,6 +70,11 @@ class VirtualNuma(Area[VirtualNumaSection]):
             context.blockers.append(
                 "The node's NUMA nodes already share CPUs, as fake ones do. Boot it with its real topology first."
             )
+        if method == "fake" and context.facts["cpu"]["coherent_gpu"] == signatures.OWN_NODES:
+            context.warnings.append(
+                "With fake nodes, older kernels lose the NUMA nodes that appear after the boot, and so the GPU's "
+                f"memory. Set {PREFIX}virtual_numa to acpi or none."
+            )
         self._block_foreign_pools(context)
         return section
 
@@ -78,7 +84,12 @@ class VirtualNuma(Area[VirtualNumaSection]):
         booted = context.booted_sections.get("hugepages", {})
         pools = [pool for pool in context.values["hugepages"] if is_reserved(pool)]
         ours = {pool["size_kib"] for pool in pools + booted.get("pools", [])}
-        foreign = {pool["size_kib"] for pool in context.facts["hugepages"]["pools"]} - ours
+        # One that is only on nodes without CPUs, such as HBM, was put there by their numbers.
+        spread = {
+            *context.memory.home_kib,
+            *(node["id"] for node in context.facts["topology"]["nodes"] if node["cpus"]),
+        }
+        foreign = {pool["size_kib"] for pool in context.facts["hugepages"]["pools"] if pool["node"] in spread} - ours
         context.own_arguments(["hugepages"], [], "virtual_numa")
         if foreign:
             context.blockers.append(

@@ -6,6 +6,7 @@ from typing import Dict, List, Optional
 from ..common import Record
 from ..values import cpulist, sizes
 from ..values.signatures import Cpu
+from .gpus import read_coherent_gpu
 from .topology import CPU, Topology, present_cpus
 from .tree import Host
 
@@ -13,6 +14,8 @@ _BOARD_FIELDS = ("sys_vendor", "product_name", "product_version", "board_vendor"
 DMI_FIELDS = (*_BOARD_FIELDS, "bios_vendor", "bios_version", "bios_date")
 # Firmware moves its own reservations a little from boot to boot; no DIMM is this small.
 _RAM_TOLERANCE = 256 << 20
+# What a guest is shown in place of the host's revision.
+_HIDDEN_MICROCODE = "0xffffffff"
 
 
 class Fingerprint(Record):
@@ -51,8 +54,9 @@ def _cpuinfo(host: Host) -> List[Dict[str, str]]:
 
 
 def read_microcode(host: Host) -> Dict[int, Optional[str]]:
-    """Each online CPU's revision."""
-    return _microcode(host, _cpuinfo(host))
+    """Each online CPU's revision, or None where it is not known."""
+    shown = _microcode(host, _cpuinfo(host))
+    return {cpu: None if revision == _HIDDEN_MICROCODE else revision for cpu, revision in shown.items()}
 
 
 def _microcode(host: Host, blocks: List[Dict[str, str]]) -> Dict[int, Optional[str]]:
@@ -70,8 +74,9 @@ def read_cpu(host: Host) -> Cpu:
 
     markers = {"vendor_id": "x86_64", "CPU implementer": "aarch64", "revision": "ppc64le"}
     revisions = set(_microcode(host, blocks).values())
+    architecture = next((name for marker, name in markers.items() if marker in first), None)
     return {
-        "architecture": next((name for marker, name in markers.items() if marker in first), None),
+        "architecture": architecture,
         "vendor": first.get("vendor_id") or first.get("CPU implementer"),
         "name": first.get("model name") or first.get("cpu"),
         "family": number("cpu family", "CPU architecture"),
@@ -79,6 +84,7 @@ def read_cpu(host: Host) -> Cpu:
         "stepping": number("stepping", "CPU revision"),
         "microcode": sorted(revision for revision in revisions if revision),
         "ghz": _nominal_ghz(host, first),
+        "coherent_gpu": read_coherent_gpu(host, architecture),
     }
 
 

@@ -5,7 +5,7 @@ import fnmatch
 import os
 import re
 import stat
-from typing import List, NamedTuple, Optional, Sequence, Set
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .tree import Host
 
@@ -27,9 +27,8 @@ class Interrupt(NamedTuple):
         return f"{self.number} ({', '.join(self.handlers)})"
 
 
-def read_interrupts(host: Host) -> List[Interrupt]:
-    """Those that have a handler; the rest cannot fire."""
-    found = []
+def _handlers(host: Host) -> Iterator[Tuple[int, List[str]]]:
+    """Of the interrupts that have one; the rest cannot fire."""
     for number in host.numbered("/proc/irq"):
         directory = f"/proc/irq/{number}"
         handlers = [name for name in host.names(directory) if os.path.isdir(host.path(f"{directory}/{name}"))]
@@ -38,14 +37,24 @@ def read_interrupts(host: Host) -> List[Interrupt]:
             name for name in (host.read(f"/sys/kernel/irq/{number}/actions") or "").split(",") if name
         ]
         if handlers:
-            allowed = host.read_cpus(f"{directory}/smp_affinity_list")
-            found.append(Interrupt(number, handlers, allowed, host.read_cpus(f"{directory}/effective_affinity_list")))
-    return found
+            yield number, handlers
+
+
+def read_interrupts(host: Host) -> List[Interrupt]:
+    return [
+        Interrupt(
+            number,
+            handlers,
+            allowed=host.read_cpus(f"/proc/irq/{number}/smp_affinity_list"),
+            effective=host.read_cpus(f"/proc/irq/{number}/effective_affinity_list"),
+        )
+        for number, handlers in _handlers(host)
+    ]
 
 
 def count_movable(host: Host, exempt: Sequence[str]) -> int:
     """An estimate by name, because it must also work on a capture."""
-    handlers = [" ".join(interrupt.handlers) for interrupt in read_interrupts(host)]
+    handlers = [" ".join(names) for _number, names in _handlers(host)]
     handlers = handlers or [line for line in host.lines("/proc/interrupts") if re.match(r"\s*[0-9]+:", line)]
     return sum(
         not _MANAGED_NAME.search(text) and not any(fnmatch.filter(text.split(), pattern) for pattern in exempt)

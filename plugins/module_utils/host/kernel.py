@@ -23,6 +23,7 @@ _OPTIONS = (
     "MEMCG",
     "HOTPLUG_SMT",
     "CROSS_MEMORY_ATTACH",
+    "ARM64_64K_PAGES",
 )
 
 
@@ -36,6 +37,7 @@ class Kernel(Record):
     lockdown: Optional[str]
     cgroup_version: Optional[int]
     thp: Optional[str]
+    thp_kib: Optional[int]
 
 
 def selected(text: Optional[str]) -> Optional[str]:
@@ -91,4 +93,5 @@ def read_kernel(host: Host, next_release: Optional[str]) -> Kernel:
         "lockdown": selected(host.read("/sys/kernel/security/lockdown")),
         "cgroup_version": cgroup_version(host),
         "thp": selected(host.read(f"{THP}/enabled")),
+        "thp_kib": (host.read_int(f"{THP}/hpage_pmd_size") or 0) >> 10 or None,
     }

@@ -50,12 +50,22 @@ def read_topology(host: Host) -> Topology:
     online = online_cpus(host)
     if not online:
         raise TuningError(f"{host.path(CPU)} lists no CPU; a captured tree needs a copy of /sys and /proc at its top")
+    _require_meminfo(host)
     return {
         "online_cpus": cpulist.render(online),
         "cores": read_cores(host, online),
         "caches": _caches(host, online),
         "nodes": read_nodes(host, online),
     }
+
+
+def _require_meminfo(host: Host) -> None:
+    """/proc/meminfo does not say how the memory is divided between several nodes."""
+    nodes = host.numbered(NODE, "node")
+    with_memory = host.read_cpus(f"{NODE}/has_memory") or nodes
+    missing = [f"{NODE}/node{node}/meminfo" for node in nodes if node in with_memory and not node_meminfo(host, node)]
+    if missing and len(nodes) > 1:
+        raise TuningError(f"the size of each NUMA node is needed, and the captured tree lacks {', '.join(missing)}")
 
 
 def online_cpus(host: Host) -> Set[int]:
@@ -72,10 +82,12 @@ def present_cpus(host: Host) -> Set[int]:
 
 def read_cores(host: Host, online: Set[int]) -> List[Core]:
     cores, left = [], set(online)
-    while left:
-        directory = f"{CPU}/cpu{min(left)}/topology"
+    for cpu in sorted(online):
+        if cpu not in left:
+            continue
+        directory = f"{CPU}/cpu{cpu}/topology"
         siblings = host.read_mask(f"{directory}/core_cpus") or host.read_mask(f"{directory}/thread_siblings")
-        threads = (siblings or host.read_cpus(f"{directory}/thread_siblings_list")) & left | {min(left)}
+        threads = (siblings or host.read_cpus(f"{directory}/thread_siblings_list")) & left | {cpu}
         # Not core_siblings: with Cluster-on-Die, some kernels show each half of a socket as a package there.
         cores.append(Core(cpus=sorted(threads), socket=host.read_int(f"{directory}/physical_package_id") or 0))
         left -= threads
@@ -108,13 +120,14 @@ def read_nodes(host: Host, online: Set[int]) -> List[Node]:
     if not ids:
         total = read_meminfo(host).get("MemTotal", 0)
         return [{"id": 0, "cpus": cpulist.render(online), "memory_kib": total, "distances": [10]}]
+    read_memory = node_meminfo if len(ids) > 1 else node_or_whole_meminfo
     return [
         {
             "id": node,
             "cpus": cpulist.render(
                 (host.read_mask(f"{NODE}/node{node}/cpumap") or host.read_cpus(f"{NODE}/node{node}/cpulist")) & online
             ),
-            "memory_kib": node_meminfo(host, node).get("MemTotal", 0),
+            "memory_kib": read_memory(host, node).get("MemTotal", 0),
             "distances": [int(word) for word in (host.read(f"{NODE}/node{node}/distance") or "").split()],
         }
         for node in ids

@@ -6,12 +6,13 @@ from typing import Dict, List, Mapping, Optional, Sequence
 
 from ..common import PREFIX, Json, Record
 from ..host.hardware import Physical
-from ..policy.variables import Policy
+from ..policy.variables import NODE_VARIABLES, Policy
 from ..settings.checks import Check
 from ..state.generation import pinned_kernel
-from ..values import cmdline
+from ..values import cmdline, signatures
 from .cpus import split_cpus
 from .facts import Facts, booted_sections
+from .hardware_profile import fit_profile
 from .memory import split_memory
 from .plan import Steps
 
@@ -30,12 +31,12 @@ class Context:
         self.facts = facts
         self.physical = physical
         self.architecture = facts["cpu"]["architecture"]
-        self.cpus = split_cpus(policy, physical, self.architecture)
-        self.memory = split_memory(policy, physical)
+        self.cpus = split_cpus(policy, physical, facts)
+        self.memory = split_memory(policy, physical, facts)
         self.site_arguments = facts["boot"]["site_args"]
         # Those of the areas planned so far.
         self.sections: Json = {}
-        self.warnings: List[str] = []
+        self.warnings = fit_profile(policy, facts)
         # A refusal says that the policy cannot work on this hardware. A blocker says that it could, once the
         # site has consented or mended something, so the plan is still worth showing.
         self.blockers: List[str] = []
@@ -54,6 +55,20 @@ class Context:
     @property
     def booted_sections(self) -> Json:
         return booted_sections(self.facts)
+
+    @property
+    def further_kib(self) -> Dict[int, int]:
+        """The memory that jobs have beyond the CPUs' own, by physical node: HBM, CXL or persistent, never a GPU's."""
+        if self.facts["cpu"]["coherent_gpu"] == signatures.OWN_NODES:
+            return {}
+        nodes = (node for node in self.physical["topology"]["nodes"] if node["id"] not in self.memory.home_kib)
+        return {node["id"]: node["memory_kib"] for node in nodes if node["memory_kib"]}
+
+    @property
+    def is_way_back(self) -> bool:
+        """Whether a rollback would go to this policy. What only a later release objects to must not stop that."""
+        given = {name: value for name, value in self.policy.written.items() if name in NODE_VARIABLES}
+        return {**given, "profile": self.values["profile"]} == self.facts["state"]["history"]["way_back"]
 
     @property
     def given_arguments(self) -> List[str]:
@@ -107,8 +122,8 @@ class Context:
 class AreaPlanner(abc.ABC):
     name = ""
 
-    def adapt_profile(self, context: Context) -> None:
-        """Fit the profile's values to the node. It also runs for an area that stays as it is: later ones read them."""
+    def prepare(self, context: Context) -> None:
+        """Whatever concerns the other areas too. It runs before plan, and also for an area that stays as it is."""
 
     @abc.abstractmethod
     def plan(self, context: Context) -> Optional[Mapping[str, object]]:

@@ -4,7 +4,7 @@ import copy
 from typing import List, Optional
 
 from ..common import PREFIX
-from ..values import sizes
+from ..values import signatures, sizes
 from .context import Context
 from .memory import split_memory
 from .numa_nodes import Unfit, plan_nodes
@@ -25,7 +25,7 @@ def choose_method(context: Context) -> None:
     obstacles: List[str] = []
     for method in ("acpi", "fake", "none"):
         context.values["virtual_numa"] = method
-        context.memory = split_memory(context.policy, context.physical)
+        context.memory = split_memory(context.policy, context.physical, context.facts)
         obstacle = None if method == "none" else _obstacle(context, method)
         if obstacle is None:
             break
@@ -48,7 +48,8 @@ def _obstacle(context: Context, method: str) -> Optional[str]:
 
 
 def _harm_of_fake_nodes(context: Context, slice_kib: int) -> Optional[str]:
-    if any(not node["cpus"] for node in context.physical["topology"]["nodes"]):
+    has_gpu_nodes = context.facts["cpu"]["coherent_gpu"] == signatures.OWN_NODES
+    if has_gpu_nodes or any(not node["cpus"] for node in context.physical["topology"]["nodes"]):
         return "fake nodes would cut up or hide the NUMA nodes without CPUs, such as a GPU's"
     for pool in context.values["hugepages"]:
         if is_reserved(pool) and not fits_in_fake_nodes(pool["size_kib"], slice_kib):

@@ -9,11 +9,8 @@ from ..state.generation import SRAT
 from ..state.sections import VirtualNode, VirtualNumaSection
 from ..values import cmdline, cpulist, sizes
 from .context import Context
-from .memory import SYSTEM_FLOOR_KIB
+from .memory import MAX_FAKE_SLICES, NODE_STEP_KIB, SYSTEM_FLOOR_KIB
 
-_STEP_KIB = split.ALIGNMENT >> 10
-# Each fake node costs a kswapd, a kcompactd and a zone list, and confuses hwloc a little more.
-_MAX_FAKE_SLICES = 32
 # The kernel keeps 64 bytes for every 4096.
 _PAGE_METADATA_DIVISOR = 64
 _NOT_ON_POWER = "POWER has neither ACPI tables nor fake nodes"
@@ -69,14 +66,17 @@ def _plan_fake(context: Context) -> VirtualNumaSection:
         raise Unfit(_NOT_ON_POWER, "write none")
     _require_option(context, "NUMA_EMU", "write acpi or none")
     nodes, homes = context.physical["topology"]["nodes"], context.memory.home_kib
-    if any(not node["cpus"] for node in nodes if node["id"] in homes):
+    # The kernel puts CPUs without memory on its first fake node, which is the system's.
+    has_strays = any(node["cpus"] and not node["memory_kib"] for node in nodes)
+    is_in_use = context.is_way_back or context.booted_sections.get("virtual_numa", {}).get("method") == "fake"
+    if (has_strays and not is_in_use) or any(not node["cpus"] for node in nodes if node["id"] in homes):
         raise Unfit("fake nodes need memory on the CPUs' own nodes", "write acpi or none")
-    slice_kib = sizes.round_up(context.memory.system_kib // len(homes), _STEP_KIB)
+    slice_kib = sizes.round_up(context.memory.system_kib // len(homes), NODE_STEP_KIB)
     total = sum(node["memory_kib"] for node in nodes)
-    most = min(_MAX_FAKE_SLICES * len(nodes), _most_nodes(context))
-    least, largest = sizes.round_up(-(-total // most), _STEP_KIB), min(homes.values()) // 3
+    most = min(MAX_FAKE_SLICES * len(nodes), _most_nodes(context))
+    least, largest = sizes.round_up(-(-total // most), NODE_STEP_KIB), min(homes.values()) // 3
     if not least <= slice_kib <= largest:
-        low, high = max(least * len(homes), SYSTEM_FLOOR_KIB), (largest - _STEP_KIB) * len(homes)
+        low, high = max(least * len(homes), SYSTEM_FLOOR_KIB), (largest - NODE_STEP_KIB) * len(homes)
         fits = f"{low // sizes.MIB}M to {high // sizes.MIB}M"
         raise Unfit(
             f"fake nodes of {sizes.describe(slice_kib)} would be too {'many' if slice_kib < least else 'few'}",
@@ -124,8 +124,15 @@ def _lockdown_at_boot(context: Context) -> Optional[str]:
     return next((mode for mode in modes if mode in ("integrity", "confidentiality")), None)
 
 
+def _system_shares(context: Context) -> Dict[int, int]:
+    """A node with housekeeping CPUs and no memory is split too. Left whole, it would be nearest to the jobs' memory."""
+    nodes = context.physical["topology"]["nodes"]
+    served = [node["id"] for node in nodes if cpulist.parse(node["cpus"]) & context.cpus.housekeeping]
+    return {**dict.fromkeys(served, 0), **context.memory.system_shares()}
+
+
 def _estimate(context: Context) -> VirtualNumaSection:
-    shares = {node: sizes.round_up(kib, _STEP_KIB) for node, kib in context.memory.system_shares().items()}
+    shares = {node: sizes.round_up(kib, NODE_STEP_KIB) for node, kib in _system_shares(context).items()}
     return {"method": "acpi", "nodes": _halves(context, shares, share_cpus=False), "at_boot": {"estimate": True}}
 
 
@@ -140,10 +147,11 @@ def _rewrite(context: Context, tables: Dict[str, bytes]) -> VirtualNumaSection:
             raise TuningError(f"the kernel's node {node['id']} does not match the firmware's SRAT")
 
     # The kernel's image, the crash kernel and the like sit low in memory, so the system's share grows by them.
-    shares, overhead = context.memory.system_shares(), {}
+    shares, overhead = _system_shares(context), {}
     for node_id in shares:
         raw_kib = split.size_of(split.overlap(before[node_id].ranges, ram)) >> 10 if ram else 0
-        overhead[node_id] = max(0, raw_kib - raw_kib // _PAGE_METADATA_DIVISOR - context.memory.home_kib[node_id])
+        home_kib = context.memory.home_kib.get(node_id, raw_kib)
+        overhead[node_id] = max(0, raw_kib - raw_kib // _PAGE_METADATA_DIVISOR - home_kib)
     wanted = {node_id: (share + overhead[node_id]) << 10 for node_id, share in shares.items()}
     system_ids = {ids[cpu] for cpu in context.cpus.housekeeping_threads}
     result = split.split(tables["SRAT"], tables.get("SLIT"), wanted, system_ids, ram)

@@ -66,7 +66,7 @@ def _plan(
     context.awaits_drain = awaits_drain
     settings.yield_to_mappings(context, {} if only is None or GENERAL in only else current.get(GENERAL, {}))
     for area in areas:
-        area.adapt_profile(context)
+        area.prepare(context)
         section = _plan_area(area, context) if only is None or area.name in only else current.get(area.name)
         if section:
             context.sections[area.name] = section

@@ -74,18 +74,35 @@ def counts_by_node(context: Context, pool: WantedPool) -> Dict[int, int]:
         total = pages_in(pool.get("count", pool.get("share")), context, pool["size_kib"])
         return dict(zip(homes, sizes.spread(total, [1] * len(homes))))
     counts = dict(pool["per_node"])
-    strangers = sorted(set(counts) - set(homes))
+    usable = {*homes, *_further_nodes(context)}
+    strangers = sorted(set(counts) - usable)
     if strangers:
-        reason = f"node {strangers[0]} is not the memory of any CPU here; use nodes {cpulist.render(homes)}"
+        reason = f"node {strangers[0]} has no memory that can hold a pool here; use nodes {cpulist.render(usable)}"
         raise context.policy.refusal("hugepages", reason)
-    return {node: counts.get(node, 0) for node in homes}
+    # The CPUs' own nodes are the pool's together, or not at all.
+    owned = {*counts, *homes} if set(counts) & set(homes) else set(counts)
+    return {node: counts.get(node, 0) for node in sorted(owned)}
+
+
+def _further_nodes(context: Context) -> List[int]:
+    """After a split, a node can only be found again by its addresses in the SRAT."""
+    split = context.sections.get("virtual_numa")
+    if not split or split.get("at_boot", {}).get("estimate"):
+        return list(context.further_kib)
+    return [node["physical"] for node in split["nodes"] if node["ranges"] and node["physical"] in context.further_kib]
+
+
+def at_home(context: Context, pools: List[Pool]) -> List[Pool]:
+    """Those that come out of the CPUs' own memory."""
+    return [pool for pool in pools if pool["node"] in context.memory.home_kib]
 
 
 def require_room(context: Context, pools: List[Pool]) -> None:
     """Judged from MemTotal, not from the DIMMs: firmware and drivers have had their part."""
     is_split = "virtual_numa" in context.sections
-    for node, job_kib in job_memory(context).items():
-        total = context.memory.home_kib[node]
+    totals = {**context.memory.home_kib, **context.further_kib}
+    for node, job_kib in {**job_memory(context), **context.further_kib}.items():
+        total = totals[node]
         floor = max(total * _ORDINARY_PERCENT // 100, SYSTEM_FLOOR_KIB // len(context.memory.home_kib))
         image_kib = context.physical.get("image_kib", {}).get(str(node), 0)
         room = max(0, min(job_kib - floor if is_split else job_kib, total - floor - image_kib))
@@ -109,9 +126,10 @@ def boot_arguments(context: Context, pools: List[Pool]) -> List[str]:
         return []
     arguments = []
     for size_kib in sorted({pool["size_kib"] for pool in wanted}, reverse=True):
-        counts = {pool["node"]: pool["count"] for pool in pools if pool["size_kib"] == size_kib}
+        # A CXL node is not there yet when the kernel reads its arguments, and one unknown node voids them all.
+        counts = {pool["node"]: pool["count"] for pool in at_home(context, pools) if pool["size_kib"] == size_kib}
         arguments.append(f"hugepagesz={sizes.render(size_kib)}")
-        arguments += _count_argument(context, counts, size_kib)
+        arguments += _count_argument(context, counts, size_kib) if any(counts.values()) else []
     return arguments
 
 

@@ -6,7 +6,7 @@ from ..drivers.schedulers import drain
 from ..drivers.schedulers.registry import SCHEDULERS
 from ..drivers.schedulers.scheduler import Share
 from ..host.topology import Topology
-from ..values import cpulist, sizes
+from ..values import cpulist, signatures, sizes
 from .confinement import scheduler_names
 from .context import Context
 from .plan import SchedulerTerms
@@ -22,8 +22,10 @@ def _mib(topology: Topology) -> int:
 def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
     topology, split = context.physical["topology"], context.sections.get("virtual_numa")
     expected_mib = _mib(topology) - (_COST_OF_VIRTUAL_NUMA_MIB if split else 0)
-    # GPU and persistent memory count for the scheduler, and all of it is the jobs'.
+    total_mib = _mib(context.facts["topology"]) if is_running else expected_mib
+    # All of HBM, CXL and persistent memory is the jobs'.
     other_mib = _mib(topology) - sum(context.memory.home_kib.values()) // sizes.MIB
+    has_gpu_nodes = context.facts["cpu"]["coherent_gpu"] == signatures.OWN_NODES
     nodes = split["nodes"] if split and split["method"] == "acpi" else topology["nodes"]
     return Share(
         node=(context.facts["scheduler"] and context.facts["scheduler"]["node"])
@@ -33,10 +35,12 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
         numa_cpus=[cpulist.parse(node["cpus"]) for node in nodes],
         housekeeping=context.cpus.housekeeping,
         jobs=context.cpus.jobs,
-        total_mib=_mib(context.facts["topology"]) if is_running else expected_mib,
-        jobs_mib=job_memory_kib // sizes.MIB + other_mib,
+        total_mib=total_mib,
+        jobs_mib=job_memory_kib // sizes.MIB + (0 if has_gpu_nodes else other_mib),
         is_confined="at_boot" in context.sections.get("slices", {}),
         has_virtual_numa=bool(split),
+        # The GPU's driver may have been loaded or unloaded since the topology was recorded.
+        gpu_mib=max(0, total_mib - (_mib(topology) - other_mib)) if has_gpu_nodes else 0,
     )
 
 
@@ -52,7 +56,15 @@ def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optio
     if not (is_binding or share.housekeeping or "slices" in context.sections):
         return None
     kind = SCHEDULERS[names[0]]
-    lines, disagreements = kind.terms(share, offer)
+    lines, disagreements, warnings = kind.terms(share, offer)
+    context.warnings += warnings
+    if share.gpu_mib:
+        gpu = sizes.describe(share.gpu_mib * sizes.MIB)
+        context.warnings.append(f"{gpu} of the node's memory is its GPUs', and is not offered to jobs as RAM.")
+        # Release 0.1.0 had the site offer it. That must not keep a node that is tuned already closed.
+        as_ram = share._replace(gpu_mib=0, jobs_mib=share.jobs_mib + share.gpu_mib)
+        if disagreements and (is_running or context.is_way_back) and not kind.terms(as_ram, offer).disagreements:
+            is_binding = False
     verdict = f"{kind.title} would disagree with the tuned node: {'; '.join(disagreements)}."
     advice = "Merge this into its configuration first: " + "; ".join(f"{line} ({place})" for place, line in lines)
     if disagreements:

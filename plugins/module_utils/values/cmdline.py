@@ -11,7 +11,10 @@ MAX_LENGTH = 2047
 _CPU_LIST_KEYS = ("nohz_full", "rcu_nocbs", "irqaffinity", "isolcpus", "workqueue.unbound_cpus")
 _PAGE_SIZE_KEYS = ("hugepagesz", "default_hugepagesz")
 # Each of these counts, however often it is given. The last three are what a trial boot adds after all others.
-_REPEATING_KEYS = ("console", "hugepages", "hugepagesz", "memmap", "systemd.mask", "panic", "rd.shell", "rd.emergency")
+_REPEATING_KEYS = (
+    *("console", "hugepages", "hugepagesz", "memmap", "tsc", "systemd.mask"),
+    *("panic", "rd.shell", "rd.emergency"),
+)
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,:/=+@%^!-]")
 
 

@@ -58,7 +58,13 @@ def render(cpus: Iterable[int]) -> str:
 
 def parse_mask(text: str) -> Set[int]:
     bits = int(text.replace(",", "") or "0", 16)
-    return {cpu for cpu in range(bits.bit_length()) if bits >> cpu & 1}
+    # A step for each CPU in the mask, and none for the thousands that may lie below it.
+    cpus = set()
+    while bits:
+        cpu = bits.bit_length() - 1
+        cpus.add(cpu)
+        bits ^= 1 << cpu
+    return cpus
 
 
 def render_mask(cpus: Iterable[int]) -> str:

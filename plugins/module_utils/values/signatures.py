@@ -6,6 +6,8 @@ from typing import List, NamedTuple, Optional
 from ..common import BadValue, Record
 
 INTEL, AMD = "GenuineIntel", "AuthenticAMD"
+# The GPU's memory is in NUMA nodes without CPUs, or the CPUs and the GPU have one memory.
+OWN_NODES, SAME_MEMORY = "own_nodes", "same_memory"
 
 
 class Cpu(Record):
@@ -18,6 +20,8 @@ class Cpu(Record):
     # Every revision that some CPU runs.
     microcode: List[str]
     ghz: Optional[float]
+    # Where the kernel counts a GPU's memory as its own: OWN_NODES or SAME_MEMORY.
+    coherent_gpu: Optional[str]
 
 
 class Signature(NamedTuple):

@@ -19,9 +19,10 @@ argument_specs:
         type: raw
         description:
           - How many whole cores of the machine the system keeps, or C(auto). They are taken
-            from the sockets in turn, starting with the boot CPU's core. C(auto) is one core
-            on each socket, and more if the interrupts need them. It skips a further socket
-            that has only one core.
+            from the sockets in turn, starting with the boot CPU's core. C(auto) takes the cores
+            that the firmware or the site's kernel arguments have set aside. Otherwise it is
+            one core on each socket that has four or more and a NUMA node of its own, and more
+            if the interrupts need them.
           - With C(low_noise) or C(partitioned) it is C(auto). Otherwise it is C(0).
       node_tuning_housekeeping_cpus:
         type: raw

@@ -20,6 +20,7 @@ argument_specs:
           - The memory that the system keeps, as a size such as C(8G), or a share such as C(10%)
             of the memory of the CPUs' own NUMA nodes. It must come to at least 512M and at
             most half. The default is 2%, or 10% with virtual NUMA, brought within those limits.
+            With a profile or virtual NUMA, the default stops at about 32G.
       node_tuning_hugepages:
         type: list
         elements: dict
@@ -28,9 +29,9 @@ argument_specs:
             has a C(size), and an amount, an C(overcommit) or both. The amount is one of C(count)
             (pages for the machine), C(share) (a size, or a percentage of the jobs'' memory)
             and C(per_node) (a mapping of physical node numbers to counts). C(overcommit) limits
-            the pages taken on demand, as a count, a size or a percentage of the jobs'' memory.
-            The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here
-            replaces it.'
+            the pages taken on demand, as a count, a size or a percentage of what the pools
+            leave. The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given
+            here replaces it.'
       node_tuning_hugetlbfs_mounts:
         type: list
         elements: dict

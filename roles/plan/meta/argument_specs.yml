@@ -55,9 +55,10 @@ argument_specs:
         type: raw
         description:
           - How many whole cores of the machine the system keeps, or C(auto). They are taken
-            from the sockets in turn, starting with the boot CPU's core. C(auto) is one core
-            on each socket, and more if the interrupts need them. It skips a further socket
-            that has only one core.
+            from the sockets in turn, starting with the boot CPU's core. C(auto) takes the cores
+            that the firmware or the site's kernel arguments have set aside. Otherwise it is
+            one core on each socket that has four or more and a NUMA node of its own, and more
+            if the interrupts need them.
           - With C(low_noise) or C(partitioned) it is C(auto). Otherwise it is C(0).
       node_tuning_housekeeping_cpus:
         type: raw
@@ -71,6 +72,7 @@ argument_specs:
           - The memory that the system keeps, as a size such as C(8G), or a share such as C(10%)
             of the memory of the CPUs' own NUMA nodes. It must come to at least 512M and at
             most half. The default is 2%, or 10% with virtual NUMA, brought within those limits.
+            With a profile or virtual NUMA, the default stops at about 32G.
       node_tuning_slices:
         type: bool
         description:
@@ -99,7 +101,8 @@ argument_specs:
           - acpi
         description:
           - How the system gets NUMA nodes of its own. C(fake) uses the C(numa=fake) kernel
-            argument, and C(acpi) a rewritten SRAT and SLIT.
+            argument, and C(acpi) a rewritten SRAT and SLIT. Left unset, C(partitioned) takes
+            the best method that the node allows.
           - With C(partitioned) it is C(acpi). Otherwise it is C(none).
       node_tuning_cpu_isolation:
         type: bool
@@ -139,9 +142,9 @@ argument_specs:
             has a C(size), and an amount, an C(overcommit) or both. The amount is one of C(count)
             (pages for the machine), C(share) (a size, or a percentage of the jobs'' memory)
             and C(per_node) (a mapping of physical node numbers to counts). C(overcommit) limits
-            the pages taken on demand, as a count, a size or a percentage of the jobs'' memory.
-            The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given here
-            replaces it.'
+            the pages taken on demand, as a count, a size or a percentage of what the pools
+            leave. The profile C(partitioned) sets C({size: 2M, overcommit: 100%}); a list given
+            here replaces it.'
       node_tuning_hugetlbfs_mounts:
         type: list
         elements: dict

@@ -18,9 +18,10 @@ argument_specs:
         type: raw
         description:
           - How many whole cores of the machine the system keeps, or C(auto). They are taken
-            from the sockets in turn, starting with the boot CPU's core. C(auto) is one core
-            on each socket, and more if the interrupts need them. It skips a further socket
-            that has only one core.
+            from the sockets in turn, starting with the boot CPU's core. C(auto) takes the cores
+            that the firmware or the site's kernel arguments have set aside. Otherwise it is
+            one core on each socket that has four or more and a NUMA node of its own, and more
+            if the interrupts need them.
           - With C(low_noise) or C(partitioned) it is C(auto). Otherwise it is C(0).
       node_tuning_housekeeping_cpus:
         type: raw
@@ -34,6 +35,7 @@ argument_specs:
           - The memory that the system keeps, as a size such as C(8G), or a share such as C(10%)
             of the memory of the CPUs' own NUMA nodes. It must come to at least 512M and at
             most half. The default is 2%, or 10% with virtual NUMA, brought within those limits.
+            With a profile or virtual NUMA, the default stops at about 32G.
       node_tuning_slices:
         type: bool
         description:

@@ -67,9 +67,10 @@ def split(
         if twin > _MAX_DOMAIN:
             raise TuningError("the firmware's SLIT leaves no numbers for new domains")
         parents[twin] = parent
-        fixed = [entry.span for entry in entries if entry.is_fixed_ram and entry.domain == parent]
-        cut = _cut_address(overlap(fixed, ram), wanted, node)
-        entries = [part for entry in entries for part in _divide(entry, parent, twin, cut, system_cpu_ids)]
+        own = [entry for entry in entries if entry.is_enabled and entry.domain == parent]
+        parts = _divide_memory([entry for entry in own if entry.is_ram], twin, wanted, ram, node) if wanted else {}
+        parts.update((entry, [entry.in_domain(twin)]) for entry in own if entry.cpu_id in system_cpu_ids)
+        entries = [part for entry in entries for part in parts.get(entry, [entry])]
 
     slit_table = slit_table or srat_table._replace(signature=b"SLIT", revision=1)
     return Split(
@@ -79,28 +80,34 @@ def split(
     )
 
 
-def _cut_address(usable: Ranges, wanted: int, node: int) -> int:
-    left = wanted
-    for start, end in usable:
-        if left <= end - start:
-            cut = sizes.round_up(start + left, ALIGNMENT)
-            if size_of(overlap([[cut, usable[-1][1]]], usable)) >= ALIGNMENT:
-                return cut
-            break
-        left -= end - start
+def _divide_memory(
+    memory: List[srat.Entry], twin: int, wanted: int, ram: Ranges, node: int
+) -> Dict[srat.Entry, List[srat.Entry]]:
+    """What replaces each entry. Fixed RAM is preferred, but some firmware, such as Azure's, calls none fixed."""
+    fixed = [entry for entry in memory if not entry.is_hot_pluggable]
+    present = [entry for entry in memory if entry in fixed or (ram and overlap([entry.span], ram))]
+    for candidates in (fixed, present):
+        usable = overlap([entry.span for entry in candidates], ram)
+        cut = _cut_address(usable, wanted)
+        if cut:
+            return {entry: _cut(entry, twin, cut) for entry in candidates if entry.span[0] < cut}
     raise TuningError(
-        f"node {node} has {sizes.describe(size_of(usable) >> 10)} of fixed RAM in the firmware's SRAT, "
+        f"node {node} has {sizes.describe(size_of(usable) >> 10)} of RAM in the firmware's SRAT, "
         f"too little to give the system {sizes.describe(wanted >> 10)} and the jobs the rest"
     )
 
 
-def _divide(entry: srat.Entry, parent: int, twin: int, cut: int, system_cpu_ids: Set[int]) -> List[srat.Entry]:
-    if not entry.is_enabled or entry.domain != parent:
-        return [entry]
-    if entry.cpu_id in system_cpu_ids:
-        return [entry.in_domain(twin)]
-    if not entry.is_fixed_ram or entry.span[0] >= cut:
-        return [entry]
+def _cut_address(usable: Ranges, wanted: int) -> Optional[int]:
+    left = wanted
+    for start, end in usable:
+        if left <= end - start:
+            cut = sizes.round_up(start + left, ALIGNMENT)
+            return cut if size_of(overlap([[cut, usable[-1][1]]], usable)) >= ALIGNMENT else None
+        left -= end - start
+    return None
+
+
+def _cut(entry: srat.Entry, twin: int, cut: int) -> List[srat.Entry]:
     start, end = entry.span
     below = entry.with_span(start, min(cut, end)).in_domain(twin)
     return [below, entry.with_span(cut, end)] if cut < end else [below]

@@ -49,8 +49,12 @@ class Entry(NamedTuple):
         return self.data[0] == _MEMORY
 
     @property
-    def is_fixed_ram(self) -> bool:
-        return self.is_memory and self._flags & (_ENABLED | _HOT_PLUGGABLE | _NON_VOLATILE) == _ENABLED
+    def is_ram(self) -> bool:
+        return self.is_memory and self._flags & (_ENABLED | _NON_VOLATILE) == _ENABLED
+
+    @property
+    def is_hot_pluggable(self) -> bool:
+        return bool(self._flags & _HOT_PLUGGABLE)
 
     @property
     def domain(self) -> int:

@@ -63,12 +63,15 @@ class Share(NamedTuple):
     jobs_mib: int
     is_confined: bool
     has_virtual_numa: bool
+    # The part of total_mib that is a GPU's. The kernel counts it, so the scheduler's daemon finds it too.
+    gpu_mib: int = 0
 
 
 class Terms(NamedTuple):
     # Each with the place where it belongs.
     lines: List[Tuple[str, str]]
     disagreements: List[str]
+    warnings: Sequence[str] = ()
 
 
 def with_margin(mib: int) -> int:

@@ -86,10 +86,9 @@ class Slurm(Scheduler):
         # A site that schedules by core counts cores as its CPUs.
         is_by_core = offer is not None and offer["CPUTot"] <= len(cores)
         reserved = abstract_ids(share, 1 if is_by_core else threads)
-        real = offer["RealMemory"] if offer and offer["RealMemory"] <= share.total_mib else with_margin(share.total_mib)
-        words = []
-        if threads < len(cores[0]["cpus"]):
-            words += [f"CPUs={len(cores) * threads}", f"ThreadsPerCore={threads}"]
+        ram_mib = share.total_mib - share.gpu_mib
+        real = offer["RealMemory"] if offer and offer["RealMemory"] <= ram_mib else with_margin(ram_mib)
+        words, warnings = _even_shape(share, threads)
         if not offer or real != offer["RealMemory"]:
             words.append(f"RealMemory={real}")
         if reserved:
@@ -99,11 +98,27 @@ class Slurm(Scheduler):
         lines = [("slurm.conf", " ".join([f"NodeName={share.node}", *words]))] if words else []
         if share.is_confined and not (offer and offer["confines_cores"]):
             lines += [("slurm.conf", "TaskPlugin=task/cgroup,task/affinity"), ("cgroup.conf", "ConstrainCores=yes")]
-        return Terms(lines, _disagreements(share, offer, threads, reserved) if offer else [])
+        return Terms(lines, _disagreements(share, offer, threads, reserved) if offer else [], warnings)
+
+
+def _even_shape(share: Share, threads: int) -> Tuple[List[str], List[str]]:
+    """slurmd divides the CPUs by the cores, and those by the sockets, and rounds down. It must find all it is told."""
+    cores, online = share.topology["cores"], len(share.jobs | share.housekeeping)
+    sockets = len({core["socket"] for core in cores})
+    per_socket = len(cores) // sockets
+    cpus = sockets * per_socket * threads
+    words = [f"CoresPerSocket={per_socket}"] if len(cores) % sockets else []
+    if words or any(len(core["cpus"]) > threads for core in cores):
+        words = [f"CPUs={cpus}", *words, f"ThreadsPerCore={threads}"]
+    loss = (
+        f"Slurm needs equal cores and equal sockets, so it can use only {cpus} of the {online} online CPUs, and "
+        f"{online - cpus} are lost to it. If a CPU is offline, bring it back."
+    )
+    return words, [loss] if cpus < online else []
 
 
 def _disagreements(share: Share, offer: Offer, threads: int, reserved: Set[int]) -> List[str]:
-    cpus = len(share.jobs | share.housekeeping)
+    cpus, ram_mib = len(share.jobs | share.housekeeping), share.total_mib - share.gpu_mib
     faults = [
         (
             offer["ThreadsPerCore"] > threads or offer["CPUTot"] > cpus,
@@ -111,8 +126,8 @@ def _disagreements(share: Share, offer: Offer, threads: int, reserved: Set[int])
             f"and the tuned node has {cpus} with {threads}",
         ),
         (
-            offer["RealMemory"] > share.total_mib,
-            f"Slurm expects RealMemory={offer['RealMemory']}, and the tuned node has {share.total_mib}",
+            offer["RealMemory"] > ram_mib,
+            f"Slurm expects RealMemory={offer['RealMemory']}, and the tuned node has {ram_mib}",
         ),
         (
             bool(reserved - cpulist.parse(offer["CpuSpecList"])),

@@ -1,0 +1,105 @@
+"""Which cores the system gets when the site gives only their number, or auto."""
+
+import itertools
+from typing import Dict, List, Optional, Set, Tuple
+
+from ..common import PREFIX, BadValue
+from ..host.topology import Core, Node
+from ..values import cmdline, cpulist
+from .facts import Facts, running_sections
+
+# A socket with fewer cores would lose a large share of them.
+_LEAST_CORES_TO_SPARE_ONE = 4
+# A vendor's NUMA nodes for the system have at most this part of the CPUs and of the memory of the largest node.
+_SMALL_NODE = 0.25
+# As the cores of one socket, or of the machine: each with its CPUs.
+Cores = List[List[int]]
+
+
+def _sockets(cores: List[Core]) -> List[Cores]:
+    """The boot CPU's comes first. A socket of one core, as small guests have, comes last."""
+    sockets: Dict[int, Cores] = {}
+    for core in cores:
+        sockets.setdefault(core["socket"], []).append(core["cpus"])
+    return sorted(sockets.values(), key=lambda group: (group[0] != cores[0]["cpus"], len(group) == 1, group[0]))
+
+
+def in_turn(cores: List[Core]) -> Cores:
+    """The order in which the system takes cores: from each socket in turn."""
+    return [core for turn in itertools.zip_longest(*_sockets(cores)) for core in turn if core]
+
+
+def automatic(cores: List[Core], nodes: List[Node], least_cpus: int, facts: Facts) -> Tuple[Set[int], Optional[str]]:
+    """The CPUs, and a sentence if they are not the usual choice."""
+    sockets = _sockets(cores)
+
+    def enough(chosen: Set[int]) -> Set[int]:
+        for core in in_turn(cores):
+            if len(chosen) < least_cpus:
+                chosen = chosen.union(core)
+        return chosen
+
+    chosen, remark = enough(_one_for_each_socket(sockets, nodes)), None
+    for owner, spared in (
+        ("site's kernel arguments", _spared_by_site(cores, facts)),
+        ("firmware", _small_nodes(nodes)),
+    ):
+        cpus = {cpu for core in cores for cpu in core["cpus"] if cpu in spared}
+        if _can_keep_house(cpus, cores) and len(cpus) >= least_cpus:
+            if cpus != chosen:
+                remark = f"The system gets CPUs {cpulist.render(cpus)}, which are set aside by the {owner}."
+            chosen = cpus
+            break
+    # Release 0.1.0 took a core from every socket that had two. A better default is not worth a node's reboot.
+    earlier = enough(set(sockets[0][0]).union(*(socket[0] for socket in sockets if len(socket) > 1)))
+    if earlier != chosen and earlier == _running(facts):
+        return earlier, (
+            f"The system keeps CPUs {cpulist.render(earlier)}, as the node is tuned. An untuned node would get "
+            f"{cpulist.render(chosen)}; write that in {PREFIX}housekeeping_cpus to change over at a reboot."
+        )
+    return chosen, remark
+
+
+def _one_for_each_socket(sockets: List[Cores], nodes: List[Node]) -> Set[int]:
+    """Sockets that share a NUMA node, as a guest's often do, need only one between them."""
+    chosen = set(sockets[0][0])
+    unserved = [cpulist.parse(node["cpus"]) for node in nodes]
+    for socket in sockets:
+        node = next((cpus for cpus in unserved if socket[0][0] in cpus), None)
+        if node and (socket is sockets[0] or len(socket) >= _LEAST_CORES_TO_SPARE_ONE):
+            unserved.remove(node)
+            chosen.update(socket[0])
+    return chosen
+
+
+def _spared_by_site(cores: List[Core], facts: Facts) -> Set[int]:
+    """The CPUs that the site's own boot entry leaves out of its isolation."""
+    online, arguments = {cpu for core in cores for cpu in core["cpus"]}, facts["boot"]["site_args"]
+    isolcpus = cmdline.isolcpus_parts(cmdline.value_of(arguments, "isolcpus") or "")[1]
+    isolated = cmdline.value_of(arguments, "nohz_full") or isolcpus or cmdline.value_of(arguments, "rcu_nocbs")
+    try:
+        if isolated:
+            return online - cpulist.parse(isolated, max(online))
+        return cpulist.parse(cmdline.value_of(arguments, "irqaffinity") or "", max(online))
+    except BadValue:
+        return set()
+
+
+def _small_nodes(nodes: List[Node]) -> Set[int]:
+    """The CPUs of nodes such as those of the A64FX's assistant cores."""
+    shapes = [(cpulist.parse(node["cpus"]), node["memory_kib"]) for node in nodes if node["cpus"]]
+    most_cpus, most_kib = max(((len(cpus), kib) for cpus, kib in shapes), default=(0, 0))
+    small = (cpus for cpus, kib in shapes if len(cpus) <= _SMALL_NODE * most_cpus and kib <= _SMALL_NODE * most_kib)
+    return set().union(*small)
+
+
+def _can_keep_house(cpus: Set[int], cores: List[Core]) -> bool:
+    """Whole cores, with the boot CPU, and at most half of the machine."""
+    touched = [core["cpus"] for core in cores if cpus.intersection(core["cpus"])]
+    return cores[0]["cpus"] in touched and sum(map(len, touched)) == len(cpus) and 2 * len(touched) <= len(cores)
+
+
+def _running(facts: Facts) -> Set[int]:
+    sections = running_sections(facts)
+    section = sections.get("cpu_isolation") or sections.get("slices", {}).get("at_boot", {})
+    return cpulist.parse(section.get("housekeeping_cpus", ""))
