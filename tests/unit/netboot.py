@@ -2,6 +2,7 @@
 
 import shutil
 
+from plugins.module_utils.common import STATE
 from plugins.module_utils.drivers.boot import cpio
 from plugins.module_utils.state import documents, files
 from plugins.module_utils.state.generation import early_files, kernel_arguments
@@ -21,7 +22,7 @@ class Provisioner:
         return self.node.machine.root / "provisioner" / path
 
     def boot(self, chosen=None):
-        shutil.rmtree(self.node.path(files.STATE), ignore_errors=True)
+        shutil.rmtree(self.node.path(STATE), ignore_errors=True)
         if self.image:
             self.node.machine.write(files.IMAGE.path, documents.encode(self.image))
         return Loaded("", [], f"vmlinuz-{RELEASE}", ["console=ttyS0,115200", *self.arguments], self.initrds)

@@ -6,8 +6,11 @@ from plugins.module_utils.common import TuningError
 from plugins.module_utils.drivers.bios import portable
 from plugins.module_utils.operations import bios_change
 from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.operations.pins import read_pins, request_for
+from plugins.module_utils.operations.plan import make_plan
 from plugins.module_utils.operations.verify import verify
 from plugins.module_utils.planning.planner import awaits_reboot
+from plugins.module_utils.policy.variables import resolve
 from plugins.module_utils.state import bios_attempt, history, store
 from plugins.module_utils.state.changes import Changes
 
@@ -118,6 +121,15 @@ def test_a_rollback_after_the_untuned_boot_of_a_topology_change_goes_to_the_poli
 def test_someone_elses_pending_change_stops_any_reboot(node):
     with_attributes(node).machine.write(f"{ATTRIBUTES}/pending_reboot", 1)
     assert "Someone else's BIOS change is pending" in blockers_of_a_reboot(node, {**LOW_NOISE, **bios(smt=True)})
+
+
+def test_a_topology_change_keeps_the_reboot_that_a_rollout_allows_by_itself(node):
+    with_attributes(node).systemd.spawn("solver", "/jobs.slice/job-1.scope")
+    written = only(bios={"attributes": {"smt": False}})
+    policy, facts = resolve(written), read_facts(node)
+    facts["pins"] = read_pins(node, request_for(policy.values, facts, None))
+    planned = make_plan(policy._replace(values={**policy.values, "reboot": True}), facts, None)
+    assert "Jobs run" in " ".join(planned["blockers"])
 
 
 def test_a_busy_node_is_left_alone(node):

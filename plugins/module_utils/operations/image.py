@@ -2,7 +2,7 @@
 
 import os
 
-from ..common import PREFIX, Json, TuningError
+from ..common import PREFIX, STATE, Json, TuningError
 from ..host.tree import Host
 from ..state import files, store
 from .installed import UNIT_DIRECTORY, UNITS, read_installed
@@ -31,7 +31,7 @@ def read_image(root: str) -> Json:
     missing = [name for name, path in found.items() if not path]
     if missing:
         raise TuningError(f"the image at {root} lacks {' and '.join(missing)}; install that in it first")
-    directories = sorted({files.STATE, *map(os.path.dirname, _LINKS)})
+    directories = sorted({STATE, *map(os.path.dirname, _LINKS)})
     for path in (*directories, store.PROGRAM, files.IMAGE.path, *_LINKS.values()):
         target = os.path.realpath(image.path(path))
         if os.path.commonpath([image.root, target]) != image.root:

@@ -128,7 +128,9 @@ def _for_the_bios_alone(policy: Policy) -> Policy:
     """The rest may be written for CPUs and nodes that the machine does not have yet."""
     kept = {name: value for name, value in policy.written.items() if name in ("bios", "reboot", "retry_failed_trial")}
     bare = resolve({**kept, "profile": "none"})
-    return policy._replace(values={**bare.values, "profile": policy.values["profile"]})
+    # A rollout sets the last two itself, so they need not have been written.
+    unchanged = {name: policy.values[name] for name in ("profile", "reboot", "retry_failed_trial")}
+    return policy._replace(values={**bare.values, **unchanged})
 
 
 def _plan_reboot(context: Context, generation: Generation) -> List[str]:

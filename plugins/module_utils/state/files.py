@@ -7,8 +7,6 @@ from ..values.pins import BiosValues
 from .documents import Document
 from .generation import Generation
 
-__all__ = ["STATE"]
-
 
 class SchedulerSettings(Record):
     """How to reach the node's scheduler. Each is the variable of that name."""

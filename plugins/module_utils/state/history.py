@@ -5,13 +5,12 @@ Since they share a file, each step from one to the next is a single atomic write
 
 from typing import Dict, List, Optional
 
-from ..common import Json, Record
+from ..common import STATE, Json, Record
 from ..host.tree import Host
 from ..values import digests
 from . import store
 from .changes import Changes
 from .documents import Document
-from .files import STATE
 from .generation import Generation
 
 UNTUNED: Json = {"profile": "none"}
