@@ -4,6 +4,7 @@ import random
 import re
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -12,7 +13,7 @@ from plugins.module_utils.operations import gate, kernel_install, lifecycle
 from plugins.module_utils.operations.apply import update_areas
 from plugins.module_utils.operations.dry_run import survey
 from plugins.module_utils.operations.facts import read_facts
-from plugins.module_utils.state import history
+from plugins.module_utils.state import history, lease
 from plugins.module_utils.state.changes import Changes
 from tests.unit.checkpoint import Checkpoint
 from tests.unit.conftest import node, prepared_node
@@ -40,6 +41,12 @@ SPLIT = {**PARTITIONED, "tuned": "replace"}
 OLDER_KERNEL = {**QUIET, "kernel": OLDER}
 OLDER_MICROCODE = {**THROUGHPUT, "microcode": [{"signature": "06-55-07", "revision": 0x3A}]}
 UNTUNED_ENTRY = "0"
+
+
+@pytest.fixture(autouse=True)
+def stopped_clock(monkeypatch):
+    """A lease is written again whenever a second has passed, which would change the number of writes."""
+    monkeypatch.setattr(lease, "time", SimpleNamespace(time=lambda: 0))
 
 
 def playbook(policy, reboot=True, is_healthy=True):

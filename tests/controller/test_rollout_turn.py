@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.operations import lifecycle
-from plugins.module_utils.state import history, lease, store
+from plugins.module_utils.state import history, lease, store, trial
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import LEASE
 from plugins.plugin_utils.rollout import identity, node_change
@@ -125,10 +125,8 @@ def test_a_rerun_finishes_what_was_interrupted(node, roll, monkeypatch, kind, lo
 def test_a_failure_at_any_stage_returns_the_node_to_what_it_was(slurm, roll, stage, is_tuned):
     if is_tuned:
         roll()
-    before, arguments = (
-        files(slurm),
-        booted_arguments(slurm).split()[:-3] if is_tuned else booted_arguments(slurm).split(),
-    )
+    of_trials = (*trial.TRIAL_ARGUMENTS, *trial.GUARD_ARGUMENTS)
+    before, arguments = files(slurm), [word for word in booted_arguments(slurm).split() if word not in of_trials]
     assert roll(SECOND, at_stage=at(stage, raising(TuningError("no Lustre")))) == "rolled back"
     assert (roll.last.detail(), files(slurm)) == ("no Lustre", before)
     assert_in_service(slurm)

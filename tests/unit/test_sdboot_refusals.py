@@ -1,10 +1,12 @@
 """Which menu systemd-boot really reads, and what is refused when it cannot be told or copied."""
 
 import os
+import re
 from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils.common import TuningError
 from plugins.module_utils.drivers.boot.sdboot_menu import version_order
 from plugins.module_utils.operations.facts import read_facts
 
@@ -156,3 +158,12 @@ def test_files_from_a_windows_editor_read_alike(debian):
 def test_versions_rank_as_systemd_ranks_them():
     ranked = ["_-node", "a", "6.9", "6.12~rc1", "6.12", "6.12-9", "6.12-10", "6.12^1", "6.12.1", "6.12a", "6.12+1"]
     assert sorted(set(ranked), key=version_order) == ranked
+
+
+def test_the_command_line_keeps_room_for_the_names_of_the_initrds(debian, node):
+    def excess(host):
+        with pytest.raises(TuningError) as refusal:
+            plan(host, only(kernel_args=["a" * 3000]))
+        return int(re.search("is ([0-9]+) bytes past", str(refusal.value)).group(1))
+
+    assert excess(debian) - excess(node) > len(f"initrd=/{TOKEN}/{FIRST}/initrd.img-{FIRST}")

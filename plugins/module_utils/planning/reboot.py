@@ -3,6 +3,7 @@
 from typing import List, Optional
 
 from ..common import PREFIX
+from ..drivers.boot.sdboot import SystemdBoot
 from ..drivers.schedulers import drain
 from ..policy.variables import AUTO
 from ..state.generation import BASE, Generation, acpi_tables, boot_bound, kernel_arguments, pinned_kernel
@@ -14,6 +15,8 @@ from .facts import Facts, booted_sections
 
 # GRUB puts BOOT_IMAGE= and the kernel's path before the entry's arguments.
 _BOOT_IMAGE_ROOM = len("BOOT_IMAGE=(hd0,gpt1)/boot/vmlinuz- ")
+# systemd-boot names each initrd there: ours, and the site's in a directory for the machine's id and the release.
+_INITRD_WORDS = f"initrd=/node-tuning-{'0' * 10}.cpio initrd=/{'0' * 32}/{'0' * 32}/initrd.img-"
 
 
 def reboot_reasons(generation: Generation, facts: Facts) -> List[str]:
@@ -44,13 +47,15 @@ def check_length(context: Context, generation: Generation) -> None:
     ours = [*kernel_arguments(generation["sections"]), f"{SELECTOR}={generation['id']}", *TRIAL_ARGUMENTS]
     if context.facts["state"]["running_id"] != generation["id"]:
         ours += GUARD_ARGUMENTS
+        if context.facts["boot"]["loader"] == SystemdBoot.name:
+            ours.append(f"{_INITRD_WORDS}{context.target_kernel['release'] or ''}")
     line = " ".join([context.target_kernel["release"] or "", *context.site_arguments, *ours])
     excess = _BOOT_IMAGE_ROOM + len(line) - cmdline.MAX_LENGTH
     if excess > 0 and generation["id"] != BASE:
         raise context.policy.refusal(
             "kernel_args",
             f"with the node's own arguments and the plan's, the command line is {excess} bytes past the kernel's "
-            f"{cmdline.MAX_LENGTH}, and GRUB would drop the end; shorten it by that much",
+            f"{cmdline.MAX_LENGTH}, and the end would be lost; shorten it by that much",
         )
 
 
