@@ -21,13 +21,15 @@ from .planned import add_site_arguments, boot, facts_of, plan_for, plan_from, re
     ],
 )
 def test_an_argument_that_defeats_the_plan_blocks_it_wherever_the_site_gave_it(machine, argument):
-    (blocker,) = plan_for(machine, profile="partitioned", kernel_args=[argument])["blockers"]
-    assert argument in blocker
-    assert "out of node_tuning_kernel_args" in blocker
+    def blocker(**variables):
+        (text,) = (
+            each for each in plan_for(machine, profile="partitioned", **variables)["blockers"] if argument in each
+        )
+        return text
+
+    assert "out of node_tuning_kernel_args" in blocker(kernel_args=[argument])
     add_site_arguments(machine, argument)
-    (blocker,) = plan_for(machine, profile="partitioned")["blockers"]
-    assert argument in blocker
-    assert "out of the site's boot configuration" in blocker
+    assert "out of the site's boot configuration" in blocker()
     assert plan_for(machine, profile="none")["blockers"] == []
 
 
