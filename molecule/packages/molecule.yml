@@ -1,5 +1,5 @@
 ---
-# The kernel role with the real dnf, zypper and apt, on made-up kernels in unprivileged containers.
+# The kernel role with the real dnf, dnf5, zypper and apt, on made-up kernels in unprivileged containers.
 ansible:
   executor:
     args:
