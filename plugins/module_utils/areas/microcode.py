@@ -33,6 +33,10 @@ def _meets(revision: int, pin: Revision) -> bool:
     return revision >= pin["revision"] if pin["is_minimum"] else revision == pin["revision"]
 
 
+def _is_hidden(cpu: signatures.Cpu) -> bool:
+    return any(is_made_up(int(revision, 16), cpu["family"]) for revision in cpu["microcode"])
+
+
 def _wanted(pin: Revision) -> str:
     return f"{pin['revision']:#x}" + (" or later" if pin["is_minimum"] else "")
 
@@ -67,7 +71,7 @@ class Microcode(Area[MicrocodeSection]):
     def _loading(context: Context, pin: MicrocodePin, state: PinnedMicrocode) -> MicrocodeLoading:
         """What the boot must do for the pin, if anything."""
         running, bios = [int(revision, 16) for revision in context.facts["cpu"]["microcode"]], state["bios_revision"]
-        if any(is_made_up(revision, context.facts["cpu"]["family"]) for revision in running):
+        if _is_hidden(context.facts["cpu"]):
             context.warnings.append(f"{_HIDDEN}, so {PREFIX}microcode cannot be checked. {_HOSTS_CHOICE}")
             return {}
         holds, update = bool(running) and all(_meets(revision, pin) for revision in running), state["update"]
@@ -103,6 +107,11 @@ class Microcode(Area[MicrocodeSection]):
         return [f"microcode {_wanted(section)}{loads}"]
 
     def verify(self, section: MicrocodeSection, live: LiveNode) -> Iterator[Check]:
+        shown = hardware.read_cpu(live.host)
+        if _is_hidden(shown):
+            unknowable = _REVISION._replace(blocks=False, is_unknowable=True)
+            yield unknowable.unknown(_HIDDEN, _wanted(section), ", ".join(shown["microcode"]), _HOSTS_CHOICE)
+            return
         cpus: Dict[int, Set[int]] = {}
         for cpu, revision in hardware.read_microcode(live.host).items():
             if revision is None:
@@ -111,11 +120,6 @@ class Microcode(Area[MicrocodeSection]):
                 return
             cpus.setdefault(int(revision, 16), set()).add(cpu)
         found = ", ".join(f"{revision:#x} on CPUs {cpulist.render(cpus[revision])}" for revision in sorted(cpus))
-        family = hardware.read_cpu(live.host)["family"]
-        if any(is_made_up(revision, family) for revision in cpus):
-            unknowable = _REVISION._replace(blocks=False, is_unknowable=True)
-            yield unknowable.unknown(_HIDDEN, _wanted(section), found, _HOSTS_CHOICE)
-            return
         is_newer = max(cpus) > section["revision"] and not section["is_minimum"]
         rule = _REVISION._replace(hint=f"{_ROLLBACK} a pin below it.") if is_newer else _REVISION
         yield rule.judged(all(_meets(each, section) for each in cpus), _wanted(section), found)
