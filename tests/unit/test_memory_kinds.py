@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.drivers.schedulers.scheduler import with_margin
 from plugins.module_utils.operations.plan_summary import summary
 
 from . import odd_machines
@@ -155,3 +156,17 @@ def test_a_capture_of_several_is_told_which_files_it_lacks(machine, nodes):
         machine.remove(path)
     with pytest.raises(TuningError, match=f"lacks {', '.join(paths)}$"):
         facts_of(machine)
+
+
+def test_the_jobs_limit_leaves_a_gpus_memory_out(tmp_path):
+    planned = plan_for(odd_machines.grace_hopper(tmp_path), system_memory="8G")
+    assert sections_of(planned)["slices"]["jobs_max_kib"] == 472 * KIB_PER_GIB
+
+
+def test_a_pool_on_hbm_comes_out_of_the_schedulers_offer_and_not_of_the_cpus_own_memory(machine):
+    odd_machines.add_memory_only_nodes(machine)
+    planned = plan_for(
+        machine, scheduler="pbs", system_memory="1536M", hugepages=[{"size": "2M", "per_node": {2: 2048}}]
+    )
+    assert planned["job_memory_kib"] == 30 * KIB_PER_GIB
+    assert f"mem={with_margin(42 << 10)}mb" in summary(planned)

@@ -91,7 +91,7 @@ class Slices(Area[SlicesSection]):
                     "system's memory."
                 )
             pools = context.sections.get("hugepages", {}).get("pools", [])
-            total = sum(node["memory_kib"] for node in context.physical["topology"]["nodes"])
+            total = sum(context.memory.home_kib.values()) + sum(context.further_kib.values())
             rest = total - context.memory.system_kib - sizes.of_pools(pools)
             # Whole MiB, because the kernel rounds to pages.
             section["system_low_kib"] = context.memory.system_kib // sizes.MIB * sizes.MIB

@@ -15,7 +15,7 @@ from .context import AreaPlanner, Context
 from .facts import Facts, has_failed_its_trial, running_sections
 from .physical import physical_machine
 from .plan import Plan
-from .pools import job_memory
+from .pools import at_home, job_memory
 from .scheduler_terms import plan_terms
 
 
@@ -93,7 +93,7 @@ def _plan(
     pools = sections.get("hugepages", {}).get("pools", [])
     home_kib = sum(context.memory.home_kib.values())
     system_kib = home_kib - sum(job_memory(context).values()) if {"slices", "virtual_numa"} & set(sections) else 0
-    pool_kib = sizes.of_pools(pools)
+    pool_kib = sizes.of_pools(at_home(context, pools))
     job_kib = home_kib - system_kib - pool_kib
     # A role used alone does not know the sizes of the areas that it leaves as they are.
     sizes_the_node = only is None or {"slices", "hugepages", "power"} & set(only)

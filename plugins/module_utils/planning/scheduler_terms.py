@@ -23,8 +23,10 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
     topology, split = context.physical["topology"], context.sections.get("virtual_numa")
     expected_mib = _mib(topology) - (_COST_OF_VIRTUAL_NUMA_MIB if split else 0)
     total_mib = _mib(context.facts["topology"]) if is_running else expected_mib
-    # All of HBM, CXL and persistent memory is the jobs'.
+    # All of HBM, CXL and persistent memory is the jobs', but for its pools.
     other_mib = _mib(topology) - sum(context.memory.home_kib.values()) // sizes.MIB
+    pools = context.sections.get("hugepages", {}).get("pools", [])
+    pooled_mib = sizes.of_pools(pool for pool in pools if pool["node"] in context.further_kib) // sizes.MIB
     has_gpu_nodes = context.facts["cpu"]["coherent_gpu"] == signatures.OWN_NODES
     nodes = split["nodes"] if split and split["method"] == "acpi" else topology["nodes"]
     return Share(
@@ -36,7 +38,7 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
         housekeeping=context.cpus.housekeeping,
         jobs=context.cpus.jobs,
         total_mib=total_mib,
-        jobs_mib=job_memory_kib // sizes.MIB + (0 if has_gpu_nodes else other_mib),
+        jobs_mib=job_memory_kib // sizes.MIB + (0 if has_gpu_nodes else other_mib - pooled_mib),
         is_confined="at_boot" in context.sections.get("slices", {}),
         has_virtual_numa=bool(split),
         # The GPU's driver may have been loaded or unloaded since the topology was recorded.
