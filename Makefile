@@ -54,6 +54,8 @@ bench: setup test-packages
 	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale && python -m bench.run_overhead
 	$(STEP) 'A survey of 1,000 simulated nodes'
 	@python -m bench.survey_scale
+	$(STEP) 'Facts on 800 and on 8,192 CPUs'
+	@python -m bench.facts_scale
 
 quick:
 	@$(MAKE) --no-print-directory --jobs=1 lint unit unit-3.6 sanity container

@@ -189,10 +189,12 @@ topics:
           C(rollout.yml) and C(rollback.yml) it is true unless you set it.
         roles: [boot, bios]
       reboot_timeout:
-        description: How many seconds to wait for the node to come back, 1 or more.
+        description: >-
+          How many seconds to wait for the node to come back, 1 or more. A trial boot that has not ended this long after
+          its kernel started reboots by itself.
         roles: [boot, bios]
       reboot_without_fallback:
-        description: Consent to a trial boot where GRUB cannot limit it to one boot. Have a console at hand.
+        description: Consent to a trial boot where the boot loader cannot limit it to one boot. Have a console at hand.
       retry_failed_trial:
         description: Whether to boot a generation whose last trial failed, or repeat a BIOS change that did not take.
         roles: [boot, bios]
@@ -232,7 +234,8 @@ topics:
     variables:
       bios:
         description: >-
-          A mapping of C(attributes), the C(version) in quotes, and the site's C(command) that installs that version.
+          A mapping of C(attributes), the C(version) in quotes, the site's C(command) that installs that version, and
+          C(accept_forced), which is true or lists the attributes that the BIOS may change along with yours.
         type: dict
       bmc_url:
         description: >-
@@ -411,8 +414,9 @@ topics:
         type: path
       root:
         description: >-
-          A directory on the controller that holds a node's captured C(sys) and C(proc), to plan for in place of the
-          live node. Only C(plan.yml), C(audit.yml), C(export_boot.yml) and the role C(plan) accept it.
+          A capture on the controller, to plan for in place of the live node. It is an archive from C(capture.yml), a
+          sosreport, or a directory that holds a node's C(sys) and C(proc).
+          Only C(plan.yml), C(audit.yml), C(export_boot.yml) and the role C(plan) accept it.
         roles: [plan]
         type: path
       image_root:
@@ -442,7 +446,7 @@ roles:
     kind: tuning
     summary: Boot entries, and the trial boot that makes one the default
     text: >-
-      The only role that writes kernel arguments, early initrds and GRUB entries. It writes a boot entry for the plan
+      The only role that writes kernel arguments, early initrds and boot entries. It writes a boot entry for the plan
       and, if allowed, boots it once, verifies it and makes it the default. See [Boot](docs/concepts/boot.md).
 
       List it after the other tuning roles, so that one reboot covers them all. [Used

@@ -91,3 +91,10 @@ def test_a_switch_to_v1_that_the_site_has_yet_to_boot_needs_consent_too(node):
 def test_a_policy_that_asks_for_both_cgroup_versions_is_refused(node):
     with pytest.raises(Refusal, match="contradicts node_tuning_switch_to_cgroup_v2"):
         plan(node, {**LOW_NOISE, "switch_to_cgroup_v2": True, "kernel_args": [V1]})
+
+
+@pytest.mark.parametrize(("release", "is_blocked"), [("EL 8.6", True), ("EL 8.10", False)])
+def test_keeping_slurms_jobs_out_of_swap_needs_drop_ins_for_a_type(node, release, is_blocked):
+    node.systemd.install(release)
+    FakeSlurm(node).agree()
+    assert ("jobs could still swap" in " ".join(plan(node, {"job_swap": False})["blockers"])) == is_blocked

@@ -20,7 +20,7 @@ SIGNS = {
 @pytest.mark.parametrize("policy", [only(swappiness=1), LOW_NOISE, {**LOW_NOISE, "reboot": True}])
 def test_any_change_is_refused_by_name(node, sign, policy):
     SIGNS[sign](node)
-    (blocker,) = plan(node, policy)["blockers"]
+    blocker = plan(node, policy)["blockers"][0]
     assert "ostree or bootc" in blocker
 
 

@@ -81,8 +81,10 @@ def test_an_overlong_command_line_is_told_exactly_what_to_cut(machine):
     assert message.startswith("node_tuning_kernel_args = ")
     assert len(message) < 400
     longest = 3000 - int(re.search("is ([0-9]+) bytes past", message).group(1))
-    assert 1750 < longest < 2047 - len(machine.read("proc/cmdline"))
+    assert 1800 < longest < 2047 - len(machine.read("proc/cmdline"))
     assert plan_for(machine, kernel_args=["a" * longest])["kernel_args"] == ["a" * longest]
+    assert "to have its watchdog and deadline" in " ".join(plan_for(machine, kernel_args=["a" * longest])["warnings"])
+    assert "watchdog" not in " ".join(plan_for(machine, kernel_args=["a" * (longest - 80)])["warnings"])
     assert "is 1 bytes past" in refusal_for(machine, kernel_args=["a" * (longest + 1)])
 
 

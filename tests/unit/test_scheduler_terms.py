@@ -10,7 +10,7 @@ from plugins.module_utils.values import cpulist
 from . import odd_machines
 from .fake_schedulers import FakeCondor, FakeLsf, FakePbs, FakeSlurm
 from .machine import NODE, Machine
-from .node_steps import only, plan
+from .node_steps import LOW_NOISE, only, plan
 from .planned import plan_for
 from .scheduled import SCHEDULED, every_kind, partition_under
 
@@ -171,3 +171,11 @@ def test_slurm_is_given_the_even_shape_that_slurmd_finds_and_the_loss_is_counted
     planned = plan_for(machine, scheduler="slurm")
     assert lines(planned)[0].startswith(f"NodeName=NAME {shape} RealMemory=")
     assert lost in summary(planned)
+
+
+@every_kind
+def test_a_scheduler_that_the_policy_denies_is_named_and_not_asked(node, kind):
+    kind(node)
+    planned = plan(node, {**LOW_NOISE, "reboot": True})
+    assert planned["scheduler"]["lines"]
+    assert planned["blockers"]

@@ -91,7 +91,7 @@ def test_a_verdict_takes_the_guard_out_of_the_menu(node):
 @pytest.mark.parametrize(
     "policy",
     [
-        only(kernel_args=["softlockup_panic=0", "nmi_watchdog=0"]),
+        only(kernel_args=["softlockup_panic=0", "nmi_watchdog=0", "systemd.wants=site.service"]),
         dict(AUDIT, sysctl={"kernel.softlockup_panic": 0, "kernel.hardlockup_panic": 0}),
     ],
     ids=["arguments", "sysctls"],

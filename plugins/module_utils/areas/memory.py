@@ -58,6 +58,14 @@ class Memory(AreaWithSettings[MemorySection]):
             context.warnings.append(f"The node uses cgroup v1, so {PREFIX}job_swap is left out.")
             forbids_swap = False
         names = scheduler_names(context)
+        in_scopes = any(not SCHEDULERS[name].runs_jobs_in_its_unit for name in names)
+        if forbids_swap and in_scopes and not context.facts["services"]["systemd"]["has_type_drop_ins"]:
+            ignored = (
+                f"This systemd ignores scope.d, so jobs could still swap. Update it, or set {PREFIX}job_swap=true."
+            )
+            is_in_place = context.is_way_back or context.booted_sections.get("memory", {}).get("forbids_swap")
+            is_asked_for = context.policy.is_explicit("job_swap") and not is_in_place
+            (context.blockers if is_asked_for else context.warnings).append(ignored)
         protected = names if values["protect_scheduler"] else []
         if not (sysctls or forbids_swap or protected):
             return None

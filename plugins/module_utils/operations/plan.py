@@ -13,5 +13,5 @@ from ..policy.variables import Policy
 def make_plan(policy: Policy, facts: Facts, only: Optional[Sequence[str]] = None, awaits_drain: bool = False) -> Plan:
     require_areas(only or [])
     plan = plan_areas(AREAS, policy, facts, only, awaits_drain)
-    # Mending any other blocker of such a node would be wasted work.
-    return {**plan, "blockers": image_based.blockers(policy, facts, plan["generation"]) or plan["blockers"]}
+    # It comes first, since mending any other blocker of such a node would be wasted work.
+    return {**plan, "blockers": image_based.blockers(policy, facts, plan["generation"]) + plan["blockers"]}

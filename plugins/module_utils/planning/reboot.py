@@ -45,10 +45,8 @@ def reboot_reasons(generation: Generation, facts: Facts) -> List[str]:
 
 def check_length(context: Context, generation: Generation) -> None:
     ours = [*kernel_arguments(generation["sections"]), f"{SELECTOR}={generation['id']}", *TRIAL_ARGUMENTS]
-    if context.facts["state"]["running_id"] != generation["id"]:
-        ours += GUARD_ARGUMENTS
-        if context.facts["boot"]["loader"] == SystemdBoot.name:
-            ours.append(f"{_INITRD_WORDS}{context.target_kernel['release'] or ''}")
+    if context.facts["boot"]["loader"] == SystemdBoot.name:
+        ours.append(f"{_INITRD_WORDS}{context.target_kernel['release'] or ''}")
     line = " ".join([context.target_kernel["release"] or "", *context.site_arguments, *ours])
     excess = _BOOT_IMAGE_ROOM + len(line) - cmdline.MAX_LENGTH
     if excess > 0 and generation["id"] != BASE:
@@ -56,6 +54,12 @@ def check_length(context: Context, generation: Generation) -> None:
             "kernel_args",
             f"with the node's own arguments and the plan's, the command line is {excess} bytes past the kernel's "
             f"{cmdline.MAX_LENGTH}, and the end would be lost; shorten it by that much",
+        )
+    # The guard's arguments come last, so only they are lost.
+    excess += len(" ".join(["", *GUARD_ARGUMENTS]))
+    if excess > 0 and generation["id"] not in (BASE, context.facts["state"]["running_id"]):
+        context.warnings.append(
+            f"The command line is {excess} bytes too long for the trial boot to have its watchdog and deadline."
         )
 
 

@@ -10,10 +10,10 @@ from . import cpulist, sizes
 MAX_LENGTH = 2047
 _CPU_LIST_KEYS = ("nohz_full", "rcu_nocbs", "irqaffinity", "isolcpus", "workqueue.unbound_cpus")
 _PAGE_SIZE_KEYS = ("hugepagesz", "default_hugepagesz")
-# Each of these counts, however often it is given. The last three are what a trial boot adds after all others.
+# Each of these counts, however often it is given. The second line has what a trial boot adds after all others.
 _REPEATING_KEYS = (
     *("console", "hugepages", "hugepagesz", "memmap", "tsc", "systemd.mask"),
-    *("panic", "rd.shell", "rd.emergency"),
+    *("panic", "rd.shell", "rd.emergency", "systemd.wants"),
 )
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,:/=+@%^!-]")
 

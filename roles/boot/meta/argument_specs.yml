@@ -5,7 +5,7 @@ argument_specs:
   variables:
     short_description: Boot entries, and the trial boot that makes one the default
     description:
-      - The only role that writes kernel arguments, early initrds and GRUB entries. It writes
+      - The only role that writes kernel arguments, early initrds and boot entries. It writes
         a boot entry for the plan and, if allowed, boots it once, verifies it and makes it the
         default.
       - List it after the other tuning roles, so that one reboot covers them all. Used alone,
@@ -32,13 +32,14 @@ argument_specs:
         type: int
         default: 1800
         description:
-          - How many seconds to wait for the node to come back, 1 or more.
+          - How many seconds to wait for the node to come back, 1 or more. A trial boot that
+            has not ended this long after its kernel started reboots by itself.
       node_tuning_reboot_without_fallback:
         type: bool
         default: false
         description:
-          - Consent to a trial boot where GRUB cannot limit it to one boot. Have a console at
-            hand.
+          - Consent to a trial boot where the boot loader cannot limit it to one boot. Have
+            a console at hand.
       node_tuning_retry_failed_trial:
         type: bool
         default: false

@@ -353,13 +353,14 @@ argument_specs:
         type: int
         default: 1800
         description:
-          - How many seconds to wait for the node to come back, 1 or more.
+          - How many seconds to wait for the node to come back, 1 or more. A trial boot that
+            has not ended this long after its kernel started reboots by itself.
       node_tuning_reboot_without_fallback:
         type: bool
         default: false
         description:
-          - Consent to a trial boot where GRUB cannot limit it to one boot. Have a console at
-            hand.
+          - Consent to a trial boot where the boot loader cannot limit it to one boot. Have
+            a console at hand.
       node_tuning_retry_failed_trial:
         type: bool
         default: false
@@ -395,8 +396,9 @@ argument_specs:
       node_tuning_bios:
         type: dict
         description:
-          - A mapping of C(attributes), the C(version) in quotes, and the site's C(command)
-            that installs that version.
+          - A mapping of C(attributes), the C(version) in quotes, the site's C(command) that
+            installs that version, and C(accept_forced), which is true or lists the attributes
+            that the BIOS may change along with yours.
       node_tuning_bmc_url:
         type: str
         description:

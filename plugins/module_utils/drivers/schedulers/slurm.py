@@ -84,7 +84,7 @@ class Slurm(Scheduler):
         cores = share.topology["cores"]
         threads = len(share.jobs | share.housekeeping) // len(cores)
         # A site that schedules by core counts cores as its CPUs.
-        is_by_core = offer is not None and offer["CPUTot"] <= len(cores)
+        is_by_core = offer["CPUTot"] <= len(cores) if offer else False
         reserved = abstract_ids(share, 1 if is_by_core else threads)
         ram_mib = share.total_mib - share.gpu_mib
         real = offer["RealMemory"] if offer and offer["RealMemory"] <= ram_mib else with_margin(ram_mib)
