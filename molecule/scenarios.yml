@@ -86,7 +86,7 @@ scenarios:
   kernel:
     estimated_minutes: 21
     images: [bls]
-    watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf.py, lab/bls/*]
+    watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf*.py, lab/bls/*]
   installed:
     estimated_minutes: 14
     images: [pythons]

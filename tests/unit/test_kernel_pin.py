@@ -114,7 +114,7 @@ def test_pinning_the_running_kernel_needs_no_reboot(el):
 
 def test_newest_gives_a_routine_update_its_trial(el):
     tune(el, only(kernel="newest"))
-    for release in (NEWER, f"{NEWER}+debug", OLDER):
+    for release in (NEWER, f"{NEWER}+debug", f"{NEWER}+64k_debug", OLDER):
         install_kernel(el, release)
     el.reboot()
     assert (running(el), blockers_of_a_reboot(el, only(kernel="newest"))) == (FIRST, "")

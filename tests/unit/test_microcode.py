@@ -10,6 +10,7 @@ from plugins.module_utils.common import TuningError
 from plugins.module_utils.drivers.firmware.microcode import is_made_up
 from plugins.module_utils.host.tree import Output
 from plugins.module_utils.operations.compliance import read_standing
+from plugins.module_utils.operations.verify import outcome, verify_running
 from plugins.module_utils.state import store
 
 from .fake_numa import early_files
@@ -205,6 +206,7 @@ def test_a_revision_that_a_hypervisor_makes_up_is_unknown_and_worth_no_reboot(no
     tune(node, policy)
     assert not_passing(node) == {"microcode.revision": "unknown"}
     assert read_standing(node)["faults"] == [], "a rollout would drain the node"
+    assert outcome(verify_running(node))["faults"] == [], "a trial would fail"
 
 
 def test_the_revision_that_kvm_shows_is_real_on_the_cpus_that_had_it():

@@ -14,8 +14,6 @@ _BOARD_FIELDS = ("sys_vendor", "product_name", "product_version", "board_vendor"
 DMI_FIELDS = (*_BOARD_FIELDS, "bios_vendor", "bios_version", "bios_date")
 # Firmware moves its own reservations a little from boot to boot; no DIMM is this small.
 _RAM_TOLERANCE = 256 << 20
-# What a guest is shown in place of the host's revision.
-_HIDDEN_MICROCODE = "0xffffffff"
 
 
 class Fingerprint(Record):
@@ -55,8 +53,7 @@ def _cpuinfo(host: Host) -> List[Dict[str, str]]:
 
 def read_microcode(host: Host) -> Dict[int, Optional[str]]:
     """Each online CPU's revision, or None where it is not known."""
-    shown = _microcode(host, _cpuinfo(host))
-    return {cpu: None if revision == _HIDDEN_MICROCODE else revision for cpu, revision in shown.items()}
+    return _microcode(host, _cpuinfo(host))
 
 
 def _microcode(host: Host, blocks: List[Dict[str, str]]) -> Dict[int, Optional[str]]:

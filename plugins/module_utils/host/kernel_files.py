@@ -38,7 +38,7 @@ def installed(host: Host) -> List[str]:
 
 def _flavour(release: str) -> List[str]:
     """Such as +debug, +64k, -cloud-amd64 and -default."""
-    return re.findall(r"\.rt(?=[0-9])|\+[a-z0-9]+$|(?:-[a-z][a-z0-9]*)+$", release)
+    return re.findall(r"\.rt(?=[0-9])|\+[a-z0-9_]+$|(?:-[a-z][a-z0-9]*)+$", release)
 
 
 def of_the_same_flavour(host: Host, release: str) -> List[str]:

@@ -155,7 +155,7 @@ def fault(check: Check) -> str:
 
 
 def outcome(found: List[Check]) -> Outcome:
-    faults = [check for check in found if check.status in (checks.FAIL, checks.UNKNOWN)]
+    faults = [check for check in found if check.is_fault]
     return {
         "checks": [check.record() for check in found],
         "table": table(found),
