@@ -17,8 +17,8 @@ releases:
     changes:
       release_summary: >-
         You can set any sysctl or file under /sys, checks are printed as sentences, and a run that is killed can be run
-        again. A node that 0.1.0 tuned still complies, so upgrading drains and reboots nothing. See
-        docs/how-to/upgrade.md.
+        again. UEFI, Secure Boot, SELinux, systemd-boot and dnf5 work, and a trial boot that hangs comes back. A node that
+        0.1.0 tuned still complies, apart from a few wrong plans that docs/how-to/upgrade.md lists.
       major_changes:
         - >-
           ``node_tuning_sysctl`` and ``node_tuning_sysfs``, and the role ``settings``, set any sysctl or file under
@@ -27,7 +27,36 @@ releases:
         - >-
           ``node-tuning verify`` groups its checks by area, and says in a sentence what holds or what is wrong. The
           check ids, the exit codes and ``--json`` are the same, so use those in scripts.
+        - >-
+          A trial boot runs the hardware watchdog, panics on lockups, and reboots if it has not ended after
+          ``node_tuning_reboot_timeout``. With ``node_tuning_bmc_reset``, a node that stays silent is reset once through
+          Redfish.
+        - >-
+          Nodes that boot with systemd-boot 252 or later get tuned entries, a trial boot and kernel pins. Kernels are
+          also pinned and locked with dnf5.
+        - >-
+          ``capture.yml`` brings back an archive of each node, with its secrets masked, from which ``plan.yml`` gives
+          the node's own plan. ``node_tuning_root`` takes that archive or a sosreport as it is.
       minor_changes:
+        - >-
+          ``partitioned`` takes the best method of virtual NUMA that the node allows, as under Secure Boot, and the plan
+          says what is lost.
+        - >-
+          Profiles follow the hardware. HBM and CXL nodes hold pools, cores that are set aside are used, and the
+          system's default memory stops at about 32 GiB.
+        - >-
+          The plan names the site's kernel arguments that defeat it, and the BIOS attributes that a pin forces. The
+          latter need ``accept_forced``.
+        - >-
+          The check ``boot_entry`` reports a tuned entry that has fallen behind your own.
+        - >-
+          A trial that the boot loader ignored is told apart from one that failed.
+        - >-
+          ``accept.yml`` fails only for denials that involve the tuning, and ``node_denials_info`` also returns ``ours``
+          and ``others``.
+        - >-
+          Packages are installed without Python bindings, so EL8 works with a later Python under ansible-core 2.17 or
+          later. Without one, the first task says to use 2.16.
         - >-
           The plan lists each sysctl and file that it sets, with its present value and where the new one comes from.
           ``HOST.json`` has the list as ``plan.settings``.
@@ -68,3 +97,29 @@ releases:
         - >-
           BIOS pins work with AMI's firmware, with BMCs that answer with a task or split a list into pages, and after a
           passing 429, 500, 502 or 504.
+        - >-
+          The live ``grub.cfg`` is found from the firmware's boot entry and GRUB's stubs, so a leftover vendor folder is
+          no longer edited. A path that cannot be told, or a ``grubenv`` that GRUB cannot read or that lacks room,
+          blocks the plan.
+        - >-
+          EL8 on UEFI without BLS entries, and SLES on btrfs before its first one-time boot, are no longer blocked.
+        - >-
+          Tuned entries keep the quoted and escaped words of ``kernelopts``, and survive TuneD's bootloader plugin.
+        - >-
+          An ostree or bootc node is refused before any change.
+        - >-
+          Under SELinux, the check of a new job no longer ends as unknown, and ``systemd-sysctl`` and GRUB's hook can
+          read the collection's files.
+        - >-
+          Confinement under a scheduler works on EL 8.7 and 8.8, and is blocked in the plan where systemd is too old.
+        - >-
+          A GPU's memory is no longer offered to jobs as RAM. The upgrade page lists this and the other corrected plans.
+        - >-
+          Kernel releases that end in +64k, +rt or +debug install the right package.
+        - >-
+          Microcode pins see every folder that dracut uses, and a revision that a hypervisor makes up is unknown.
+        - >-
+          A rollout checks that a node may be rebooted for a BIOS change that alters its topology, as for any other
+          reboot.
+        - >-
+          Reading a node takes time in proportion to its CPUs.

@@ -1,5 +1,9 @@
 """These share one guest, and run in order."""
 
+from lab.guest import Guest
+from tests.controller.fake_bmc import FakeBmc
+
+UUID = "3f2b6c1e-5a47-4d09-9b8e-71c0d4e6a253"
 AUDIT = {"profile": "none", "scheduler": "none", "reboot": True, "kernel_args": ["audit=0"]}
 GUARD = (
     "cat /sys/class/watchdog/watchdog0/state /sys/class/watchdog/watchdog0/timeout"
@@ -58,3 +62,23 @@ def test_the_deadline_ends_a_trial_that_stalls_in_a_unit(worker):
     assert "has not ended after 120 seconds" in worker.out("journalctl --boot=-1 --unit=node-tuning-trial")
     assert_is_back(worker, previous)
     assert "node_tuning_retry_failed_trial" in worker.play(**with_fault("stall"), succeeds=False)
+
+
+def test_the_bmc_resets_a_hung_trial_that_has_no_watchdog(worker, tmp_path):
+    previous, guest = worker.default(), Guest(worker.guest.name, more_options=[("-uuid", UUID)])
+
+    def reset(kind):
+        guest.power_off()
+        guest.power_on()
+
+    worker.out("sync")
+    guest.power_off()
+    guest.start()
+    policy = {**AUDIT, "kernel_args": ["lab.hang", "modprobe.blacklist=iTCO_wdt"], "reboot_timeout": 180}
+    with FakeBmc(None, tmp_path, on_reset=reset) as bmc:
+        bmc.uuid = UUID
+        output = worker.play(**policy, **bmc.variables, bmc_reset=True, succeeds=False)
+    assert "was reset through its BMC (ForceRestart)" in output
+    assert len(bmc.resets) == 1
+    guest.wait_for_boot()
+    assert_is_back(worker, previous)
