@@ -64,7 +64,7 @@ scenarios:
   systemd_boot:
     estimated_minutes: 12
     images: [sdboot]
-    watches: [plugins/*systemd_boot*, plugins/*/boot/menu.py, lab/*sdboot*]
+    watches: [plugins/*sdboot*, plugins/*/boot/menu.py, lab/*sdboot*]
   debian11:
     estimated_minutes: 6
     images: [debian11]
