@@ -95,6 +95,36 @@ def test_the_collections_tools_come_as_the_site_installs_its_own_packages(node):
     assert ran == ["dnf --assumeyes install python3-dnf-plugin-versionlock"]
 
 
+@pytest.mark.parametrize("has_lists", [True, False])
+def test_apt_fetches_its_lists_only_for_a_tool_that_it_cannot_get(node, has_lists):
+    def apt_get(node, argv, stdin):
+        return Output(0, "") if has_lists or "apt-get update" in node.commands else Output(100, "", "Unable to locate")
+
+    node.programs.update({"apt-get": apt_get, "dpkg-query": succeeds})
+    additions.install_tools(Changes(node), ["numactl"])
+    ran = [command.split()[-1] for command in node.commands if command.startswith("apt-get")]
+    assert ran == (["numactl"] if has_lists else ["numactl", "update", "numactl"])
+
+
+def test_a_tool_that_arrives_is_no_failure_though_another_repository_is_down(node):
+    def rpm(node, argv, stdin):
+        has_run = any(command.startswith("zypper") for command in node.commands)
+        return Output(0, "package numactl 2-1 numactl.src.rpm\n" * has_run)
+
+    node.programs.update(zypper=lambda *_: Output(106, "", "Some of the repositories have not been refreshed"), rpm=rpm)
+    changes = Changes(node)
+    additions.install_tools(changes, ["numactl"])
+    assert len(changes.log) == 1
+
+
+@pytest.mark.parametrize("program", ["apt-get", "dnf"])
+def test_a_tool_that_no_repository_has_is_named(node, program):
+    node.programs.update({program: lambda *_: Output(1, "", "no such package"), "rpm": succeeds})
+    node.programs["dpkg-query"] = succeeds
+    with pytest.raises(TuningError, match="install numactl' failed: no such package"):
+        additions.install_tools(Changes(node), ["numactl"])
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_the_sites_entries_and_comments_stay_byte_for_byte(node, newline):
     before = f"# Caf\xe9\n{VERSION_LINE}\n{entry('kernel', '= 6.9-1')}{entry('*nvidia*', '>= 3:570', '< 3:571')}"
@@ -119,6 +149,23 @@ def test_a_lock_that_the_site_had_already_outlasts_the_pin(node):
     for packages in ([KERNEL], []):
         hold(node, *packages)
         assert node.read_bytes(PATH) == text
+
+
+def test_so_does_the_same_lock_that_the_site_wrote_later(node):
+    theirs = entry("kernel", f"= {KERNEL.version}")
+    hold(node, KERNEL)
+    node.machine.write(PATH, node.read_bytes(PATH).replace(b"[[packages]]", f"{theirs}[[packages]]".encode()))
+    hold(node)
+    assert node.read_bytes(PATH) == (VERSION_LINE + theirs).encode()
+
+
+def test_and_under_dnf_4(node):
+    node.machine.write("etc/dnf/plugins/versionlock.conf", "locklist = /etc/dnf/locks")
+    locks.hold(Changes(node), Dnf4(node), {"kernel": [KERNEL]})
+    line = node.read_bytes("/etc/dnf/locks")
+    node.machine.write("etc/dnf/locks", line + b"# Ticket 7\n" + line)
+    locks.hold(Changes(node), Dnf4(node), {"kernel": []})
+    assert node.read_bytes("/etc/dnf/locks") == b"# Ticket 7\n" + line
 
 
 @pytest.mark.parametrize("text", ["", "# None yet", f"packages = []\n{VERSION_LINE}", VERSION_LINE.strip()])

@@ -1,5 +1,6 @@
 """Add packages from the node's repositories. What a policy names may change nothing that jobs or the next boot use."""
 
+import contextlib
 from typing import List, Sequence
 
 from ...common import TuningError
@@ -46,8 +47,21 @@ def install(changes: Changes, names: Sequence[str]) -> None:
 def install_tools(changes: Changes, names: Sequence[str]) -> None:
     """The collection's own needs. Each wants its library at the very same version, so that may be updated with it."""
     absent = _absent(changes.host, names)
-    if absent:
-        changes.run(_manager(changes.host).ordinary_install_command(absent), is_patient=True)
+    if not absent:
+        return
+    manager = _manager(changes.host)
+    try:
+        changes.run(manager.ordinary_install_command(absent), is_patient=True)
+    except TuningError:
+        # zypper fails for a repository that is down, even after it has installed from another.
+        if not _absent(changes.host, absent):
+            return
+        if not manager.refresh_command:
+            raise
+        # One list that cannot be fetched does not spoil the others.
+        with contextlib.suppress(TuningError):
+            changes.run(manager.refresh_command, is_patient=True)
+        changes.run(manager.ordinary_install_command(absent), is_patient=True)
 
 
 def install_headers(changes: Changes, release: str) -> None:

@@ -11,6 +11,7 @@ from .manager import Manager, Package
 class Apt(Manager):
     suffix = ".deb"
     allocator_packages: ClassVar[Dict[str, str]] = {"mimalloc": "libmimalloc2.0", "libhugetlbfs": "libhugetlbfs0"}
+    refresh_command = ("apt-get", "update")
 
     def is_present(self) -> bool:
         """Debian can have dnf installed, and EL can have dpkg."""

@@ -46,8 +46,11 @@ class Dnf4(Dnf):
             raise TuningError(
                 f"{_PLUGIN_CONFIG} switches version locks off, so nothing would keep the pin; switch them on"
             )
-        lines = (self.host.read_bytes(path) or b"").splitlines()
-        kept = [line for line in lines if line.strip() not in map(str.encode, removed)]
+        kept = (self.host.read_bytes(path) or b"").splitlines()
+        for lock in set(removed):
+            # Only once: the site may have written the same line since.
+            for line in [each for each in kept if each.strip() == lock.encode()][:1]:
+                kept.remove(line)
         changes.write_file(path, b"".join(line + b"\n" for line in [*kept, *map(str.encode, added)]))
 
     def in_the_way(self, locks: Sequence[str], names: Sequence[str], release: str) -> List[str]:

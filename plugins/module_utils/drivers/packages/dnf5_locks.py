@@ -10,6 +10,7 @@ from .dnf import without_zero_epoch
 
 PATH = "/etc/dnf/versionlock.toml"
 _VERSION = "1.0"
+_COMMENT = "Pinned by node-tuning"
 _ENTRY = re.compile(r"(?m)^[ \t]*\[\[ *packages *\]\]")
 # A key with a string, or else a comment.
 _PAIR = re.compile(r"""(\w+) *= *(?:"((?:\\.|[^"\\])*)"|'([^']*)')|#.*""")
@@ -75,9 +76,13 @@ def read(text: str) -> List[Lock]:
 
 def without(text: str, locks: Sequence[str]) -> str:
     head, *entries = _split(text)
-    # A comment after one entry is about the next.
-    kept = ("".join(re.findall(r"(?m)^[ \t]*#.*\n?", each)) if str(_lock(each)) in locks else each for each in entries)
-    return head + "".join(kept)
+    for lock in set(locks):
+        # The site may have written the same lock since.
+        same = [place for place, entry in enumerate(entries) if str(_lock(entry)) == lock]
+        ours = max(same, key=lambda place: _COMMENT in entries[place])
+        # A comment after one entry is about the next.
+        entries[ours] = "".join(re.findall(r"(?m)^[ \t]*#.*\n?", entries[ours]))
+    return head + "".join(entries)
 
 
 def adding(text: str, locks: Sequence[str]) -> str:
@@ -102,6 +107,6 @@ def adding(text: str, locks: Sequence[str]) -> str:
 
 def _entry(name: str, key: str, comparator: str, value: str) -> str:
     return (
-        f'[[packages]]\nname = "{name}"\ncomment = "Pinned by node-tuning"\n'
+        f'[[packages]]\nname = "{name}"\ncomment = "{_COMMENT}"\n'
         f'[[packages.conditions]]\nkey = "{key}"\ncomparator = "{comparator}"\nvalue = "{value}"\n'
     )

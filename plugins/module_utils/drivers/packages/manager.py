@@ -29,6 +29,8 @@ class Manager(abc.ABC):
     allocator_packages: ClassVar[Dict[str, str]] = {}
     # Options that keep a dependency from bringing a kernel.
     without_kernels: Tuple[str, ...] = ()
+    # Of one that does not fetch missing or stale lists by itself.
+    refresh_command: Tuple[str, ...] = ()
 
     def __init__(self, host: Host) -> None:
         self.host = host
