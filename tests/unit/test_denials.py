@@ -46,6 +46,10 @@ OURS = {
         avc("read", "systemd-sysctl", "systemd_sysctl_t", "var_run_t", "file", 'name="zz-node-tuning.conf"')
     ],
     "their directory": [avc("read", "systemd-sysctl", "systemd_sysctl_t", "x_t", "dir", 'name="sysctl.d" dev="tmpfs"')],
+    "our drop-ins' directory": [avc("read", "systemd", "init_t", "x_t", "dir", 'name="system.slice.d" dev="tmpfs"')],
+    "that of every service": [avc("search", "systemd", "init_t", "x_t", "dir", 'name="service.d" dev="tmpfs"')],
+    "our udev rules' directory": [avc("read", "systemd-udevd", "udev_t", "x_t", "dir", 'name="rules.d" dev="tmpfs"')],
+    "a test job's start": [avc("entrypoint", "(env)", "init_t", "bin_t", "file", 'path="/usr/bin/env"')],
     "a state file": [avc("read", "node_exporter", "prometheus_t", "var_lib_t", "file", 'name="history.json"')],
     "our hook": [avc("search", "99_node_tuning", "bootloader_t", "var_lib_t", "dir")],
     "a module's pipe": [avc("write", "dbus-daemon", "system_dbusd_t", "unconfined_t", "fifo_file")],
@@ -73,6 +77,7 @@ THE_DISTRIBUTIONS = {
         title("/usr/bin/node-tuning boot", serial=6),
     ],
     "logind's pipe": [avc("write", "dbus-daemon", "system_dbusd_t", "systemd_logind_t", "fifo_file")],
+    "drop-ins on the disk": [avc("read", "systemd", "init_t", "x_t", "dir", 'name="service.d" dev="dm-0"')],
     "a lock": [avc("search", "depmod", "kmod_t", "var_lock_t", "dir", 'name="lock"')],
     "a daemon in Python": [avc("write", "python3", "firewalld_t", "lib_t", "dir")],
 }

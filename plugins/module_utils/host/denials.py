@@ -16,8 +16,10 @@ _EVENT = re.compile(r"audit\((([0-9]+)\.[0-9]+:[0-9]+)\)")
 _NAMING_FIELDS = ("comm", "exe", "name", "path", "cmdline", "proctitle")
 # Not node_tuning.generation, which kexec copies from the kernel's command line.
 _OUR_NAMES = re.compile(r"node-?tuning|_node_tuning|AnsiballZ_node_|[ =]jobs\.slice")
-# The kernel keeps 15 characters of a program's name.
-_STARTED_BY_US_ALONE = re.compile(r"systemd-run|numactl|migratepages|grub2?-editenv|grub2?-script-.*")
+# Those that we make in /run, for files that others read.
+_OUR_DIRECTORIES = re.compile(r"(sysctl|rules|(.*\.)?(slice|scope|service))\.d")
+# The kernel keeps 15 characters of a program's name. A test job is (env) until systemd has started it.
+_STARTED_BY_US_ALONE = re.compile(r"systemd-run|\(env\)|numactl|migratepages|grub2?-editenv|grub2?-script-.*")
 _GIVEN_OUR_DESCRIPTORS = re.compile(r"dbus-.*|systemd|systemctl|busctl|u?mount|modprobe|modinfo|udevadm|dmesg")
 # Of a service that has no policy of its own, under Debian's policy and under EL's.
 _SERVICE_TYPES = {"initrc_t", "unconfined_service_t"}
@@ -83,7 +85,7 @@ def _is_ours_unnamed(fields: Dict[str, str], file_names: Set[str], module_type: 
     is_our_descriptor = fields.get("tclass") in ("fd", "fifo_file") and target in {module_type, *_SERVICE_TYPES}
     return bool(
         name in file_names
-        or (name, fields.get("dev")) == ("sysctl.d", "tmpfs")
+        or (fields.get("dev") == "tmpfs" and _OUR_DIRECTORIES.fullmatch(name or ""))
         or _STARTED_BY_US_ALONE.fullmatch(program)
         or (is_our_descriptor and _GIVEN_OUR_DESCRIPTORS.fullmatch(program))
         or (source == module_type and "python" in program)
