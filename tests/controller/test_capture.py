@@ -12,6 +12,7 @@ from plugins.module_utils.host import redaction
 from plugins.module_utils.host.recording import Recorder
 from plugins.module_utils.host.tree import Output
 from plugins.module_utils.operations import capture
+from plugins.plugin_utils.captures import private_copy
 from tests.unit import test_microcode as microcode
 from tests.unit.conftest import el, node, partitioned, prepared_node
 from tests.unit.el_node import FIRST, NEWER, OLDER, install_kernel
@@ -73,6 +74,12 @@ def test_with_any_kernel_pin(el, tmp_path):
     install_kernel(el, NEWER, modules=["lustre"])
     pins = [FIRST, OLDER, "newest", *({"release": NEWER, "required_modules": [name]} for name in ("lustre", "gpfs"))]
     require_same_plans(el, tmp_path, *(only(kernel=pin, reboot=True) for pin in pins))
+
+
+def test_an_initramfs_that_is_too_large_to_copy_from_a_directory_is_not_missing(el):
+    install_kernel(el, NEWER)
+    os.truncate(el.path(f"/boot/initramfs-{NEWER}.img"), private_copy.LARGEST_FILE + 1)
+    assert planned_from(el.machine.root, only(kernel=NEWER)).facts["pins"]["kernel"]["faults"] == []
 
 
 def test_the_free_space_in_boot_is_the_nodes_and_not_the_controllers(el, tmp_path, monkeypatch):
@@ -192,6 +199,7 @@ def test_a_sites_state_command_is_answered_and_not_kept(node, tmp_path, monkeypa
         ("/etc/default/grub", r'GRUB_CMDLINE_LINUX="rootpw=\"a @\" quiet"'),
         ("/proc/cmdline", "systemd.set_credential=root:@ systemd.setenv=A=@ wwinit.token=@"),
         ("/proc/cmdline", "root=live:https://a.example/image?sig=@"),
+        ("/proc/cmdline", "site.secrets=@ join_tokens=@ passwords=@ api_keys=@"),
         ("/proc/mounts", "//a/b /b cifs rw,password=@ 0 0"),
         ("/etc/yum.repos.d/site.repo", "baseurl=https://me:@@a.example/el9\nproxy_password = a @"),
         ("/etc/systemd/system/a.service", 'Environment="A=b" \\\n  B=@\nExecStart=/bin/a -p @'),

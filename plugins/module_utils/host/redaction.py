@@ -21,7 +21,8 @@ _EFI_VARIABLE = re.compile(
     r"/sys/firmware/efi/efivars/(Boot|Loader(?!SystemToken|RandomSeed)|Stub|SecureBoot|SetupMode|MokSB)[^/]*"
 )
 _NAME = (
-    r"(?:(?<!by)pass(?:word|wd|phrase)?|secret|token|key|credentials?|psk|pwd?|auth|username|setenv)(?![a-z])[\w.-]*"
+    r"(?:(?<!by)pass(?:words?|wd|phrase)?|(?:secret|token|key|credential)s?|psk|pwd?|auth|username|setenv)"
+    r"(?![a-z])[\w.-]*"
 )
 _WORD = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s\0])+"""
 _LINES = r"(?:\\\n|.)+"

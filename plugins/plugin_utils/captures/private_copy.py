@@ -52,8 +52,8 @@ class _Copy:
         return None if len(parts) > _DEEPEST or sosreport.is_bulk(parts) else self.directory.joinpath(*parts)
 
     def add_file(self, place: Path, mode: int, size: int, opener: Callable[[], IO[bytes] | None]) -> None:
-        if size > LARGEST_FILE:
-            return
+        is_too_large = size > LARGEST_FILE
+        size = 0 if is_too_large else size
         self._bytes += size
         if self._bytes > MOST_KEPT:
             raise TuningError(f"it has more than {MOST_KEPT >> 30} GiB of files beside its logs; {_TOO_LARGE}")
@@ -62,7 +62,10 @@ class _Copy:
         place.unlink(missing_ok=True)
         source = opener() if size else None
         with place.open("wb") as target:
-            if source:
+            if is_too_large:
+                # A hole, so that an initramfs does not seem to be missing.
+                target.truncate(LARGEST_FILE)
+            elif source:
                 with source:
                     shutil.copyfileobj(source, target)
         place.chmod(mode & 0o700)
