@@ -7,7 +7,7 @@ from plugins.module_utils.operations.plan_summary import summary
 from .fake_kernel import FakeKernel
 from .machine import GIB
 from .node_steps import PARTITIONED, not_passing, plan, tune
-from .planned import add_site_arguments, plan_for, refusal_for, sections_of
+from .planned import add_site_arguments, boot, plan_for, refusal_for, sections_of
 
 LOCKDOWN, SECURE_BOOT = "sys/kernel/security/lockdown", "none [integrity] confidentiality"
 
@@ -76,3 +76,10 @@ def test_a_lockdown_that_began_after_the_boot_leaves_the_tables_in_use(partition
     partitioned.machine.write(LOCKDOWN, SECURE_BOOT)
     again = plan(partitioned, PARTITIONED)
     assert (method_of(again), again["reboot_reasons"]) == ("acpi", [])
+
+
+def test_a_lockdown_argument_that_the_kernel_has_ignored_leaves_them_in_use_too(machine):
+    boot(machine, plan_for(machine, **PARTITIONED))
+    assert method_of(plan_for(machine, kernel_args=["lockdown=integrity"], **PARTITIONED)) == "fake"
+    add_site_arguments(machine, "lockdown=integrity")
+    assert method_of(plan_for(machine, **PARTITIONED)) == "acpi"

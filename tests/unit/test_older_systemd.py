@@ -4,6 +4,8 @@ import pytest
 
 from plugins.module_utils.common import Refusal
 from plugins.module_utils.operations import cli
+from plugins.module_utils.state import history
+from plugins.module_utils.state.changes import Changes
 
 from .fake_schedulers import FakePbs, FakeSlurm
 from .node_steps import LOW_NOISE, booted_arguments, not_passing, plan, stage, tune
@@ -65,6 +67,15 @@ def test_without_cpusets_confinement_is_refused_and_the_way_out_works(node, rele
 def test_a_node_that_is_confined_is_not_refused_for_its_version(low_noise):
     low_noise.machine.write("usr/lib/systemd/libsystemd-shared-234.so", "")
     assert plan(low_noise, LOW_NOISE)["blockers"] == []
+
+
+def test_nor_is_the_rollback_to_a_policy_that_confined_it(low_noise):
+    history.settle(Changes(low_noise), {"profile": "low_noise", "housekeeping_cores": 1})
+    tune(low_noise, {"profile": "throughput"})
+    history.settle(Changes(low_noise), {"profile": "throughput"})
+    low_noise.systemd.install("EL 8.1")
+    assert plan(low_noise, LOW_NOISE)["blockers"] == []
+    assert "AllowedCPUs" in plan(low_noise, {**LOW_NOISE, "housekeeping_cores": 2})["blockers"][0]
 
 
 def test_with_consent_our_switch_overrides_the_sites_cgroup_v1_until_the_tuning_goes(node):

@@ -59,6 +59,13 @@ def test_a_tuned_node_keeps_the_cores_that_the_first_release_chose_and_no_others
         assert ("An untuned node would get 0;" in summary(plan)) == (cores == 8)
 
 
+def test_so_does_a_node_whose_cores_only_its_numa_tables_record(machine):
+    variables = {"profile": "partitioned", "cpu_isolation": False, "slices": False}
+    tuned = plan_for(machine, housekeeping_cores=2, **variables)
+    boot(machine, tuned)
+    assert plan_for(machine, **variables)["generation"] == tuned["generation"]
+
+
 @pytest.mark.parametrize(
     ("variables", "node_gib", "system_gib"),
     [

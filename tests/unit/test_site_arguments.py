@@ -8,9 +8,12 @@ from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.values import cmdline, cpulist
 
 from . import odd_machines
+from .fake_schedulers import FakeSlurm
 from .machine import Machine
+from .netboot import Provisioner
 from .node_steps import LOW_NOISE, booted_arguments, checks, not_passing, plan, tune
 from .planned import add_site_arguments, boot, facts_of, plan_for, plan_from, refusal_for
+from .scheduled import SCHEDULED, state
 
 
 @pytest.mark.parametrize(
@@ -57,8 +60,13 @@ def test_the_tick_matters_only_with_nohz_full(machine):
 
 
 def test_a_variable_cannot_override_an_argument_of_the_plans(machine):
-    message = refusal_for(machine, smt=False, kernel_args=["nosmt=force"])
-    assert message.endswith("nosmt=force would override the plan's nosmt; leave it out")
+    message = refusal_for(machine, profile="low_noise", kernel_args=["skew_tick=0"])
+    assert "skew_tick=0 contradicts node_tuning_cpu_isolation" in message
+
+
+def test_another_spelling_that_passes_the_trial_is_not_refused(node):
+    tune(node, {**LOW_NOISE, "smt": False, "kernel_args": ["nosmt=force"]})
+    assert not_passing(node) == {}
 
 
 def test_verify_fails_while_the_sites_argument_keeps_the_tick(low_noise):
@@ -75,6 +83,29 @@ def test_the_policy_that_a_rollback_goes_to_is_not_blocked(low_noise):
     back, other = plan(low_noise, LOW_NOISE), plan(low_noise, {**LOW_NOISE, "housekeeping_cores": 2})
     assert (back["blockers"], len(other["blockers"])) == ([], 1)
     assert "nohz=off" in " ".join(back["warnings"])
+
+
+def test_a_node_that_is_tuned_without_the_memory_controller_is_only_warned_of_swap(machine):
+    boot(machine, plan_for(machine, profile="partitioned"))
+    add_site_arguments(machine, "cgroup_disable=memory")
+    again = plan_for(machine, profile="partitioned")
+    assert (again["blockers"], "cgroup_disable=memory" in summary(again)) == ([], True)
+
+
+@pytest.mark.parametrize("argument", ["nohz=off", "nolapic_timer"])
+def test_a_diskless_node_is_not_closed_for_an_argument_that_its_export_already_had(node, argument):
+    FakeSlurm(node).agree()
+    provisioner = Provisioner(node)
+    provisioner.arguments = [argument]
+    node.reboot()
+    exported = plan(node, SCHEDULED)
+    assert argument in " ".join(exported["blockers"])
+    provisioner.serve_class(exported["generation"])
+    provisioner.arguments.insert(0, argument)
+    provisioner.serve_image(SCHEDULED, exported["generation"])
+    node.reboot()
+    assert (state(node)["state"], not_passing(node)) == ("open", {"cpu_isolation.nohz_full": "fail"})
+    assert argument in " ".join(plan(node, SCHEDULED)["warnings"])
 
 
 @pytest.mark.parametrize(

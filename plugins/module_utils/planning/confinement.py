@@ -35,8 +35,8 @@ def plan_confinement(context: Context) -> Optional[Confinement]:
     }
     if names:
         confinement["scheduler"] = names[0]
-    # A node that has booted it is for its checks to judge.
-    if "at_boot" not in context.booted_sections.get("slices", {}):
+    # A node that has booted it, now or before the last change, is for its checks to judge.
+    if "at_boot" not in context.booted_sections.get("slices", {}) and not context.is_way_back:
         context.blockers += _systemd_blockers(context, names)
     return confinement
 

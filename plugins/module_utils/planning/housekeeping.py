@@ -102,4 +102,7 @@ def _can_keep_house(cpus: Set[int], cores: List[Core]) -> bool:
 def _running(facts: Facts) -> Set[int]:
     sections = running_sections(facts)
     section = sections.get("cpu_isolation") or sections.get("slices", {}).get("at_boot", {})
+    split = sections.get("virtual_numa", {})
+    if not section and split.get("method") == "acpi":
+        return set().union(*(cpulist.parse(node["cpus"]) for node in split["nodes"] if node["is_system"]))
     return cpulist.parse(section.get("housekeeping_cpus", ""))

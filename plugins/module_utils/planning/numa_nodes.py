@@ -118,9 +118,11 @@ def _plan_acpi(context: Context) -> VirtualNumaSection:
 
 
 def _lockdown_at_boot(context: Context) -> Optional[str]:
-    """A kernel that runs on our tables was locked down only after it had read them."""
-    now = None if context.facts["acpi"]["is_overridden"] else context.facts["kernel"]["lockdown"]
-    modes = (cmdline.value_of(context.given_arguments, "lockdown"), now)
+    """A kernel that runs on our tables was locked down only after it had read them, whatever its arguments say."""
+    kernel, asked_for = context.facts["kernel"], cmdline.value_of(context.given_arguments, "lockdown")
+    modes = [asked_for, kernel["lockdown"]]
+    if context.facts["acpi"]["is_overridden"]:
+        modes = [] if asked_for == cmdline.value_of(kernel["cmdline"], "lockdown") else [asked_for]
     return next((mode for mode in modes if mode in ("integrity", "confidentiality")), None)
 
 

@@ -1,5 +1,6 @@
 """The site's own kernel arguments that defeat a plan, though the plan has no argument of the same name."""
 
+import copy
 import re
 from typing import Iterator, List, NamedTuple, Sequence
 
@@ -8,6 +9,7 @@ from ..policy.scalars import KEEP
 from ..state.generation import kernel_arguments
 from ..values import cmdline
 from .context import Context
+from .facts import running_sections
 
 _FALSE = "(0|n|no|off|false)"
 TICK_KEEPERS = f"nohz={_FALSE}|tsc=unstable|notsc|nolapic|nolapic_timer"
@@ -38,18 +40,30 @@ def matching(pattern: str, arguments: Sequence[str]) -> List[str]:
 def name_conflicts(context: Context) -> None:
     """For the areas planned so far. A rollback is never blocked: the node has run that policy."""
     given, ours = context.values["kernel_args"], kernel_arguments(context.sections)
-    overridden = cmdline.not_in_effect(ours, [*ours, *given])
-    if overridden:
-        theirs = " ".join(each for each in given if cmdline.key_of(each) == cmdline.key_of(overridden[0]))
-        raise context.policy.refusal("kernel_args", f"{theirs} would override the plan's {overridden[0]}; leave it out")
-    for conflict in (*_of_cpus(context), *_of_cgroups(context), *_of_the_boot(context)):
+    for conflict in _conflicts(context):
         for argument in matching(conflict.pattern, [*context.site_arguments, *ours, *given]):
             if argument in context.given_arguments:
                 place = f"{PREFIX}kernel_args" if argument in given else "the site's boot configuration"
-                (context.blockers if conflict.blocks and not context.is_way_back else context.warnings).append(
+                blocks = conflict.blocks and not (context.is_way_back or _is_lived_with(context, conflict, argument))
+                (context.blockers if blocks else context.warnings).append(
                     f"The kernel argument {argument} {conflict.effect}. "
                     f"Take it out of {place}, or change {PREFIX}{conflict.variable}."
                 )
+
+
+def _conflicts(context: Context) -> List[_Conflict]:
+    return [*_of_cpus(context), *_of_cgroups(context), *_of_the_boot(context)]
+
+
+def _is_lived_with(context: Context, conflict: _Conflict, argument: str) -> bool:
+    """By a tuned node that a blocker would only harm.
+
+    A diskless one plans at each boot, and would close. One without swap needs no controller to keep jobs out of it.
+    """
+    facts, running = context.facts, copy.copy(context)
+    running.sections = running_sections(facts)
+    is_so_now = argument in facts["kernel"]["cmdline"] and conflict in _conflicts(running)
+    return is_so_now and (facts["boot"]["is_diskless"] or conflict.variable == "job_swap")
 
 
 def _with_item(key: str, item: str) -> str:
@@ -71,7 +85,7 @@ def _of_cpus(context: Context) -> Iterator[_Conflict]:
         planned = len(context.cpus.housekeeping | context.cpus.jobs)
         for key in ("maxcpus", "nr_cpus"):
             limit = cmdline.value_of(context.given_arguments, key) or ""
-            if limit.isdigit() and int(limit) < planned:
+            if limit.isdecimal() and int(limit) < planned:
                 yield _Conflict(
                     f"{key}=.*", f"starts fewer than the {planned} planned CPUs", "housekeeping_cpus", False
                 )
