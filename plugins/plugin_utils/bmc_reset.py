@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from ..module_utils.common import PREFIX, Json, TuningError
+from ..module_utils.drivers.schedulers import drain
 from ..module_utils.operations.pins import request_for
 from ..module_utils.planning.facts import Facts
 from ..module_utils.planning.plan import Plan
@@ -45,6 +46,11 @@ def check(values: Json, facts: Facts, plan: Plan, call: Callable[[str, Json], Js
         return Readiness(warning=f"A reset could damage a BIOS while it changes, {_NOT_IN_THIS_REBOOT}")
     if has_bios_change:
         return Readiness(warning=f"Someone else's BIOS change awaits the next boot, {_NOT_IN_THIS_REBOOT}")
+    # The node may be silent to ssh alone. A scheduler that is running has had to be drained already.
+    enabled = [name for name, state in sorted(facts["services"]["schedulers"].items()) if state == "enabled"]
+    if enabled and not (facts["scheduler"] and facts["scheduler"]["state"] == drain.DRAINED):
+        cause = f"The node is not drained, and {' or '.join(enabled)} could start jobs once it has booted"
+        return Readiness(warning=f"{cause}, {_NOT_IN_THIS_REBOOT}")
     return Readiness(identity)
 
 

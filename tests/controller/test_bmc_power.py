@@ -141,3 +141,21 @@ def test_a_bmc_without_the_licence_for_its_bios_still_resets(bmc):
     recorded = bmc.get
     bmc.get = lambda path: (403, {}) if "Bios" in path else recorded(path)
     assert "was reset through its BMC (ForceRestart)" in recover(bmc, Node())
+
+
+@pytest.mark.parametrize(
+    ("unit", "state", "may_reset"),
+    [("enabled", "open", False), ("enabled", None, False), ("enabled", "drained", True), ("installed", "open", True)],
+)
+def test_a_node_whose_scheduler_could_start_jobs_after_the_boot_is_not_reset(bmc, monkeypatch, unit, state, may_reset):
+    """Its silence may be no more than sshd's."""
+    monkeypatch.setattr(bmc_reset, "_read_identity", lambda values, facts, call: OWN)
+    facts = {
+        "is_capture": False,
+        "boot": {"is_diskless": False},
+        "services": {"schedulers": {"slurm": unit}},
+        "scheduler": state and {"state": state},
+    }
+    values = resolve({**bmc.variables, "bmc_reset": True, "reboot": True}).values
+    ready = bmc_reset.check(values, facts, {"reboot_reasons": ["arguments"], "steps": {}}, None, is_rollback=False)
+    assert (ready.identity == OWN, "slurm could start jobs" in (ready.warning or "")) == (may_reset, not may_reset)
