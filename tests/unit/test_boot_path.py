@@ -9,6 +9,7 @@ from plugins.module_utils.drivers.boot import grub_path
 from plugins.module_utils.drivers.boot.registry import find_loader
 from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.state import history
 from plugins.module_utils.state.changes import Changes
 
 from . import efi_node
@@ -17,9 +18,9 @@ from .efi_node import EL9_STUB, MOUNTS, OTHER_ESP, add_disks, add_vendor, link, 
 from .el_node import FIRST, NEWER, install_kernel, running
 from .node_steps import blockers_of_a_reboot, booted_arguments, not_passing, only, plan, tune
 
-AUDIT = only(kernel_args=["audit=0"])
+AUDIT, QUIET = only(kernel_args=["audit=0"]), only(kernel_args=["quiet"])
 ALMA, CENTOS = on_disk(r"\EFI\almalinux\shimx64.efi"), on_disk(r"\EFI\centos\shimx64.efi")
-IN_BOOT = ("/boot/grub2/grub.cfg", "/boot/grub2", None)
+IN_BOOT = ("/boot/grub2/grub.cfg", "/boot/grub2", None, False)
 
 
 @pytest.fixture
@@ -123,7 +124,7 @@ def test_each_distributions_stub_is_followed(node, stub, mounts):
     add_vendor(node, "centos", node.grub.config.read_bytes())
     add_vendor(node, "almalinux", stub)
     start_from(node, ALMA)
-    assert grub_path.find(node) == ("/boot/grub/grub.cfg", "/boot/grub", None)
+    assert grub_path.find(node) == ("/boot/grub/grub.cfg", "/boot/grub", None, False)
 
 
 def test_a_grub_with_no_stub_reads_boot(converted):
@@ -206,6 +207,27 @@ def test_a_node_that_runs_our_entry_has_proved_its_path(converted, reason):
     tune(converted, AUDIT)
     DOUBTS[reason](converted)
     assert not_passing(converted) == {}
+    assert blockers_of_a_reboot(converted, AUDIT, swappiness=5) == blockers_of_a_reboot(converted, only()) == ""
+    tune(converted, only())
+    assert "audit=0" not in booted_arguments(converted)
+
+
+@pytest.mark.parametrize("reason", DOUBTS)
+def test_a_tuned_node_whose_next_boot_is_in_doubt_reboots_only_to_go_back(converted, reason):
+    for policy in (QUIET, AUDIT):
+        tune(converted, policy)
+        history.settle(Changes(converted), policy)
+    DOUBTS[reason](converted)
+    assert reason in blockers_of_a_reboot(converted, only(kernel_args=["audit=1"]))
+    back = plan(converted, {**QUIET, "reboot": True})
+    assert (back["blockers"], reason in " ".join(back["warnings"])) == ([], True)
+
+
+def test_a_dead_menu_that_has_our_entry_too_does_not_stop_a_rollback(converted):
+    """grub2-mkconfig is often run for both files."""
+    tune(converted, AUDIT)
+    add_vendor(converted, "centos", converted.grub.config.read_bytes())
+    efi_node.set_variable(converted, "BootNext", b"\3\0")
     tune(converted, only())
     assert "audit=0" not in booted_arguments(converted)
 

@@ -5,13 +5,15 @@ import pytest
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.drivers.boot import bls, menu
 from plugins.module_utils.drivers.boot.registry import find_loader
+from plugins.module_utils.host import boot_partitions
 from plugins.module_utils.host.tree import Host
-from plugins.module_utils.operations import cli, lifecycle
+from plugins.module_utils.operations import boot_check, cli, lifecycle
 from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.state import store
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.trial import TRIAL_ARGUMENTS
 
+from . import efi_node
 from .checkpoint import Checkpoint, snapshot
 from .el_node import add_kernel_files, running
 from .fake_sdboot import (
@@ -26,7 +28,18 @@ from .fake_sdboot import (
     use_systemd_boot,
 )
 from .machine import SITE_ARGUMENTS
-from .node_steps import LOW_NOISE, PARTITIONED, not_passing, only, plan, stage, try_out, tune
+from .node_steps import (
+    LOW_NOISE,
+    PARTITIONED,
+    blockers_of_a_reboot,
+    checks,
+    not_passing,
+    only,
+    plan,
+    stage,
+    try_out,
+    tune,
+)
 from .test_kernel_pin import bring
 
 AUDIT, QUIET = only(kernel_args=["audit=0"]), only(kernel_args=["quiet"])
@@ -346,3 +359,43 @@ def test_after_a_kill_the_node_boots_a_rerun_finishes_and_the_sites_default_retu
         assert next_boot(node)[1] == FIRST
         lifecycle.boot_untuned(Changes(node))
         assert next_boot(node) == ("base", FIRST)
+
+
+@pytest.mark.parametrize("is_tuned", [False, True])
+def test_the_firmwares_choice_for_the_next_boot_stops_a_change_but_no_rollback(debian, is_tuned):
+    tune(debian, AUDIT if is_tuned else only())
+    efi_node.set_variable(debian, "BootCurrent", b"\1\0")
+    efi_node.set_variable(debian, "BootNext", b"\3\0")
+    assert "BootNext names Boot0003" in blockers_of_a_reboot(debian, QUIET)
+    assert blockers_of_a_reboot(debian, only()) == ""
+    efi_node.set_variable(debian, "BootNext", b"\1\0")
+    assert blockers_of_a_reboot(debian, QUIET) == ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "found"),
+    [
+        (SITE_ARGUMENTS, f"{SITE_ARGUMENTS} crashkernel=512M", "no crashkernel=512M"),
+        ("\ninitrd ", "\ninitrd /ucode.img\ninitrd ", "no /ucode.img"),
+        ("title ", "title Our ", None),
+    ],
+    ids=["argument", "initrd", "title"],
+)
+def test_a_copy_that_has_fallen_behind_the_sites_entry_is_reported(debian, old, new, found):
+    tune(debian, PARTITIONED)
+    path = entry_path(debian, FIRST)
+    assert old in debian.read(path)
+    debian.machine.write(f"{debian.grub.home}/ucode.img", "")
+    debian.machine.write(path, debian.read(path).replace(old, new, 1))
+    assert [check.found for check in checks(debian).values() if check.status != "pass"] == ([found] if found else [])
+    assert (cli.main(["refresh-menu"], debian), not_passing(debian)) == (0, {})
+
+
+def test_a_menu_that_cannot_be_read_does_not_close_the_node_at_boot(debian, monkeypatch):
+    def fail(host):
+        raise OSError("the automount has timed out")
+
+    debian.machine.write("usr/lib/systemd/system/slurmd.service", "[Service]")
+    assert "scheduler" in tune(debian, AUDIT)["sections"]
+    monkeypatch.setattr(boot_partitions, "find", fail)
+    assert boot_check.check(Changes(debian)) == []

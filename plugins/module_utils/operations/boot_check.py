@@ -22,7 +22,7 @@ def _checks(host: Host) -> Optional[List[Check]]:
     else:
         has_lost_its_record = store.running_id(host) not in (None, BASE) and services.read_schedulers(host)
         is_checked = bool(has_lost_its_record or store.image_refusal(host))
-    return verify.verify_running(host) if is_checked else None
+    return verify.verify_running(host, reads_menu=False) if is_checked else None
 
 
 def check(changes: Changes) -> List[str]:

@@ -29,7 +29,7 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
     booted = store.generation_file(booted_id).peek(host)
     boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
-    ignored = None if boot["problem"] else lifecycle.why_ignored(host, find_loader(host))
+    ignored = lifecycle.why_ignored(host, find_loader(host)) if boot["default"] else None
     held = plain.site_settings(booted["sections"].get(GENERAL, {})) if booted else []
     site_paths = sorted({*settings, *(each.path for each in held)})
     return {
@@ -101,6 +101,8 @@ def _read_boot(host: Host, booted: Optional[Generation]) -> Boot:
             {"one_shot_problem": loader.one_shot_problem(), "default": loader.default(), "armed": loader.armed()}
         )
         boot["site_next_entry"] = loader.site_next_entry()
+        # The one problem that leaves the default known, since the loader can still be read and written.
+        boot["problem"] = loader.next_boot_doubt()
     except TuningError as error:
         boot["problem"] = str(error)
     return boot

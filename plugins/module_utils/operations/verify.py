@@ -7,7 +7,6 @@ from ..areas.area import Area, Section
 from ..areas.registry import AREAS
 from ..common import PREFIX, Record, TuningError
 from ..drivers.boot import menu
-from ..drivers.boot.grub2 import Grub2
 from ..drivers.boot.registry import find_loader
 from ..drivers.diskless import is_diskless
 from ..host.tree import Host
@@ -103,7 +102,7 @@ def _stale_entry(host: Host, generation: Generation) -> List[Check]:
     try:
         loader = find_loader(host)
         # An entry that is still on trial is copied again when it becomes the default.
-        if not isinstance(loader, Grub2) or loader.default() != generation["id"]:
+        if loader.default() != generation["id"]:
             return []
         stand_in = known_good.stand_in(files.KNOWN_GOOD.peek(host), loader.site_kernel())
         entry = next(each for each in menu.entries(host, [generation], stand_in) if each.generation != BASE)
@@ -126,10 +125,10 @@ def _postponed(check: Check, hint: str) -> Check:
     return check if check.status == checks.PASS else check._replace(status=checks.PENDING_REBOOT, hint=hint)
 
 
-def verify_running(host: Host) -> List[Check]:
+def verify_running(host: Host, reads_menu: bool = True) -> List[Check]:
     generation = store.running_generation(host)
     if generation or not host.is_booted:
-        return verify(host, generation or NO_GENERATION, reads_menu=True)
+        return verify(host, generation or NO_GENERATION, reads_menu=reads_menu)
     refusal = store.image_refusal(host)
     if refusal:
         return [_TUNED.result(checks.FAIL, "a plan from the image's policy", "none", refusal)]

@@ -98,10 +98,15 @@ def failed_trial_blockers(context: Context, generation_id: str) -> List[str]:
     ]
 
 
+def _next_boot_doubt(facts: Facts) -> Optional[str]:
+    """The problem of a loader that works, and that the next boot may not come to."""
+    return facts["boot"]["problem"] if facts["boot"]["default"] else None
+
+
 def reboot_blockers(context: Context, generation_id: str) -> List[str]:
     """For a plan that needs a reboot."""
     facts, values = context.facts, context.values
-    if facts["boot"]["problem"]:
+    if facts["boot"]["problem"] and not _next_boot_doubt(facts):
         return [f"This plan needs a boot entry, but {facts['boot']['problem']}."]
     if not values["reboot"]:
         return []
@@ -125,6 +130,10 @@ def blockers_of_any_reboot(context: Context) -> List[str]:
         )
     if not context.values["reboot"]:
         return []
+    doubt = _next_boot_doubt(facts)
+    if doubt:
+        is_going_back = context.is_way_back or not context.sections
+        (context.warnings if is_going_back else blockers).append(f"This plan needs a reboot, but {doubt}.")
     if not (context.awaits_drain and facts["scheduler"]):
         return blockers + drain.busy_reasons(facts["services"], facts["scheduler"])
     answer, declared = facts["scheduler"], context.values["scheduler"]

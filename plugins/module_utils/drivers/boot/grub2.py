@@ -15,10 +15,9 @@ from ...state import store
 from ...state.changes import Changes
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
-from ...values import cmdline
 from . import grub_menu, grub_path, grub_script, grubenv, volumes
 from .grub_menu import MARK_ARMED, MARK_BEGAN, MARK_VARIABLE, TRIAL_VARIABLE, Item, entry_id
-from .loader import Entry, Loader
+from .loader import Entry, Loader, differences
 
 HOOK = "/etc/grub.d/99_node_tuning"
 _DEFAULT_VARIABLE = "node_tuning_default"
@@ -122,7 +121,8 @@ class Grub2(Loader):
         return variables
 
     def _require_live_files(self) -> None:
-        problem = self._path.doubt or grubenv.read_problem(self.host, self._environment_path)
+        doubt = None if self._path.has_booted else self._path.doubt
+        problem = doubt or grubenv.read_problem(self.host, self._environment_path)
         if problem:
             raise TuningError(problem)
 
@@ -175,7 +175,6 @@ class Grub2(Loader):
         return grub_menu.release_of(self._our_item(generation) or self._default_path()[-1])
 
     def drift(self, entry: Entry) -> List[str]:
-        """How a generation's entry differs in meaning from a copy of the site's that was made now."""
         ours = self._our_item(entry.generation)
         if not ours:
             return ["the entry is missing"]
@@ -183,9 +182,10 @@ class Grub2(Loader):
         has, wants = (
             [*grub_menu.kernel_line(item, variables), *grub_menu.initrds(item, variables)] for item in (ours, fresh)
         )
-        differences = [f"no {word}" for word in wants if word not in has]
-        differences += [f"still {word}" for word in has if word not in wants]
-        return differences or ([] if cmdline.identity(has) == cmdline.identity(wants) else ["another order"])
+        return differences(has, wants)
+
+    def next_boot_doubt(self) -> Optional[str]:
+        return self._path.doubt
 
     def one_shot_problem(self) -> Optional[str]:
         if not re.search(r"(?m)^\s*save_env\b.* next_entry\b", self._site_config()):

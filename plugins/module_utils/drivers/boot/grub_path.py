@@ -25,6 +25,8 @@ class BootPath(NamedTuple):
     prefix: str
     # Why these two are only the likeliest. That is enough for reading, and not for a trial.
     doubt: Optional[str] = None
+    # Despite the doubt, this boot came from that menu, which is enough for going back.
+    has_booted: bool = False
 
 
 def _only(chains: List[Chain], remedy: str) -> Optional[Chain]:
@@ -114,9 +116,9 @@ def _from_option(host: Host, option: Optional[LoadOption]) -> Optional[Chain]:
 
 
 def _require_the_same_next_time(host: Host, current: str, chain: Chain) -> None:
-    for name in load_options.listed_in(host, "BootNext"):
-        if name != current:
-            raise TuningError(f"the firmware's BootNext names {name}; reboot first, or run 'efibootmgr -N'")
+    problem = load_options.next_boot_problem(host)
+    if problem:
+        raise TuningError(problem)
     order = load_options.listed_in(host, "BootOrder")
     for name in order[: order.index(current)] if current in order else order:
         option, other = load_options.read(host, name), None
@@ -134,15 +136,11 @@ def _require_the_same_next_time(host: Host, current: str, chain: Chain) -> None:
             return
 
 
-def _traced(host: Host) -> Optional[Chain]:
+def _traced(host: Host, current: Optional[str]) -> Optional[Chain]:
     # Some captures have nothing of /sys/firmware.
     if not host.exists("/sys/firmware/efi") and (not host.is_capture or _in_boot(host)):
         return _built_in(host)
-    current = load_options.listed_in(host, "BootCurrent")
-    chain = _from_option(host, load_options.read(host, current[0]) if current else None)
-    if chain and current:
-        _require_the_same_next_time(host, current[0], chain)
-    return chain
+    return _from_option(host, load_options.read(host, current) if current else None)
 
 
 def _every_menu(host: Host) -> List[str]:
@@ -153,15 +151,18 @@ def _every_menu(host: Host) -> List[str]:
 
 
 def find(host: Host) -> BootPath:
+    current, chain = next(iter(load_options.listed_in(host, "BootCurrent")), None), None
     try:
-        chain = _traced(host)
+        chain = _traced(host, current)
+        if chain and current:
+            _require_the_same_next_time(host, current, chain)
     except TuningError as error:
-        menus = _every_menu(host) or [f"{_FOLDERS[-1]}/grub.cfg"]
+        menus = [chain.menu] if chain else _every_menu(host) or [f"{_FOLDERS[-1]}/grub.cfg"]
         texts = {menu: host.read(menu) or "" for menu in menus}
         # The node runs an entry of ours, so the only menu that has it is the one that GRUB read.
         proven = [menu for menu in menus if f"{store.SELECTOR}={store.booted_id(host)}" in texts[menu]]
         menu = [*proven, *(menu for menu in menus if entry_id("") in texts[menu]), *menus][0]
-        doubt = None if len(proven) == 1 else f"it is not certain which grub.cfg the node boots from: {error}"
-        return BootPath(menu, posixpath.dirname(menu), doubt)
+        doubt = f"it is not certain which grub.cfg the node boots from: {error}"
+        return BootPath(menu, chain.prefix if chain else posixpath.dirname(menu), doubt, len(proven) == 1)
     folder = next(filter(host.exists, _FOLDERS), _FOLDERS[-1])
     return BootPath(chain.menu, chain.prefix) if chain else BootPath(f"{folder}/grub.cfg", folder)

@@ -37,6 +37,12 @@ def listed_in(host: Host, variable: str) -> List[str]:
     return [f"Boot{data[place + 1]:02X}{data[place]:02X}" for place in range(0, len(data) - 1, 2)]
 
 
+def next_boot_problem(host: Host) -> Optional[str]:
+    """A firmware update and a reinstallation each borrow the next boot."""
+    others = [name for name in listed_in(host, "BootNext") if name not in listed_in(host, "BootCurrent")]
+    return f"the firmware's BootNext names {others[0]}; reboot first, or run 'efibootmgr -N'" if others else None
+
+
 def read(host: Host, name: str) -> Optional[LoadOption]:
     """None for an entry that is gone or cut short."""
     data = _variable(host, name)

@@ -6,6 +6,7 @@ from typing import List, NamedTuple, Optional, Tuple
 from ...common import Json
 from ...host.tree import Host
 from ...state.changes import Changes
+from ...values import cmdline
 
 
 class Entry(NamedTuple):
@@ -19,6 +20,12 @@ class Entry(NamedTuple):
     kernel: Optional[str] = None
     # Only while its trial is under way: what that one boot gets besides TRIAL_ARGUMENTS.
     trial_arguments: Tuple[str, ...] = ()
+
+
+def differences(has: List[str], wants: List[str]) -> List[str]:
+    """Between two entries, each given as its kernel, arguments and initrds."""
+    found = [f"no {word}" for word in wants if word not in has] + [f"still {word}" for word in has if word not in wants]
+    return found or ([] if cmdline.identity(has) == cmdline.identity(wants) else ["another order"])
 
 
 class Loader(abc.ABC):
@@ -57,6 +64,14 @@ class Loader(abc.ABC):
     @abc.abstractmethod
     def kernel_of(self, generation: str) -> Optional[str]:
         """The release that a generation's entry starts, as the menu stands."""
+
+    @abc.abstractmethod
+    def drift(self, entry: Entry) -> List[str]:
+        """How a generation's entry differs in meaning from a copy of the site's that was made now."""
+
+    @abc.abstractmethod
+    def next_boot_doubt(self) -> Optional[str]:
+        """Why the next boot may not come to the menu that this one came from."""
 
     @abc.abstractmethod
     def one_shot_problem(self) -> Optional[str]:

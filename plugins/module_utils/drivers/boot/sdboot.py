@@ -16,10 +16,10 @@ from ...state.files import SEEDED_CMDLINE
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
 from ...values import cmdline, sizes
-from . import sdboot_default, sdboot_menu
+from . import load_options, sdboot_default, sdboot_menu
 from .bls import INSTALL_HOOK
 from .grub2 import ENCODING
-from .loader import Entry, Loader
+from .loader import Entry, Loader, differences
 from .sdboot_menu import Item, entry_id, generation_of
 
 # Earlier ones sort their menu otherwise, and could take a staged entry for the default.
@@ -197,6 +197,17 @@ class SystemdBoot(Loader):
 
     def kernel_of(self, generation: str) -> Optional[str]:
         return (self._our_item(generation) or self._site_default()).release
+
+    def drift(self, entry: Entry) -> List[str]:
+        ours = self._our_item(entry.generation)
+        if not ours:
+            return ["the entry is missing"]
+        fresh = ours._replace(fields=sdboot_menu.parse(self._files_of(entry, is_dry_run=False)[ours.id]))
+        has, wants = ([item.value("linux"), *item.arguments, *item.values("initrd")] for item in (ours, fresh))
+        return differences(has, wants)
+
+    def next_boot_doubt(self) -> Optional[str]:
+        return load_options.next_boot_problem(self.host)
 
     def one_shot_problem(self) -> Optional[str]:
         if (self._variable("LoaderConfigTimeout") or self._configured("timeout")) in _WAITS_FOR_A_KEY:

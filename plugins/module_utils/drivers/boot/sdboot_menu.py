@@ -64,7 +64,11 @@ def generation_of(name: Optional[str]) -> Optional[str]:
 
 def read_fields(host: Host, path: str) -> Fields:
     """Of an entry, or of loader.conf."""
-    lines = re.split("[\r\n]", (host.read_bytes(path) or b"").decode(ENCODING))
+    return parse(host.read_bytes(path) or b"")
+
+
+def parse(data: bytes) -> Fields:
+    lines = re.split("[\r\n]", data.decode(ENCODING))
     matches = (re.fullmatch(r"""[ \t]*([^# \t][^ \t]*)[ \t]+(["']?)([^ \t].*?)\2[ \t]*""", line) for line in lines)
     return [(match.group(1), match.group(3)) for match in matches if match]
 
