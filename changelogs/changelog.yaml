@@ -114,6 +114,7 @@ releases:
           Confinement under a scheduler works on EL 8.7 and 8.8, and is blocked in the plan where systemd is too old.
         - >-
           A GPU's memory is no longer offered to jobs as RAM. The upgrade page lists this and the other corrected plans.
+        - Releasing a pin leaves an equal version lock that the site wrote.
         - >-
           Kernel releases that end in +64k, +rt or +debug install the right package.
         - >-

@@ -8,6 +8,7 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -243,3 +244,13 @@ def test_a_capture_says_its_format(node, tmp_path, change, words):
     manifest = tmp_path / "here/capture-n1" / MANIFEST
     manifest.write_text(json.dumps({**json.loads(manifest.read_text()), **change}))
     assert words in refusal(tmp_path / "here")
+
+
+def test_a_directory_may_link_to_a_captured_sys_and_proc_but_not_to_the_controllers(report, tmp_path):
+    linked, own = tmp_path / "linked", tmp_path / "own"
+    for directory, top in ((linked, report.root), (own, Path("/"))):
+        directory.mkdir()
+        for name in ("sys", "proc"):
+            (directory / name).symlink_to(top / name)
+    assert planned_from(linked, only()).facts["topology"] == planned_from(report.root, only()).facts["topology"]
+    assert "it has no sys or proc" in refusal(own)

@@ -24,6 +24,11 @@ class TargetKernel(Record):
     config: Optional[Dict[str, str]]
 
 
+def is_way_back(policy: Policy, facts: Facts) -> bool:
+    given = {name: value for name, value in policy.written.items() if name in NODE_VARIABLES}
+    return {**given, "profile": policy.values["profile"]} == facts["state"]["history"]["way_back"]
+
+
 class Context:
     def __init__(self, policy: Policy, facts: Facts, physical: Physical) -> None:
         self.policy = policy
@@ -67,8 +72,7 @@ class Context:
     @property
     def is_way_back(self) -> bool:
         """Whether a rollback would go to this policy. What only a later release objects to must not stop that."""
-        given = {name: value for name, value in self.policy.written.items() if name in NODE_VARIABLES}
-        return {**given, "profile": self.values["profile"]} == self.facts["state"]["history"]["way_back"]
+        return is_way_back(self.policy, self.facts)
 
     @property
     def given_arguments(self) -> List[str]:

@@ -29,7 +29,8 @@ class Boot(Record):
     loader: Optional[str]
     hooks: List[str]
     is_diskless: bool
-    # Why the loader cannot be used at all, and why it cannot start an entry for one boot only.
+    # Why the loader cannot be used at all, and why it cannot start an entry for one boot only. With the default
+    # known, the loader works, and the problem is that the next boot may not come to it.
     problem: Optional[str]
     one_shot_problem: Optional[str]
     # Of the site's default entry. A kernel that has failed its trial is barred, and another boots in its place.

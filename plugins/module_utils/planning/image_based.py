@@ -3,19 +3,18 @@
 from typing import List
 
 from ..drivers.boot import ostree
-from ..policy.variables import NODE_VARIABLES, Policy
+from ..policy.variables import Policy
 from ..state.generation import Generation
 from ..state.store import PROGRAM
+from .context import is_way_back
 from .facts import Facts, booted_sections
 
 
 def blockers(policy: Policy, facts: Facts, generation: Generation) -> List[str]:
     if facts["boot"]["problem"] != ostree.PROBLEM and not ostree.is_started_by(facts["kernel"]["cmdline"]):
         return []
-    written = {name: value for name, value in policy.written.items() if name in NODE_VARIABLES}
-    is_rollback = {**written, "profile": policy.values["profile"]} == facts["state"]["history"]["way_back"]
     # A diskless image that has the program plans at each boot, and a blocker would close the node.
     is_built_in = facts["boot"]["is_diskless"] and PROGRAM in facts["installed"]["sha256"]
-    if is_rollback or is_built_in or generation["sections"] in ({}, booted_sections(facts)):
+    if is_way_back(policy, facts) or is_built_in or generation["sections"] in ({}, booted_sections(facts)):
         return []
     return [f"Nothing can be tuned, because {ostree.PROBLEM}. Put the tuning in the image, and leave this node out."]

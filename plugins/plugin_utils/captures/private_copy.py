@@ -25,6 +25,7 @@ from . import sosreport
 MOST_ENTRIES = 1_000_000
 MOST_UNPACKED, MOST_KEPT, LARGEST_FILE = 16 << 30, 2 << 30, 64 << 20
 _DEEPEST = 64
+_KERNEL_TREES = ("sys", "proc")
 _CHUNK = 1 << 20
 _OPENERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open, b"BZh": bz2.open}
 # What gpg writes for a passphrase or a key, in its two packet formats and as text.
@@ -155,12 +156,17 @@ def _copy_archive(source: Path, copy: _Copy) -> None:
         raise TuningError(f"the archive is damaged or cut short ({error}); fetch it again") from None
 
 
+def _is_kernel_tree(path: Path) -> bool:
+    """A sys or a proc, which may be a link to where the capture keeps it, but not to this machine's own."""
+    return path.name in _KERNEL_TREES and path.is_dir() and not (path.is_symlink() and os.path.ismount(path.resolve()))
+
+
 def _copy_directory(source: Path, name: str, copy: _Copy) -> None:
     for entry in os.scandir(source / name):
         path = posixpath.join(name, entry.name)
         place, status = copy.place(path), entry.stat(follow_symlinks=False)
         is_readable = os.access(entry.path, os.R_OK, follow_symlinks=False)
-        if place and entry.is_symlink():
+        if place and entry.is_symlink() and (name or not _is_kernel_tree(Path(entry.path))):
             copy.add_link(place, os.readlink(entry.path))
         elif place and entry.is_dir():
             place.mkdir()
@@ -175,7 +181,7 @@ def _top(directory: Path) -> Path:
     """The directory itself, or its one folder with a node's files."""
 
     def has_a_node(folder: Path) -> bool:
-        return any(os.path.isdir(folder / name) and not (folder / name).is_symlink() for name in ("sys", "proc"))
+        return any(_is_kernel_tree(folder / name) for name in _KERNEL_TREES)
 
     if has_a_node(directory):
         return directory
