@@ -161,11 +161,11 @@ class Worker:
         assert (live["facts"]["is_capture"], self.report()["facts"]["is_capture"]) == (False, True)
         assert self.report()["plan"] == live["plan"]
 
-    def assert_low_noise(self, jobs=()):
+    def assert_low_noise(self, jobs=(), is_tickless=True):
         """jobs are the names of the test's own processes."""
         assert (self.pid1_allowed()[0], self.job_allowed()[0]) == ({0, 1}, numbers("2-7"))
         assert self.threads_allowed_on(numbers("2-7")) == (list(jobs), [])
-        assert self.out("cat /sys/devices/system/cpu/nohz_full") == "2-7"
+        assert self.run("cat /sys/devices/system/cpu/nohz_full").stdout.strip() == ("2-7" if is_tickless else "")
         assert self.verify() == (0, {})
 
     def assert_partitioned(self, jobs=()):
