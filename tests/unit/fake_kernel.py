@@ -10,6 +10,7 @@ import sys
 
 from plugins.module_utils.host.tree import Host, Output
 from plugins.module_utils.operations import cli
+from plugins.module_utils.state import trial
 from plugins.module_utils.values import cpulist
 
 from . import fake_numa
@@ -159,7 +160,10 @@ class FakeKernel(Host):
     def cpus_of_interrupt(self, number):
         return self.read(f"/proc/irq/{number}/smp_affinity_list")
 
-    def reboot(self, chosen=None):
+    def reboot(self, chosen=None, is_orderly=True):
+        if is_orderly and self.exists(trial.GUARD_FILE) and trial.is_this_boot(self):
+            # What the trial's guard does when systemd stops it.
+            self.machine.remove(trial.GUARD_FILE)
         self.boots.append(self.grub.boot(chosen))
         while self.fatal_argument in (*self.boots[-1].arguments, self.boots[-1].kernel):
             assert any(re.fullmatch("panic=-?[1-9][0-9]*", word) for word in self.boots[-1].arguments), "the node hangs"

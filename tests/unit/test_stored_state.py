@@ -225,7 +225,7 @@ def test_a_node_that_cannot_be_checked_is_closed_until_a_boot_passes(node, kind,
 
 def test_so_is_one_whose_checks_crash(node, monkeypatch):
     scheduler = partition_under(FakeSlurm, node)
-    monkeypatch.setattr(verify, "verify_running", lambda host: 1 / 0)
+    monkeypatch.setattr(verify, "verify_running", lambda host, reads_menu: 1 / 0)
     node.reboot()
     assert (takes_jobs(scheduler), "division by zero" in scheduler.reason) == (False, True)
 
@@ -234,7 +234,9 @@ def test_a_blocking_check_without_an_answer_neither_closes_a_node_nor_opens_one(
     scheduler, rule = partition_under(FakeSlurm, node), checks.Rule("a.check", "It holds", "It does not", "", True)
     is_open = []
     for status in (checks.UNKNOWN, checks.FAIL, checks.UNKNOWN, checks.PASS):
-        monkeypatch.setattr(verify, "verify_running", lambda host, status=status: [rule.result(status, "", "")])
+        monkeypatch.setattr(
+            verify, "verify_running", lambda host, reads_menu, status=status: [rule.result(status, "", "")]
+        )
         node.reboot()
         is_open.append(takes_jobs(scheduler))
     assert is_open == [True, False, False, True]

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from plugins.module_utils.host.tree import Output
-from plugins.module_utils.operations import cli, lifecycle, trial_guard
+from plugins.module_utils.operations import cli, lifecycle
 from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.state import trial
 from plugins.module_utils.state.changes import Changes
@@ -56,7 +56,7 @@ def guard(node, monkeypatch):
 def test_only_the_trial_boot_is_guarded(node):
     generation = try_out(node, AUDIT)
     assert booted_arguments(node).endswith(" ".join(trial.GUARD_ARGUMENTS))
-    assert f"guard-trial --deadline {DEADLINE_S}" in node.read(trial_guard.UNIT_FILE)
+    assert f"guard-trial --deadline {DEADLINE_S}" in node.read(trial.GUARD_FILE)
     assert (panics(node), plan(node, AUDIT)["reboot_reasons"]) == (["1", "1"], [])
     node.reboot(chosen=f"node-tuning-{generation['id']}")
     assert booted_arguments(node).endswith(generation["id"])
@@ -76,7 +76,7 @@ def test_nothing_of_the_guard_outlasts_the_trial(node, end):
     node.systemd.pids[trial.GUARD_UNIT] = node.systemd.spawn("node-tuning", f"/system.slice/{trial.GUARD_UNIT}")
     end(node, generation["id"])
     assert f"systemctl stop {trial.GUARD_UNIT}" in node.commands
-    assert (panics(node), node.exists(trial_guard.UNIT_FILE)) == (["0", "0"], False)
+    assert (panics(node), node.exists(trial.GUARD_FILE)) == (["0", "0"], False)
     node.reboot()
     assert not set(node.boots[-1].arguments) & set(trial.GUARD_ARGUMENTS)
 
@@ -181,3 +181,20 @@ def test_a_trial_that_the_loader_ignored_is_told_from_one_that_failed(node):
     node.fatal_argument = "audit=0"
     try_out(node, AUDIT)
     assert "has failed: it did not come up" in blockers_of_a_reboot(node, AUDIT)
+
+
+def test_a_trial_that_hangs_after_our_units_have_run_has_failed(node):
+    for may_be_power_cut in (True, False):
+        try_out(node, AUDIT)
+        node.reboot(is_orderly=False)
+        assert "hung or crashed, and the node returned to generation base" in blockers_of_a_reboot(node, AUDIT)
+        assert read_facts(node)["state"]["failed_trial"]["may_be_power_cut"] == may_be_power_cut
+
+
+@pytest.mark.parametrize(("state", "has_failed"), [("starting", True), ("running", False)])
+def test_only_a_reboot_at_the_deadline_counts_against_the_trial(node, guard, state, has_failed):
+    programs = dict(node.programs)
+    guard(state)
+    node.programs = programs
+    node.reboot(is_orderly=False)
+    assert bool(blockers_of_a_reboot(node, AUDIT)) == has_failed

@@ -122,7 +122,6 @@ def arm(changes: Changes, generation_id: str, deadline_s: Optional[int] = None) 
         raise TuningError(f"kernel {pinned} will not be booted: {'; '.join(faults)}")
     out_of_tree.require_usable(host, generation)
     loader = find_loader(host)
-    trial_guard.dismiss(changes)
     record = history.Trial(
         generation=generation_id,
         stage=trial.ARMING,
@@ -130,10 +129,14 @@ def arm(changes: Changes, generation_id: str, deadline_s: Optional[int] = None) 
         panic=_site_panic_delay(host),
         no_shows=trial.no_shows(host, generation_id),
     )
-    if deadline_s and generation_id != BASE:
+    trial_guard.dismiss(changes)
+    deadline_s = None if generation_id == BASE else deadline_s
+    if deadline_s:
         record["arguments"] = trial_guard.arguments(host, generation, loader.site_entry()["site_args"])
-        trial_guard.install(changes, deadline_s)
     trial.save(changes, record)
+    # After the record, or the file would say that an earlier trial has crashed.
+    if deadline_s:
+        trial_guard.install(changes, deadline_s)
     menu.refresh(changes, loader)
     loader.arm(changes, generation_id)
     os.sync()

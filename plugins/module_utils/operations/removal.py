@@ -7,10 +7,9 @@ from typing import List
 from ..drivers.boot import bls
 from ..host import systemd
 from ..host.tree import Host
-from ..state import files, store
+from ..state import files, store, trial
 from ..state.changes import Changes
 from ..state.generation import BASE, NO_GENERATION
-from . import trial_guard
 from .installed import HOOKS, UNIT_DIRECTORY, UNITS
 
 
@@ -20,7 +19,7 @@ def leftovers(host: Host) -> List[str]:
         return []
     directories = [f"{UNIT_DIRECTORY}/{name}" for name in host.names(UNIT_DIRECTORY) if name.endswith(".wants")]
     units = [f"{directory}/{unit}" for directory in (*directories, UNIT_DIRECTORY) for unit in UNITS]
-    return [path for path in (*HOOKS, *units, trial_guard.UNIT_FILE, store.PROGRAM) if host.exists(path)]
+    return [path for path in (*HOOKS, *units, trial.GUARD_FILE, store.PROGRAM) if host.exists(path)]
 
 
 def uninstall(changes: Changes) -> None:

@@ -19,12 +19,10 @@ from ..state import store, trial
 from ..state.changes import Changes
 from ..state.generation import NO_GENERATION, Generation, kernel_arguments
 from ..values import cmdline
-from .installed import UNIT_DIRECTORY
 
-UNIT_FILE = f"{UNIT_DIRECTORY}/{trial.GUARD_UNIT}"
 # The playbook makes this file as soon as it can log in.
 _REACHED = "/run/node-tuning-trial/reached"
-_UNIT = """# Managed by hpc.node_tuning, and removed when the trial boot has passed or failed.
+_UNIT = """# Managed by hpc.node_tuning, and removed when the trial boot is over.
 [Unit]
 Description=Watchdog and deadline of a trial boot
 DefaultDependencies=no
@@ -56,7 +54,7 @@ def arguments(host: Host, generation: Generation, site_arguments: List[str]) -> 
 
 
 def install(changes: Changes, deadline_s: int) -> None:
-    changes.write_file(UNIT_FILE, _UNIT.format(program=store.PROGRAM, deadline_s=deadline_s).encode())
+    changes.write_file(trial.GUARD_FILE, _UNIT.format(program=store.PROGRAM, deadline_s=deadline_s).encode())
 
 
 def _stop_panicking(changes: Changes) -> None:
@@ -69,12 +67,16 @@ def _stop_panicking(changes: Changes) -> None:
             changes.write_knob(path, "1", "0")
 
 
+def stand_down(changes: Changes) -> None:
+    _stop_panicking(changes)
+    changes.remove_file(trial.GUARD_FILE)
+
+
 def dismiss(changes: Changes) -> None:
-    if changes.host.exists(UNIT_FILE):
+    if changes.host.exists(trial.GUARD_FILE):
         if systemd.is_active(changes.host, trial.GUARD_UNIT):
             changes.run(["systemctl", "stop", trial.GUARD_UNIT])
-        _stop_panicking(changes)
-        changes.remove_file(UNIT_FILE)
+        stand_down(changes)
 
 
 def _has_stalled(host: Host) -> bool:
@@ -92,6 +94,7 @@ def _reboot(host: Host) -> None:
 def guard(host: Host, deadline_s: int) -> None:
     """Feed the watchdog until the kernel has been up for deadline_s, and then reboot unless the boot has ended."""
     fed: Optional[watchdog.Watchdog] = None
+    is_stalled = False
     try:
         # Linux counts this clock from its start.
         while time.monotonic() < deadline_s:
@@ -103,12 +106,13 @@ def guard(host: Host, deadline_s: int) -> None:
                 if fed:
                     print(f"The hardware watchdog /dev/{fed.name} guards this trial boot.", flush=True)
             time.sleep(watchdog.FEEDING_INTERVAL_S)
-        if _has_stalled(host):
-            # It stays on, in case the reboot hangs too.
-            fed = None
-            print(f"The trial boot has not ended after {deadline_s} seconds, so the node reboots.", flush=True)
-            _reboot(host)
+        is_stalled = _has_stalled(host)
     finally:
-        if fed:
-            fed.stop()
-        _stop_panicking(Changes(host))
+        # A stalled node keeps its watchdog, in case the reboot hangs too.
+        if not is_stalled:
+            if fed:
+                fed.stop()
+            stand_down(Changes(host))
+    if is_stalled:
+        print(f"The trial boot has not ended after {deadline_s} seconds, so the node reboots.", flush=True)
+        _reboot(host)

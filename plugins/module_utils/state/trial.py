@@ -19,6 +19,8 @@ LOCKUP_PANICS = {
     "nmi_watchdog=panic": "/proc/sys/kernel/hardlockup_panic",
 }
 GUARD_UNIT = "node-tuning-trial.service"
+# The guard removes this when it is stopped, as for an orderly reboot. It stays after a hang, a crash or the deadline.
+GUARD_FILE = f"/etc/systemd/system/{GUARD_UNIT}"
 GUARD_ARGUMENT = f"systemd.wants={GUARD_UNIT}"
 GUARD_ARGUMENTS = (*LOCKUP_PANICS, GUARD_ARGUMENT)
 # A trial is arming until the boot loader has surely been told, and has passed until it is the default.
@@ -80,9 +82,16 @@ def is_this_boot(host: Host) -> bool:
     return trial is not None and has_had_its_boot(host, trial)
 
 
+def _has_crashed(host: Host, trial: Trial) -> bool:
+    """It got as far as our first unit, and did not end in good order."""
+    return trial["stage"] == BOOTED and trial["generation"] != store.booted_id(host) and host.exists(GUARD_FILE)
+
+
 def no_shows(host: Host, generation: str) -> int:
     """How often in a row the node was found in another generation after this one's trial boot."""
     trial = of_generation(host, generation)
+    if trial and _has_crashed(host, trial):
+        return trial.get("no_shows", 0) + 1
     if not trial or trial["stage"] in (BOOTED, PASSED):
         return 0
     if trial["stage"] == REJECTED:
@@ -111,6 +120,8 @@ def failure(host: Host, armed: Optional[str], why_ignored: Optional[str] = None)
     if why_ignored:
         reason = f"the boot loader never started it ({why_ignored}), and the node came up in generation {booted}"
         return {**failed, "reason": reason, "was_ignored": True, "may_be_power_cut": False}
+    if _has_crashed(host, trial):
+        return {**failed, "reason": f"its boot hung or crashed, and the node returned to generation {booted}"}
     if missed(host) and armed is None:
         pinned = pinned_kernel((store.generation_file(generation).peek(host) or NO_GENERATION)["sections"])
         subject = f"its boot with kernel {pinned}" if pinned else "it"
