@@ -112,7 +112,7 @@ def test_a_rerun_finishes_what_was_interrupted(node, roll, monkeypatch, kind, lo
         with pytest.raises(Killed):
             roll(at_stage=at(stage, raising(Killed)))
     if loses_power:
-        node.reboot()
+        node.reboot(is_orderly=False)
     assert (state(node)["state"] == "open") == (stage == "opened")
     assert (roll(), not_passing(node)) == ("complies" if stage == "opened" else "done", {})
     assert_in_service(node)

@@ -21,7 +21,7 @@ def test_a_missing_numactl_that_cannot_be_installed(worker):
     worker.out("cp /usr/bin/numactl /root; dpkg --remove numactl")
     error = refused(worker)
     worker.out("mv /root/numactl /usr/bin")
-    assert "No package matching 'numactl' is available" in error.replace("''", "'")
+    assert "install numactl' failed" in error.replace("''", "'")
 
 
 def test_a_read_only_etc(worker):
