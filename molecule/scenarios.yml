@@ -55,14 +55,14 @@ scenarios:
     measured_minutes: 14
     watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
   secure_boot:
-    estimated_minutes: 20
+    estimated_minutes: 22
     images: [secure]
     watches: [plugins/*selinux*, plugins/*denials*, plugins/*/boot/*, playbooks/accept.yml, lab/*secure*]
   watchdog:
-    estimated_minutes: 15
+    estimated_minutes: 27
     watches: [plugins/*trial*, plugins/*watchdog*, plugins/*/redfish/*, roles/boot/*]
   systemd_boot:
-    estimated_minutes: 12
+    estimated_minutes: 13
     images: [sdboot]
     watches: [plugins/*sdboot*, plugins/*/boot/menu.py, lab/*sdboot*]
   debian11:

@@ -76,7 +76,7 @@ def _names_us(line: str) -> bool:
 def _our_file_names(host: Host) -> Set[str]:
     """A denial often gives a file's name without its directory."""
     walks = (os.walk(host.path(top)) for top in (RUN, STATE))
-    return {name for walk in walks for _, directories, files in walk for name in directories + files} - {"lock"}
+    return {name for walk in walks for _top, directories, files in walk for name in directories + files} - {"lock"}
 
 
 def _is_ours_unnamed(fields: Dict[str, str], file_names: Set[str], module_type: str) -> bool:

@@ -4,6 +4,7 @@ Whatever then reads the copy, by whichever call, cannot reach the controller's o
 """
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -67,7 +68,7 @@ class _Copy:
                 # A hole, so that an initramfs does not seem to be missing.
                 target.truncate(LARGEST_FILE)
             elif source:
-                with source:
+                with contextlib.closing(source):
                     shutil.copyfileobj(source, target)
         place.chmod(mode & 0o700)
 

@@ -102,7 +102,7 @@ class Client:
     def members(self, page: Reply) -> list[Json]:
         """All of a collection, given its first page."""
         found: list[Json] = []
-        for _ in range(_MOST_PAGES):
+        for _page in range(_MOST_PAGES):
             found += page.body["Members"]
             if not page.body.get("Members@odata.nextLink"):
                 return found

@@ -28,7 +28,8 @@ class Chain(NamedTuple):
 def _search(words: List[str]) -> Dict[str, str]:
     """The variable that a search command sets. A device that is found by a label or a file stays unknown."""
     if words[0] != "search":
-        return {[*words, "root"][2]: _UUID + words[1] if words[0] == "search.fs_uuid" else "unknown"}
+        is_by_uuid = words[0] == "search.fs_uuid" and len(words) > 1
+        return {words[2] if len(words) > 2 else "root": _UUID + words[1] if is_by_uuid else "unknown"}
     plain = [word for word in words[1:] if not word.startswith("-")]
     names = [word.partition("=")[2] for word in words if word.startswith("--set=")] or plain[-2:-1] or ["root"]
     return {names[0]: _UUID + plain[-1] if plain and {"--fs-uuid", "-u"} & set(words) else "unknown"}
