@@ -7,7 +7,7 @@ from plugins.module_utils.values import cpulist
 CGROUP = "sys/fs/cgroup"
 THP_ENABLED = "/sys/kernel/mm/transparent_hugepage/enabled"
 _TYPES = ("service", "socket", "mount", "swap", "scope")
-# From systemd's NEWS, its issue 14439, and the change log of EL8's package. Each has what systemctl prints, whether it
+# From systemd's NEWS and bug reports, and the change log of EL8's package. Each has what systemctl prints, whether it
 # knows AllowedCPUs=, and whose drop-in counts where a type and a unit have one of the same name.
 RELEASES = {
     "SLES 15 SP2": ("systemd 234", False, None),

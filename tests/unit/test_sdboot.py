@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.drivers.boot import bls, menu
+from plugins.module_utils.drivers.boot import cmdline_seed, menu
 from plugins.module_utils.drivers.boot.registry import find_loader
 from plugins.module_utils.host import boot_partitions
 from plugins.module_utils.host.tree import Host
@@ -86,7 +86,7 @@ def test_a_generation_is_tried_promoted_and_rolled_back_without_a_trace(node, es
     node.reboot()
     tune(node, only())
     node.reboot()
-    bls.remove_seed(Changes(node))
+    cmdline_seed.remove(Changes(node))
     assert (partitions_and_variables(node), node.boots[-1], node.exists("/etc/kernel/cmdline")) == (before, site, False)
 
 

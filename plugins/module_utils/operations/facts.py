@@ -29,7 +29,7 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
     booted = store.generation_file(booted_id).peek(host)
     boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
-    ignored = lifecycle.why_ignored(host, find_loader(host)) if boot["default"] else None
+    ignored = lifecycle.why_ignored(host) if boot["default"] else None
     held = plain.site_settings(booted["sections"].get(GENERAL, {})) if booted else []
     site_paths = sorted({*settings, *(each.path for each in held)})
     return {

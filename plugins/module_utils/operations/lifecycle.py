@@ -213,7 +213,7 @@ def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = Fa
         by_gate=by_gate,
         is_no_show=store.booted_id(host) != generation_id,
     )
-    if why_ignored(host, loader):
+    if why_ignored(host):
         verdict["was_ignored"] = True
     trial.save(changes, {**earlier, **verdict})
     _call_off(changes, loader)
@@ -221,10 +221,10 @@ def reject(changes: Changes, generation_id: str, reason: str, by_gate: bool = Fa
         menu.refresh(changes, loader)
 
 
-def why_ignored(host: Host, loader: Loader) -> Optional[str]:
+def why_ignored(host: Host) -> Optional[str]:
     """Why it is certain that the boot loader never started the last trial."""
     generation_id = trial.missed(host)
-    return loader.ignored_trial(generation_id) if generation_id else None
+    return find_loader(host).ignored_trial(generation_id) if generation_id else None
 
 
 def keep_rescue_boot_untuned(changes: Changes) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import List
 
-from ..drivers.boot import bls
+from ..drivers.boot import cmdline_seed
 from ..host import systemd
 from ..host.tree import Host
 from ..state import files, store, trial
@@ -26,7 +26,7 @@ def uninstall(changes: Changes) -> None:
     host, paths = changes.host, leftovers(changes.host)
     if not paths or (store.running_generation(host) or NO_GENERATION)["sections"]:
         return
-    bls.remove_seed(changes)
+    cmdline_seed.remove(changes)
     store.remove_generation(changes, BASE)
     for unit in UNITS:
         if systemd.is_active(host, unit):

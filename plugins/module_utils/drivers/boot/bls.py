@@ -11,9 +11,8 @@ from typing import Dict, List, Optional, Tuple
 
 from ...common import TuningError
 from ...state.changes import Changes
-from ...state.files import SEEDED_CMDLINE
 from ...values import cmdline, versions
-from . import grub_menu, grub_script
+from . import cmdline_seed, grub_menu, grub_script
 from .grub2 import ENCODING, Grub2
 from .grub_menu import Item
 from .loader import Entry
@@ -22,7 +21,6 @@ INSTALL_HOOK = "/etc/kernel/install.d/99-node-tuning.install"
 _ENTRIES = "/boot/loader/entries"
 _COMMAND = r"(?m)^\s*blscfg\b.*$"
 _VARIABLE = re.compile(r"(?<!\\)\$(\w+)")
-_CMDLINE, _VENDOR_CMDLINE = "/etc/kernel/cmdline", "/usr/lib/kernel/cmdline"
 
 
 def _options(pairs: List[Tuple[str, str]]) -> str:
@@ -107,22 +105,7 @@ class Bls(Grub2):
         super().set_entries(changes, entries)
 
     def _seed_later_kernels(self, changes: Changes) -> None:
-        """Without this file, a new kernel's entry is made from /proc/cmdline, and the untuned entry would be tuned.
-
-        It holds only the site's arguments, and grubby keeps it current from then on.
-        """
+        """It holds only the site's arguments, and grubby keeps it current from then on."""
         options = _options(self._keys(self._default_path()[-1].id))
-        arguments = cmdline.split(_VARIABLE.sub("", options))
-        if not re.search(r"\$(default_)?kernelopts", options) and not any(
-            map(self.host.exists, (_CMDLINE, _VENDOR_CMDLINE))
-        ):
-            SEEDED_CMDLINE.save(changes, {"arguments": " ".join(arguments)})
-            changes.write_file(_CMDLINE, f"{' '.join(arguments)}\n".encode(ENCODING))
-
-
-def remove_seed(changes: Changes) -> None:
-    """Once the site has changed the file, it is the site's."""
-    seed = SEEDED_CMDLINE.load(changes.host)
-    if seed and changes.host.read_bytes(_CMDLINE) == f"{seed['arguments']}\n".encode(ENCODING):
-        changes.remove_file(_CMDLINE)
-    SEEDED_CMDLINE.save(changes, None)
+        if not re.search(r"\$(default_)?kernelopts", options) and cmdline_seed.is_needed(self.host):
+            cmdline_seed.write(changes, cmdline.split(_VARIABLE.sub("", options)))

@@ -12,13 +12,11 @@ from ...host import boot_partitions, kernel_files, loader_variables
 from ...host.tree import Host
 from ...state import store
 from ...state.changes import Changes
-from ...state.files import SEEDED_CMDLINE
 from ...state.generation import BASE
 from ...state.trial import TRIAL_ARGUMENTS
 from ...values import cmdline, sizes
-from . import load_options, sdboot_default, sdboot_menu
+from . import cmdline_seed, load_options, sdboot_default, sdboot_menu
 from .bls import INSTALL_HOOK
-from .grub2 import ENCODING
 from .loader import Entry, Loader, differences
 from .sdboot_menu import Item, entry_id, generation_of
 
@@ -29,7 +27,6 @@ _ROOM_KIB = 4096
 _TRIAL = "on trial"
 _ONE_SHOT = "LoaderEntryOneShot"
 _WAITS_FOR_A_KEY = ("menu-force", str(2**32 - 1))
-_CMDLINE_FILES = ("/etc/kernel/cmdline", "/usr/lib/kernel/cmdline")
 
 
 class SystemdBoot(Loader):
@@ -123,7 +120,7 @@ class SystemdBoot(Loader):
         if "initrd" in keys and not initrds:
             return "has initrd= among its options, which an early initrd would displace; use an 'initrd' line"
         if store.SELECTOR in keys:
-            return f"has taken over a tuned boot's arguments; take them out of it, and out of {_CMDLINE_FILES[0]}"
+            return f"has taken over a tuned boot's arguments; take them out of it, and out of {cmdline_seed.PATH}"
         return None
 
     def _require_the_live_menu(self, default: Item) -> None:
@@ -275,15 +272,11 @@ class SystemdBoot(Loader):
                 changes.remove_file(f"{self._entry_directory}/{name}")
 
     def _seed_later_kernels(self, changes: Changes) -> None:
-        """Without this file, kernel-install takes a new entry's arguments from /proc/cmdline, ours included."""
-        if any(map(self.host.exists, _CMDLINE_FILES)):
-            return
-        item = self._model()
-        # kernel-install adds this one by itself.
-        added = f"systemd.machine_id={item.id.partition('-')[0]}"
-        line = " ".join(word for word in item.arguments if word != added)
-        SEEDED_CMDLINE.save(changes, {"arguments": line})
-        changes.write_file(_CMDLINE_FILES[0], f"{line}\n".encode(ENCODING))
+        if cmdline_seed.is_needed(self.host):
+            item = self._model()
+            # kernel-install adds this one by itself.
+            added = f"systemd.machine_id={item.id.partition('-')[0]}"
+            cmdline_seed.write(changes, [word for word in item.arguments if word != added])
 
     def set_default(self, changes: Changes, generation: str) -> None:
         if generation == BASE and entry_id(BASE) not in self._our_files():
