@@ -13,6 +13,8 @@ LONG_PACKAGES := ovmf kmod libarchive-tools zstd qemu-system-arm gcc-aarch64-lin
 STEP = @printf '\n==> %s\n'
 # For what this machine cannot run. With STRICT=1 that is an error.
 LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT)"; }
+# A scenario's failure scrolls away under whatever runs after it, so it is printed again at the end.
+REPEATING_FAILURES = @rm -f .lab/*.failure; $(1) || { tail --verbose --lines=+1 .lab/*.failure 2> /dev/null; false; }
 
 .PHONY: demo test test-all test-chosen bench docs setup clean
 .PHONY: lab-packages test-packages long-packages lint sanity unit unit-3.6 quick container guest
@@ -33,17 +35,17 @@ demo: setup lab-packages
 # The guest keeps about one core busy, so everything else runs beside it.
 test: setup lab-packages test-packages
 	@: > $(VENV)/left-out
-	@$(MAKE) --no-print-directory --jobs=2 guest quick
+	+$(call REPEATING_FAILURES,$(MAKE) --no-print-directory --jobs=2 guest quick)
 	$(STEP) 'make test passed'
 	@cat $(VENV)/left-out
 
 # make test and every long scenario, or SCENARIOS="tuned gate" alone.
 test-all: setup long-packages
-	@python -m lab.suite all $(SCENARIOS)
+	$(call REPEATING_FAILURES,python -m lab.suite all $(SCENARIOS))
 
 # The long scenarios that CI chooses for what has changed since the commit SINCE.
 test-chosen: setup long-packages
-	@python -m lab.suite chosen $(if $(BEGAN),--began=$(BEGAN)) $(if $(SINCE),--since=$(SINCE))
+	$(call REPEATING_FAILURES,python -m lab.suite chosen $(if $(BEGAN),--began=$(BEGAN)) $(if $(SINCE),--since=$(SINCE)))
 
 # One after another, on a machine that does nothing else.
 bench: setup test-packages

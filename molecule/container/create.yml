@@ -3,6 +3,9 @@
   hosts: localhost
   gather_facts: false
   tasks:
+    - name: Start without reports
+      ansible.builtin.import_tasks: ../shared/tasks/remove_reports.yml
+
     - name: Build the image
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, lab, image, "{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}"]

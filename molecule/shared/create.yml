@@ -3,6 +3,9 @@
   hosts: localhost
   gather_facts: false
   tasks:
+    - name: Start without reports
+      ansible.builtin.import_tasks: tasks/remove_reports.yml
+
     - name: Boot it
       ansible.builtin.command:
         argv:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -55,3 +56,19 @@ def test_ansible_waits_for_a_guest_as_long_as_the_lab_does(tmp_path, monkeypatch
     settings = dict(line.split(" ", 1) for line in (tmp_path / "settings").read_text().splitlines())
     assert int(settings["connecttimeout"]) >= 120
     assert int(settings["serveraliveinterval"]) * int(settings["serveralivecountmax"]) >= 120
+
+
+def test_make_ends_with_why_a_scenario_failed(tmp_path):
+    """In a copy, with a molecule that fails and then goes on printing, as it does while it destroys the guest."""
+    for part in ("Makefile", "tools/scenario"):
+        (tmp_path / part).parent.mkdir(exist_ok=True)
+        shutil.copy(PROJECT / part, tmp_path / part)
+    programs = {"molecule": "echo 'E assert 3 == 2'; echo 'Return code: 1'; seq 100; exit 2", "python": "exit 1"}
+    (tmp_path / ".venv/bin").mkdir(parents=True)
+    for name, script in programs.items():
+        (tmp_path / ".venv/bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / ".venv/bin" / name).chmod(0o755)
+    left_alone = [f"--old-file={target}" for target in ("setup", "lab-packages", "test-packages", "quick")]
+    done = run(["make", "-C", tmp_path, *left_alone, "test", f"MAKE=make {' '.join(left_alone)}"])
+    assert done.returncode == 2
+    assert "==> .lab/default.failure <==\nE assert 3 == 2\nReturn code: 1\n" in done.stdout.partition("\n100\n")[2]
