@@ -45,6 +45,9 @@ def succeeds(*_):
         ("4.18.0-477.10.1.rt7.274.el8_8.x86_64", "kernel-rt-4.18.0-477.10.1.rt7.274.el8_8.x86_64"),
         ("4.18.0-477.10.1.rt7.274.el8_8.x86_64+debug", "kernel-rt-debug-4.18.0-477.10.1.rt7.274.el8_8.x86_64"),
         ("5.15.0-200.131.27.el9uek.x86_64", "kernel-uek-5.15.0-200.131.27.el9uek.x86_64"),
+        ("6.12.117+deb13-amd64", "kernel-6.12.117+deb13-amd64"),
+        ("6.9.0+site-1.el9.x86_64", "kernel-6.9.0+site-1.el9.x86_64"),
+        ("6.9.0+site-1.el9.x86_64+debug", "kernel-debug-6.9.0+site-1.el9.x86_64"),
     ],
 )
 def test_a_release_names_the_package_of_its_flavour(node, release, package):

@@ -12,6 +12,14 @@ from .rpm import Rpm
 CONFIG = "/etc/dnf/dnf.conf"
 # Kernels that are built from a source package of their own, and say so in the middle of their release.
 _FAMILIES = {"rt": r"\.rt[0-9]", "uek": r"\.el[0-9]+uek\."}
+# The release of kernel-64k-debug ends in .aarch64+64k_debug. Any other plus sign belongs to the package's version.
+_RELEASE = re.compile(r"(.*?)(?:(\.(?:x86_64|aarch64|ppc64le|s390x|noarch))(?:\+(.*))?)?$")
+
+
+def split_release(release: str) -> Tuple[str, str, List[str]]:
+    """The package's version, its architecture with the dot, and the words of its flavour."""
+    version, architecture, flavour = _RELEASE.findall(release)[0]
+    return version, architecture, re.findall("[^_-]+", flavour)
 
 
 def is_part_of(locked: str, names: Sequence[str]) -> bool:
@@ -36,10 +44,9 @@ class Dnf(Rpm):
         """Where the site may exclude packages."""
 
     def default_request(self, release: str) -> str:
-        """The release of kernel-64k-debug ends in +64k_debug, which is no part of the package's version."""
-        version, _plus, flavour = release.partition("+")
+        version, architecture, flavour = split_release(release)
         family = [name for name, mark in _FAMILIES.items() if re.search(mark, version)]
-        return "-".join(["kernel", *family, *re.findall("[^_-]+", flavour), version])
+        return "-".join(["kernel", *family, *flavour, version + architecture])
 
     def headers_request(self, release: str) -> str:
         return f"kernel-devel-uname-r = {release}"

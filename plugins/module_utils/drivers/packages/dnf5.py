@@ -1,12 +1,11 @@
 """dnf5, as on Fedora. Its own 'versionlock delete' takes every lock on a name, so ours are edited in the file."""
 
 import os
-import re
 from typing import List, Sequence
 
 from ...state.changes import Changes
 from . import dnf5_locks
-from .dnf import CONFIG, Dnf, is_part_of
+from .dnf import CONFIG, Dnf, is_part_of, split_release
 from .dnf5_locks import PATH, Condition, Lock
 from .manager import Package
 
@@ -40,7 +39,7 @@ class Dnf5(Dnf):
 
     def in_the_way(self, locks: Sequence[str], names: Sequence[str], release: str) -> List[str]:
         """A version is hidden unless one of the locks on its name allows it."""
-        version = re.sub(r"\.(x86_64|aarch64|ppc64le|s390x|noarch)(\+.*)?$", "", release)
+        version, _architecture, _flavour = split_release(release)
         theirs = [lock for lock in dnf5_locks.read(self._text()) if str(lock) in locks and is_part_of(lock.name, names)]
         allowed = {lock.name for lock in theirs if lock.allows(version)}
         return [f"'{lock}' in {PATH}" for lock in theirs if lock.name not in allowed] + self.exclusions_of(names)
