@@ -10,8 +10,8 @@ from .manager import Package
 from .rpm import Rpm
 
 CONFIG = "/etc/dnf/dnf.conf"
-# Kernels that are built from a source package of their own, and say so in the middle of their release.
-_FAMILIES = {"rt": r"\.rt[0-9]", "uek": r"\.el[0-9]+uek\."}
+# Kernels that are built from a source package of their own, and say so in their version.
+_FAMILIES = {"rt": r"\.rt[0-9]", "uek": r"\.el[0-9]+uek$"}
 # The release of kernel-64k-debug ends in .aarch64+64k_debug. Any other plus sign belongs to the package's version.
 _RELEASE = re.compile(r"(.*?)(?:(\.(?:x86_64|aarch64|ppc64le|s390x|noarch))(?:\+(.*))?)?$")
 
