@@ -4,7 +4,8 @@
 
 # "make test" runs these, and "rollout" with one node. It builds the debian image.
 in_make_test: [container, default, packages]
-make_test: {measured_minutes: 26}
+# It takes longer than this today, which CI reads as a slow machine. See the figures in testing.md.
+make_test: {estimated_minutes: 26}
 
 # What building each of the other images adds.
 images:
@@ -33,7 +34,7 @@ scenarios:
     needs: [a Docker engine]
     watches: [execution-environment.yml, galaxy.yml, plugins/*probe_program*]
   upgrade:
-    estimated_minutes: 14
+    estimated_minutes: 18
     needs: [commit 268fabb in the clone]
     watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
   tuned:
@@ -55,7 +56,7 @@ scenarios:
     measured_minutes: 14
     watches: [plugins/*/boot/*, plugins/*trial*, plugins/*virtual_numa*, roles/boot/*]
   secure_boot:
-    estimated_minutes: 22
+    estimated_minutes: 29
     images: [secure]
     watches: [plugins/*selinux*, plugins/*denials*, plugins/*/boot/*, playbooks/accept.yml, lab/*secure*]
   watchdog:
