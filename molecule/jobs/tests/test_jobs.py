@@ -91,15 +91,19 @@ def huge_job(fleet, command, mib=4500):
 @pytest.mark.parametrize("piece_kib", [2 * GIB_KIB, GIB_KIB // 2, 64])
 def test_a_plain_programs_heap_is_hugetlb_on_job_nodes_and_is_returned(fleet, method, piece_kib):
     # As the manual advises: by itself, mimalloc gives no huge pages to a single block of 1 GiB or more.
-    advice = "MIMALLOC_USE_NUMA_NODES=1 MIMALLOC_RESERVE_HUGE_OS_PAGES=3"
+    advice = "MIMALLOC_USE_NUMA_NODES=1 MIMALLOC_RESERVE_HUGE_OS_PAGES=3 MIMALLOC_SHOW_ERRORS=1"
     reserve = advice if method == "mimalloc" and piece_kib >= GIB_KIB else ""
     files = " ".join([*SURPLUS, "/proc/self/smaps", "/proc/self/numa_maps"])
-    done = huge_job(fleet, f"{reserve} hold 2048 {piece_kib} 0 {files}")
+    # mimalloc gives up a reservation after half a second for each GiB, which an emulated guest can exceed.
+    for _ in range(5):
+        done = huge_job(fleet, f"{reserve} hold 2048 {piece_kib} 0 {files}")
+        if "allocation timed out" not in done.stderr:
+            break
     assert done.returncode == 0, done.stderr
     surplus = dict(enumerate(map(int, done.stdout.split()[:4])))
     huge, ordinary = kib(done.stdout, "Private_Hugetlb"), kib(done.stdout, "Anonymous")
     print(f"{method}: {huge} KiB hugetlb, {ordinary} KiB other; surplus {surplus}")
-    assert min(huge, sum(surplus.values()) * 2048) >= 0.99 * 2 * GIB_KIB
+    assert min(huge, sum(surplus.values()) * 2048) >= 0.99 * 2 * GIB_KIB, done.stderr
     assert huge >= 0.99 * (huge + ordinary)
     assert {node for node, pages in surplus.items() if pages} | set(pages_by_node(done.stdout)) <= JOB_NODES
     assert fleet.out("n1", f"cat {' '.join(SURPLUS)}").split() == ["0"] * 4
