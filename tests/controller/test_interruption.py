@@ -27,6 +27,8 @@ from .interruption import Writes, differences, kill, state_of
 from .simulated_rollout import PROGRAM_FILES, Rollout, install_program
 
 __all__ = ["node", "prepared_node"]
+# These repeat each operation once for every write, and measuring coverage doubles their time.
+pytestmark = pytest.mark.no_cover
 NONE = {"profile": "none", "scheduler": "none"}
 THROUGHPUT = {"profile": "throughput", "scheduler": "none"}
 WITH_PAGES = {
