@@ -17,7 +17,7 @@ LEAVE_OUT = { echo "LEFT OUT: $(1)" | tee -a $(VENV)/left-out; test -z "$(STRICT
 REPEATING_FAILURES = @rm -f .lab/*.failure; $(1) || { tail --verbose --lines=+1 .lab/*.failure 2> /dev/null; false; }
 
 .PHONY: demo test test-all test-chosen bench docs setup clean
-.PHONY: lab-packages test-packages long-packages lint sanity unit unit-3.6 quick container guest
+.PHONY: lab-packages test-packages long-packages lint sanity unit unit-3.6 container guest
 
 demo: setup lab-packages
 	$(STEP) 'Booting a guest with two sockets and 8 CPUs'
@@ -32,10 +32,10 @@ demo: setup lab-packages
 	@python -m lab ssh demo sudo node-tuning verify
 	$(STEP) 'The guest stays up until "make clean". Try: $(VENV)/bin/ansible-playbook tune-worker.yml'
 
-# The guest keeps about one core busy, so everything else runs beside it.
+# Two parts at a time, since each keeps about one core busy. The longest start early, so that both cores end together.
 test: setup lab-packages test-packages
 	@: > $(VENV)/left-out
-	+$(call REPEATING_FAILURES,$(MAKE) --no-print-directory --jobs=2 guest quick)
+	+$(call REPEATING_FAILURES,$(MAKE) --no-print-directory --jobs=2 guest lint unit unit-3.6 sanity container)
 	$(STEP) 'make test passed'
 	@cat $(VENV)/left-out
 
@@ -58,9 +58,6 @@ bench: setup test-packages
 	@python -m bench.survey_scale
 	$(STEP) 'Facts on 800 and on 8,192 CPUs'
 	@python -m bench.facts_scale
-
-quick:
-	@$(MAKE) --no-print-directory --jobs=1 lint unit unit-3.6 sanity container
 
 lint: setup
 	$(STEP) 'ruff, mypy and ansible-lint'

@@ -68,7 +68,8 @@ def test_make_ends_with_why_a_scenario_failed(tmp_path):
     for name, script in programs.items():
         (tmp_path / ".venv/bin" / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / ".venv/bin" / name).chmod(0o755)
-    left_alone = [f"--old-file={target}" for target in ("setup", "lab-packages", "test-packages", "quick")]
+    others = ("setup", "lab-packages", "test-packages", "lint", "unit", "unit-3.6", "sanity", "container")
+    left_alone = [f"--old-file={target}" for target in others]
     done = run(["make", "-C", tmp_path, *left_alone, "test", f"MAKE=make {' '.join(left_alone)}"])
     assert done.returncode == 2
     assert "==> .lab/default.failure <==\nE assert 3 == 2\nReturn code: 1\n" in done.stdout.partition("\n100\n")[2]
