@@ -41,7 +41,7 @@ class Run:
     def _read(self):
         for line in self.process.stdout:
             self._lines.append(line)
-            if re.match(r"\[\d+ done", line):
+            if re.match(r"\d{4}-\d\d-\d\d \d\d:", line):
                 print(f"{time.monotonic() - self._began:4.0f} s {line}", end="", flush=True)
 
     @property
@@ -127,9 +127,31 @@ class SlurmFleet(Fleet):
         rows = self.out("head", "sinfo --noheader --Node --states=drain,down --format='%N %E'").splitlines()
         return dict(row.split(" ", 1) for row in rows)
 
+    def drains(self):
+        """In order, by the controller's own log."""
+        return re.findall(r"node (n\d) reason set to: node-tuning", self.out("head", "journalctl -u slurmctld"))
+
     def ever_drained(self):
-        """By the controller's own log."""
-        return set(re.findall(r"node (n\d) reason set to: node-tuning", self.out("head", "journalctl -u slurmctld")))
+        return set(self.drains())
+
+    def hold(self, node):
+        """Keep it busy with a job that may run for an hour."""
+        script = "until rm /tmp/enough 2> /dev/null; do sleep 2; done"
+        self.out("head", f"sbatch --quiet --job-name=hold -w {node} --time=60 --chdir=/tmp --wrap '{script}'", False)
+        until(lambda: self.out("head", f"squeue --noheader --name=hold --states=running -w {node}"))
+
+    def release(self, node):
+        self.out(node, "touch /tmp/enough", as_root=False)
+
+    def jobs_that_all_completed(self):
+        """Returns how many. Slurm logs each end of a job, and a requeued one has two."""
+        until(lambda: not self.out("head", "squeue --noheader"))
+        jobs = re.findall(
+            r"JobId=(\d+) .* JobState=(\w+) .* ExitCode=(\S+)", self.out("head", "cat /var/log/slurm/jobs")
+        )
+        print(f"{len(jobs)} jobs ran")
+        assert sorted((int(job), *end) for job, *end in jobs) == [(n + 1, "COMPLETED", "0:0") for n in range(len(jobs))]
+        return len(jobs)
 
     def job_allowed(self, node, cpus=3):
         command = f"srun -w {node} -c {cpus} --chdir=/tmp grep _allowed_list /proc/self/status"

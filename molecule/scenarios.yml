@@ -106,3 +106,9 @@ scenarios:
   rollout_resume:
     measured_minutes: 33
     watches: [plugins/*rollout*, plugins/*state*, roles/rollout/*, playbooks/rollback.yml]
+  rollout_busy:
+    estimated_minutes: 32
+    watches: [plugins/*rollout*, plugins/*slurm*, plugins/*windows*, roles/rollout/*, playbooks/*rollout*]
+  slurm_sites:
+    estimated_minutes: 28
+    watches: [plugins/*slurm*, plugins/*drain*, plugins/*housekeeping*, plugins/*boot_check*]

@@ -4,24 +4,20 @@
   vars:
     _node_tuning_rolls_out: true
 
-- name: Drain, tune and resume a wave of nodes  # noqa: run-once[play]
-  hosts: "{{ hostvars.localhost._node_tuning_waves.hosts | default([]) or '!all' }}"
-  serial: "{{ hostvars.localhost._node_tuning_waves.sizes | default([]) or 1 }}"
-  # A node that has emptied does not wait for the others of its wave.
-  strategy: free
-  # Ansible would drop such a node without a rescue, and carry on. Our own steps fail it, and so it is counted.
-  ignore_unreachable: true
+- name: Roll the change out
+  hosts: "{{ node_tuning_hosts | default('all') }}"
   become: true
   gather_facts: false
-  vars:
-    _node_tuning_in_rollout: true
-  roles:
-    - hpc.node_tuning.rollout
-
-- name: Sum up the rollout
-  hosts: "{{ node_tuning_hosts | default('all') }}"
-  gather_facts: false
   tasks:
+    - name: End here if another run has the nodes
+      ansible.builtin.meta: end_play
+      when: _node_tuning_started.steps_aside
+
+    - name: Drain, tune and resume the nodes
+      ansible.builtin.import_role:
+        name: hpc.node_tuning.rollout
+        tasks_from: passes
+
     - name: Show the summary and write the report
       ansible.builtin.import_role:
         name: hpc.node_tuning.rollout

@@ -1,5 +1,5 @@
 ---
-- name: Find the nodes that need a change, and arrange the waves
+- name: Find the nodes that need a change
   hosts: "{{ node_tuning_hosts | default('all') }}"
   become: true
   gather_facts: false
@@ -14,5 +14,5 @@
     # A rollout goes on with the other nodes, and fails these in its summary.
     - name: Fail the nodes that a rollout could not change
       ansible.builtin.fail:
-        msg: "{{ hostvars.localhost._node_tuning_waves.faults[inventory_hostname] }}"
-      when: not _node_tuning_rolls_out | default(false) and inventory_hostname in hostvars.localhost._node_tuning_waves.faults
+        msg: "{{ _node_tuning_arranged.faults[inventory_hostname] }}"
+      when: not _node_tuning_rolls_out | default(false) and inventory_hostname in _node_tuning_arranged.faults

@@ -53,6 +53,10 @@ topics:
         description: >-
           Whether systemd slices protect the system's memory and confine the system to its CPUs and NUMA nodes. By
           default they do if there are housekeeping CPUs or virtual NUMA nodes, or C(node_tuning_system_memory) is set.
+      confine_scheduler:
+        description: >-
+          Whether HTCondor's daemons run on the system's CPUs, and not beside their jobs. Slurm's always do, and LSF's
+          and PBS's cannot.
       switch_to_cgroup_v2:
         description: Consent to boot a cgroup v1 node with C(systemd.unified_cgroup_hierarchy=1).
       exempt_services:
@@ -291,7 +295,28 @@ topics:
       drain_timeout:
         description: >-
           How long a rollout waits for a node's jobs before it defers the node, in seconds or as C(30m), C(48h) or
-          C(2d).
+          C(2d). It applies only if you set it or C(node_tuning_reopen_deferred). Otherwise a rollout waits until the
+          jobs have ended.
+      drain_method:
+        description: >-
+          How a busy node is emptied under Slurm. A C(reservation) begins when the node's last job must end, so that
+          short jobs can run until then.
+      always_drain:
+        description: Whether to drain every node, even for a change that cannot harm a running job.
+      safe_under_jobs:
+        description: >-
+          Further sysctls, or paths under /sys, that you know to be harmless to running jobs, with C(*) as a wildcard.
+      reboot_windows:
+        description: >-
+          When a rollout may start a reboot, as a list such as C(["Mon-Fri 08:00-17:00", "2027-01-16 22:00-06:00 UTC"]).
+          Without one, it may at any time.
+      one_pass:
+        description: Whether a run makes a single pass and ends, for cron or AWX. Otherwise it runs until it is done.
+      slurm_feature:
+        description: A Slurm feature that a rollout gives to each node that has the policy, and a rollback takes away.
+        type: str
+      reason:
+        description: Why you pause or stop a rollout, for your colleagues to read.
       reopen_deferred:
         description: Whether a deferred node is opened again. Otherwise it goes on draining for the next run.
       max_out:
@@ -301,14 +326,16 @@ topics:
       max_out_by_group:
         description: >-
           The most nodes of an inventory group that may be out of service, as a mapping such as C({rack*: 2, gpu: 25%}).
-          Each matching group gets the cap.
+          Each matching group gets the cap. C(partition:NAME) and C(feature:NAME) stand for Slurm's partitions and
+          features.
         type: dict
       failure_budget:
         description: >-
           How many nodes may fail, be lost or be rolled back before the rollout stops, as a count or a share. A canary's
           failure stops it whatever the budget.
       wave_growth:
-        description: The factor by which each wave is larger than the last.
+        description: >-
+          How fast the number of nodes that are changed at once grows. Each node that passes adds this many, less one.
       take_over:
         description: Whether to take a node from a rollout on another controller. Set it only if that one has ended.
       rollback_to:
@@ -332,6 +359,13 @@ topics:
         description: The change that still counts as the same, as a share with its sign.
         roles: [worker, benchmark]
         default: 5%
+        type: str
+      gate_drift:
+        description: >-
+          How much a node's speed varies by itself from one boot to the next, as a standard deviation. It is a share with
+          its sign.
+        roles: [worker, benchmark]
+        default: 3%
         type: str
       gate_repeats:
         description: How often the gate runs each probe, before and again after.
@@ -547,8 +581,8 @@ roles:
     kind: internal
     summary: The tasks of the rollout playbooks
     text: >-
-      The tasks of `survey.yml`, `rollout.yml` and `rollback.yml`. Use those playbooks, which set the strategy and the
-      waves that the tasks depend on. See [Rollouts](docs/concepts/rollouts.md).
+      The tasks of `survey.yml`, `rollout.yml` and `rollback.yml`. Use those playbooks, which start the plays that
+      the tasks belong in. See [Rollouts](docs/concepts/rollouts.md).
   runtime:
     kind: internal
     summary: The node-tuning program and the units that run it at boot

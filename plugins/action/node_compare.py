@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..module_utils.common import Json, TuningError
-from ..module_utils.operations.probes.results import Measured
 from ..module_utils.values.probe_catalog import OK
 from ..plugin_utils import baselines, documents
 from ..plugin_utils.action import TuningAction
@@ -19,6 +18,8 @@ class ActionModule(TuningAction):
         "planned": {"type": "dict", "required": True},
         "measured": {"type": "dict", "required": True},
         "before": {"type": "dict"},
+        "first": {"type": "dict"},
+        "nodes": {"type": "int", "default": 1},
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
@@ -26,16 +27,18 @@ class ActionModule(TuningAction):
         path = baselines.path_for(values, task_vars["inventory_hostname"])
         # Of two first runs at once, one saves the baseline and the other is compared with it.
         with nullcontext() if before or self._task.check_mode else documents.exclusive(path.parent):
-            return self._compare(values, arguments["measured"], before, path)
+            return self._compare(values, arguments, path)
 
-    def _compare(self, values: Json, measured: Measured, before: Measured | None, path: Path) -> Json:
+    def _compare(self, values: Json, arguments: Json, path: Path) -> Json:
+        measured, before, nodes = arguments["measured"], arguments["before"], max(arguments["nodes"], 1)
         try:
             earlier = before or baselines.load(path)
         except TuningError as error:
             if isinstance(error, documents.NewerFormat) or not values["save_baseline"]:
                 raise
             earlier = None
-        comparison = compare("gate" if before else "baseline", earlier, measured, values) if earlier else None
+        kind = "gate" if before else "baseline"
+        comparison = compare(kind, earlier, measured, values, nodes, arguments["first"]) if earlier else None
         lines = [comparison_table(comparison)] if comparison else []
         if comparison and not before and not comparison["metrics"]:
             lines, comparison = [f"Nothing could be compared with the baseline: {comparison['reason']}."], None

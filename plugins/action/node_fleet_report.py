@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..module_utils.common import Json
-from ..module_utils.host.tree import Host
 from ..module_utils.policy.variables import VARIABLES
-from ..module_utils.state.changes import replace_file
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.fleet.findings import examine
-from ..plugin_utils.fleet.page import render_page
+from ..plugin_utils.fleet.page import PAGE, write_page
 from ..plugin_utils.fleet.summary import summarise
 
 
@@ -25,10 +23,10 @@ class ActionModule(TuningAction):
         # This process ends with the task, and searching so many objects for cycles would take seconds.
         gc.disable()
         directory = Path(arguments["directory"] or VARIABLES["report_dir"].default).absolute()
-        fleet, path = examine(directory), str(directory / "index.html")
+        fleet, path = examine(directory), str(directory / PAGE)
         summary = summarise(fleet, arguments["hosts"])
         if self._task.check_mode:
             summary += "\nCheck mode writes no HOST.json, so all of this is from earlier runs."
         else:
-            replace_file(Host(), path, render_page(fleet))
+            write_page(directory, fleet)
         return {"summary": summary, "path": path}

@@ -1,78 +1,144 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """The steps of a rollout, on the controller."""
 
-from typing import ClassVar
+import contextlib
+import functools
+import json
+from pathlib import Path
+from typing import ClassVar, cast
 
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils.common import Json, TuningError
+from ..module_utils.policy.variables import FLEET_VARIABLES
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.node_planning import NodePlanner
-from ..plugin_utils.rollout import fleet, ledger
-from ..plugin_utils.rollout.first_read import first_entry
-from ..plugin_utils.rollout.ledger import Ledger
+from ..plugin_utils.rollout import first_read, hand_over, ledger
+from ..plugin_utils.rollout.carry_over import Reading
+from ..plugin_utils.rollout.fleet import Fleet, Surveyed
 from ..plugin_utils.rollout.node_change import NodeChange
 from ..plugin_utils.rollout.progress import one_line
-from ..plugin_utils.site_variables import read_policy, read_report_dir
+from ..plugin_utils.rollout.site import Site
+from ..plugin_utils.rollout.turn import RunSettings, Turn
+from ..plugin_utils.rollout.waiting import WaitingNode
+from ..plugin_utils.site_variables import read_policy, read_report_dir, read_single
 
-_NODE_STEPS = ["drain", "wait", "confirm", "resume", "restore", "conclude", "abandon"]
+_FLEET_STEPS = ["start", "survey", "arrange", "hand_over", "run", "summarize"]
+_WAITING_STEPS = ["jobs", "drain", "wait", "defer", "reopen", "miss"]
+_CHANGING_STEPS = ["begin", "may_reboot", "weigh", "confirm", "resume", "restore", "conclude", "abandon"]
+_ARGUMENT_OF = {"weigh": "comparison", "restore": "reason", "abandon": "reason"}
 
 
 class ActionModule(TuningAction):
     ARGUMENTS: ClassVar[Json] = {
-        "step": {"type": "str", "required": True, "choices": ["start", "survey", "arrange", "summarize", *_NODE_STEPS]},
+        "step": {"type": "str", "required": True, "choices": [*_FLEET_STEPS, *_WAITING_STEPS, *_CHANGING_STEPS]},
         "turn": {"type": "dict", "default": {}},
         "reason": {"type": "str"},
+        "comparison": {"type": "dict"},
     }
 
     def act(self, arguments: Json, task_vars: Json) -> Json:
-        # Ansible makes this directory for one run, and removes it afterwards.
-        book, step = Ledger(constants.DEFAULT_LOCAL_TMP), arguments["step"]
-        if step == "start":
-            book.start()
-            return {}
-        if step == "survey":
-            return self._read_node(book, task_vars)
-        if step == "arrange":
-            hosts, groups = list(task_vars["ansible_play_hosts_all"]), list(task_vars["groups"])
-            waves = fleet.arrange(book, hosts, groups, task_vars["ansible_forks"])
-            return {"ansible_facts": {"_node_tuning_waves": waves}}
-        if step == "summarize":
-            report_dir = read_report_dir(task_vars, self.render)
-            is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
-            return fleet.conclude(book, report_dir, is_rollback, not self._task.check_mode)
-        return self._take_step(book, arguments, task_vars)
+        step = arguments["step"]
+        if step in _FLEET_STEPS:
+            return cast(Json, getattr(self, f"_{step}")(self._fleet(task_vars), task_vars))
+        if self._task.check_mode:
+            return {"goes_on": False, "turn": {}}
+        return self._visit(arguments, task_vars) if step in _WAITING_STEPS else self._change(arguments, task_vars)
+
+    def _fleet(self, task_vars: Json) -> Fleet:
+        # Ansible makes that directory for one run, and removes it afterwards.
+        scratch = Path(constants.DEFAULT_LOCAL_TMP, "node-tuning-rollout")
+        hosts, inventory = task_vars["ansible_play_hosts_all"], task_vars["groups"]["all"]
+        return Fleet(scratch, read_report_dir(task_vars, self.render), hosts, inventory, task_vars["ansible_forks"])
 
     def _planner(self, task_vars: Json) -> NodePlanner:
         return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
 
-    def _read_node(self, book: Ledger, task_vars: Json) -> Json:
-        host, is_rollout = task_vars["inventory_hostname"], bool(task_vars.get("_node_tuning_rolls_out"))
+    def _is_changing(self, task_vars: Json) -> bool:
+        return bool(task_vars.get("_node_tuning_rolls_out")) and not self._task.check_mode
+
+    def _start(self, fleet: Fleet, task_vars: Json) -> Json:
+        is_one_pass, takes_over = (read_single(task_vars, self.render, name) for name in ("one_pass", "take_over"))
+        excuse = fleet.enter(is_one_pass, takes_over, Display().display) if self._is_changing(task_vars) else None
+        fleet.start()
+        return {"steps_aside": excuse is not None, "text": excuse or ""}
+
+    def _survey(self, fleet: Fleet, task_vars: Json) -> Json:
+        host, rules, terms = task_vars["inventory_hostname"], None, None
         try:
-            found = first_entry(self._planner(task_vars), host, not self._task.check_mode, is_rollout)
+            planner = self._planner(task_vars)
+            rules = {name: planner.site_policy.values[name] for name in FLEET_VARIABLES}
+            reader = first_read.FirstRead(
+                planner, fleet.queues, not self._task.check_mode, self._is_changing(task_vars)
+            )
+            reading = reader.read(host, fleet.left_as(host))
+            terms = reader.planned.plan["scheduler"] if reader.planned else None
         except (TuningError, OSError, AnsibleError) as error:
-            found = {**ledger.UNREAD, "state": ledger.BLOCKED, "detail": one_line(error)}
-        book.note(host, **found, groups=task_vars["group_names"])
-        self._note_old_report(book, task_vars, found)
-        return {"state": found["state"]}
+            reading = Reading(first_read.unread(ledger.BLOCKED, one_line(error)))
+        entry = reading.entry
+        entry["groups"] = [*entry["groups"], *task_vars["group_names"]]
+        if "change" not in entry:
+            entry["read_at"] = self.mark_report_out_of_date(task_vars, entry["detail"])
+        fleet.note(host, Surveyed(reading, rules, terms))
+        return {"state": entry["state"]}
 
-    def _note_old_report(self, book: Ledger, task_vars: Json, node: Json) -> None:
-        if node["is_unread"] or node["state"] == ledger.LOST:
-            read_at = self.mark_report_out_of_date(task_vars, node["detail"])
-            book.note(task_vars["inventory_hostname"], read_at=read_at)
+    def _arrange(self, fleet: Fleet, task_vars: Json) -> Json:
+        return fleet.arrange(list(task_vars["groups"]), is_limited=bool(task_vars.get("ansible_limit")))
 
-    def _take_step(self, book: Ledger, arguments: Json, task_vars: Json) -> Json:
-        if self._task.check_mode:
-            return {"goes_on": False, "turn": {}}
-        host, step = task_vars["inventory_hostname"], arguments["step"]
-        change = NodeChange(self._planner(task_vars), book, host, Display().display, arguments["turn"])
+    def _hand_over(self, fleet: Fleet, task_vars: Json) -> Json:
+        """As one text, in which Ansible takes nothing for a template or for a variable of its own."""
+        # A node whose variables are at fault is blocked already.
+        with contextlib.suppress(TuningError, AnsibleError):
+            variables = hand_over.host_variables(self._connection, self._task, task_vars, self.render)
+            variables["_node_tuning_rolls_back"] = bool(task_vars.get("_node_tuning_rolls_back"))
+            return {"variables": json.dumps(variables, default=str)}
+        return {"variables": "{}"}
+
+    def _run(self, fleet: Fleet, task_vars: Json) -> Json:
+        def variables_of(host: str) -> Json:
+            return cast(Json, json.loads(task_vars["hostvars"][host]["_node_tuning_handed"]["variables"]))
+
+        with contextlib.ExitStack() as stack:
+
+            def make_site(run: RunSettings, rollout: str, began: float) -> Site:
+                site = Site(
+                    run, rollout, began, task_vars["ansible_forks"], functools.cache(variables_of), Display().display
+                )
+                stack.callback(site.end_playbooks)
+                return site
+
+            if not self._task.check_mode:
+                fleet.roll_out(make_site)
+        return {}
+
+    def _summarize(self, fleet: Fleet, task_vars: Json) -> Json:
+        ended = fleet.conclude(bool(task_vars.get("_node_tuning_rolls_back")))
+        return {**ended, "report_dir": read_report_dir(task_vars, self.render)}
+
+    def _visit(self, arguments: Json, task_vars: Json) -> Json:
+        host, run = task_vars["inventory_hostname"], task_vars["_node_tuning_run"]
+        node = WaitingNode(self._planner(task_vars), run, host, Display().display, {})
+        if arguments["step"] == "miss":
+            node.miss(one_line(arguments["reason"]))
+        else:
+            node.take(arguments["step"])
+        self._mark_old_report(node, task_vars)
+        return {"goes_on": node.entry["state"] in ledger.WAITING, "turn": {}}
+
+    def _change(self, arguments: Json, task_vars: Json) -> Json:
+        host, run, step = task_vars["inventory_hostname"], task_vars["_node_tuning_run"], arguments["step"]
+        change = NodeChange(self._planner(task_vars), run, host, Display().display, arguments["turn"])
         try:
-            goes_on = getattr(change, step)(*([arguments["reason"]] if step in ("restore", "abandon") else []))
+            goes_on = getattr(change, step)(*([arguments[_ARGUMENT_OF[step]]] if step in _ARGUMENT_OF else []))
         except (TuningError, OSError, AnsibleConnectionFailure) as error:
             # The rescue needs what was carried too.
             return {"failed": True, "msg": one_line(error), "turn": change.carried}
-        if not goes_on:
-            self._note_old_report(book, task_vars, book.read()[host])
-        return {"changed": goes_on and step in ("drain", "restore"), "goes_on": goes_on, "turn": change.carried}
+        self._mark_old_report(change, task_vars)
+        return {"changed": goes_on and step in ("begin", "restore"), "goes_on": goes_on, "turn": change.carried}
+
+    def _mark_old_report(self, turn: Turn, task_vars: Json) -> None:
+        state, detail = turn.entry["state"], turn.entry["detail"]
+        if state == ledger.LOST or (state == ledger.DOWN and detail.startswith("unreachable")):
+            turn.note({"read_at": self.mark_report_out_of_date(task_vars, detail)})

@@ -21,6 +21,16 @@ options:
       - A measurement from before a change. The default is the node's saved baseline.
       - If there is none, or with C(node_tuning_save_baseline), O(measured) is saved as the baseline.
     type: dict
+  first:
+    description:
+      - A measurement that was rejected, and that O(measured) repeats. Its runs count too where the loss came again.
+    type: dict
+    version_added: 0.2.0
+  nodes:
+    description: How many nodes are judged like this one. With more, a loss must be clearer to count as worse.
+    type: int
+    default: 1
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -8,7 +8,7 @@ version_added: 0.1.0
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 description:
   - Locks the node against other rollouts for a limited time.
-  - Then drains it, resumes it, records its policy or rolls it back.
+  - Then drains, reserves or resumes it, records its policy or rolls it back.
   - M(hpc.node_tuning.node_rollout) calls it.
 extends_documentation_fragment:
   - hpc.node_tuning.internal
@@ -33,6 +33,10 @@ RETURN = r"""
 scheduler:
   description: The node's state with its scheduler after the steps.
   returned: for the steps that ask the scheduler
+  type: dict
+jobs:
+  description: When the jobs on each node of the cluster will have ended.
+  returned: for the step that asks, if the scheduler tells
   type: dict
 """
 

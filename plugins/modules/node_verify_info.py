@@ -53,6 +53,12 @@ faults:
   returned: success
   type: list
   elements: str
+blocking_faults:
+  description: Those of RV(faults) whose checks are blocking, and not merely advisory.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
 passed:
   description: Whether every check's status is V(pass).
   returned: success

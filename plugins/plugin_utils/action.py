@@ -11,6 +11,7 @@ from ansible.plugins.action import ActionBase, normal
 
 from ..module_utils.common import Json, TuningError
 from . import documents, report
+from .rollout import identity
 from .site_variables import read_report_dir
 
 # How Ansible's own code stops on a Python that is too old for it, or where it finds none: EL8's is not on the PATH.
@@ -43,6 +44,8 @@ class FailsWhenUnreachable(ActionBase):
         return result
 
     def run(self, tmp: Any = None, task_vars: Json | None = None) -> Json:
+        if is_in_rollout(task_vars or {}) and identity.is_orphan():
+            return {"changed": False, "failed": True, "msg": "the rollout has been killed"}
         try:
             return self.attempt(tmp, task_vars or {})
         except AnsibleConnectionFailure as error:

@@ -1,5 +1,6 @@
 """Compare two measurements of a node, and decide by the metrics that the site names."""
 
+import functools
 from typing import TypedDict
 
 from ..module_utils.common import Json, timestamp
@@ -43,15 +44,31 @@ def _obstacle(before: dict[str, Probe], after: dict[str, Probe], name: str) -> s
     return None
 
 
-def compare(kind: str, before: Measured, after: Measured, values: Json) -> Comparison:
-    """A gate that cannot measure rejects. Against a baseline, what cannot be compared is only named."""
+def compare(
+    kind: str, before: Measured, after: Measured, values: Json, nodes: int = 1, first: Measured | None = None
+) -> Comparison:
+    """A gate that cannot measure rejects. Against a baseline, what cannot be compared is only named.
+
+    nodes is how many are judged like this one. first is the measurement that after repeats, if that was rejected.
+    """
     gated, rows, obstacles = gated_metrics(values), [], []
+    is_one_boot = before.get("boot_id") is not None and before.get("boot_id") == after.get("boot_id")
+    judged = functools.partial(
+        judge,
+        tolerance=values["gate_tolerance"],
+        drift=0 if is_one_boot else values["gate_drift"],
+        comparisons=len(gated) * nodes,
+    )
     for name in METRIC_NAMES:
         obstacle = _obstacle(before["probes"], after["probes"], name)
         if obstacle is None:
             probe, _dot, metric = name.partition(".")
             earlier, later = (each["probes"][probe]["metrics"][metric] for each in (before, after))
-            judgement = judge(earlier["samples"], later["samples"], later["better"], values["gate_tolerance"])
+            judgement = judged(earlier["samples"], later["samples"], later["better"])
+            # A loss that did not come again was a disturbance, and its runs are left out.
+            if first and not why_missing(first["probes"], name) and judgement.change < -values["gate_tolerance"]:
+                both = first["probes"][probe]["metrics"][metric]["samples"] + later["samples"]
+                judgement = judged(earlier["samples"], both, later["better"])
             described = {"name": name, "unit": later["unit"], "better": later["better"], "is_gated": name in gated}
             rows.append({**described, **judgement._asdict()})
         elif name in gated:

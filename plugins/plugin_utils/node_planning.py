@@ -18,7 +18,7 @@ from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
 
 _PINS = ("kernel", "microcode", "bios")
-_NOT_CHECKED: Compliance = {"checks": [], "faults": [], "leftovers": []}
+_NOT_CHECKED: Compliance = {"checks": [], "faults": [], "advisories": {}, "leftovers": []}
 
 
 class Planned(NamedTuple):
@@ -36,6 +36,7 @@ class NodePlanner:
         self._action, self._task_vars, self._ignores_policy = action, task_vars, ignores_policy
         self.site_policy = site_policy
         self.is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
+        self._is_live = bool(task_vars.get("_node_tuning_step", {}).get("turn", {}).get("is_live"))
         self._root = self.site_policy.values["root"]
         self._capture: Capture | None = None
 
@@ -69,7 +70,7 @@ class NodePlanner:
         if drain.settings_of(policy.values) != drain.settings_of(self.site_policy.values):
             facts, compliance = self._read(module, policy)
         if is_in_rollout(self._task_vars):
-            policy = for_rollout(policy, facts, self.is_rollback)
+            policy = for_rollout(policy, facts, self.is_rollback, self._is_live)
         if facts["is_booted"] and not set(site_paths(policy)) <= set(facts["settings"]):
             # A rollback learns its policy from the first read.
             facts, compliance = self._read(module, policy)

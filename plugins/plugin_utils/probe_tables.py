@@ -14,7 +14,7 @@ def _number(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -63,7 +63,7 @@ def measurement_table(measured: Measured) -> str:
         for name, metric in result["metrics"].items()
     ]
     heading = [f"on CPUs {measured['cpus']}", "mean", "least", "most", "unit"]
-    return "\n".join([*(_aligned([heading, *rows]) if rows else []), *_findings(measured["probes"])])
+    return "\n".join([*(aligned([heading, *rows]) if rows else []), *_findings(measured["probes"])])
 
 
 def _capacity(capacity: Capacity | None) -> str:
@@ -78,7 +78,7 @@ def comparison_table(comparison: Comparison) -> str:
         rows.append([row["name"] + " *" * row["is_gated"], *numbers, row["verdict"]])
     capacity = comparison["capacity"]
     lines = [
-        *_aligned(rows),
+        *aligned(rows),
         f"capacity: jobs had {_capacity(capacity['before'])}, and have {_capacity(capacity['after'])}",
     ]
     if any(row["is_gated"] and row["verdict"] == INCONCLUSIVE for row in comparison["metrics"]):

@@ -26,6 +26,12 @@ def read_report_dir(host_variables: Mapping[str, Any], render: Callable[[Any], A
     return str(render(host_variables.get(f"{PREFIX}report_dir")) or VARIABLES["report_dir"].default)
 
 
+def read_single(host_variables: Mapping[str, Any], render: Callable[[Any], Any], name: str) -> Any:
+    """One variable's value, even where another is refused."""
+    given = {PREFIX + name: host_variables[PREFIX + name]} if PREFIX + name in host_variables else {}
+    return read_policy(given, render).values[name]
+
+
 def read_variables(
     host_variables: Mapping[str, Any], render: Callable[[Any], Any], ignores_tuning: bool = False
 ) -> dict[str, Any]:

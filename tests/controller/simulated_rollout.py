@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 
 from ansible.errors import AnsibleConnectionFailure
 
@@ -12,13 +13,18 @@ from plugins.module_utils.operations.dry_run import survey as survey_node
 from plugins.module_utils.operations.facts import read_facts
 from plugins.module_utils.operations.installed import UNITS
 from plugins.module_utils.operations.rollout_steps import take_steps
+from plugins.module_utils.policy.variables import FLEET_VARIABLES
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.node_planning import NodePlanner
-from plugins.plugin_utils.rollout import fleet, identity
-from plugins.plugin_utils.rollout.first_read import first_entry
-from plugins.plugin_utils.rollout.ledger import Ledger
+from plugins.plugin_utils.rollout import identity, ledger
+from plugins.plugin_utils.rollout.first_read import FirstRead
+from plugins.plugin_utils.rollout.fleet import Fleet, Surveyed
+from plugins.plugin_utils.rollout.jobs import IDLE, Jobs
 from plugins.plugin_utils.rollout.node_change import NodeChange
+from plugins.plugin_utils.rollout.site import Site
+from plugins.plugin_utils.rollout.supervisor import World
+from plugins.plugin_utils.rollout.waiting import WaitingNode
 from plugins.plugin_utils.site_variables import read_policy
 from tests.unit import node_steps
 
@@ -66,49 +72,98 @@ class Connection:
         return json.loads(json.dumps(result))
 
 
-class Rollout:
-    def __init__(self, directory, nodes, policy, is_rollback=False, at_stage=None):
+class Rollout(World):
+    """The collection's own supervisor and steps, in this process. Each change runs to its end when it is started."""
+
+    def __init__(self, directory, nodes, policy, is_rollback=False, at_stage=None, forks=5):
         """at_stage is called with the node and each stage that it has reached."""
-        self.book, self.nodes, self._at_stage = Ledger(str(directory)), nodes, at_stage or (lambda node, stage: None)
+        self.nodes, self._at_stage = nodes, at_stage or (lambda node, stage: None)
         self.connections = {host: Connection(node) for host, node in nodes.items()}
         variables = {"report_dir": str(directory), "gate": False, "scheduler_node": "n1", "reboot_timeout": 1, **policy}
         self._variables = {f"node_tuning_{name}": value for name, value in variables.items()}
         self._variables.update(_node_tuning_in_rollout=True, _node_tuning_rolls_back=is_rollback)
+        self.fleet = Fleet(directory / "scratch", str(directory), list(nodes), list(nodes), forks)
+        self.book, self.shown, self.waited_s, self._waits = self.fleet.directory.book, [], 0, 0
 
-    def _planner(self, host):
-        return NodePlanner(self.connections[host], self._variables, read_policy(self._variables, lambda value: value))
+    def _planner(self, host, turn=None):
+        variables = {**self._variables, "_node_tuning_step": {"turn": turn or {}}}
+        return NodePlanner(self.connections[host], variables, read_policy(variables, lambda value: value))
 
-    def survey(self):
-        self.book.start()
-        for host in self.nodes:
-            self.book.note(host, **first_entry(self._planner(host), host, True, True), groups=[])
+    def survey(self, hosts=()):
+        """Returns what survey.yml would print."""
+        self.fleet.start()
+        for host in hosts or self.nodes:
+            planner = self._planner(host)
+            reader = FirstRead(planner, self.fleet.queues, True, True)
+            reading, rules = reader.read(host, self.fleet.left_as(host)), planner.site_policy.values
+            terms = reader.planned and reader.planned.plan["scheduler"]
+            self.fleet.note(host, Surveyed(reading, {name: rules[name] for name in FLEET_VARIABLES}, terms))
+        return self.fleet.arrange([], is_limited=bool(hosts))["text"]
 
-    def turn(self, host):
-        return NodeChange(self._planner(host), self.book, host, print, {})
+    def run(self, hosts=()):
+        """hosts are those of --limit."""
+        self.survey(hosts)
+        self.fleet.roll_out(self._as_world)
+        self.ended = self.fleet.conclude(self._variables["_node_tuning_rolls_back"])
+        return {host: node["state"] for host, node in self.book.load().items() if host in (hosts or self.nodes)}
 
-    def run(self):
-        self.survey()
-        for host in fleet.arrange(self.book, list(self.nodes), [], 5)["hosts"]:
-            turn = self.turn(host)
+    def detail(self, host="n1"):
+        return self.book.load()[host]["detail"]
+
+    def _as_world(self, run, rollout, began):
+        self._run, self._site = run, Site(run, rollout, began, 1, None, self.shown.append)
+        return self
+
+    def now(self):
+        return time.time() + self.waited_s
+
+    def wait(self, seconds, is_over):
+        self._waits += 1
+        assert self._waits < 200, "the rollout would wait for ever"
+        if not is_over():
+            self.waited_s += seconds
+            for node in self.nodes.values():
+                self._at_stage(node, "waited")
+
+    def visit(self, steps):
+        for host, step in steps.items():
+            node = WaitingNode(self._planner(host), self._run, host, self.shown.append, {})
+            node.take(step)
+            if step == "drain" and node.entry["state"] in ledger.WAITING:
+                self._at_stage(self.nodes[host], "drained")
+        self.fleet.queues.forget()
+
+    def change(self, hosts):
+        for host in hosts:
+            turn = NodeChange(self._planner(host), self._run, host, self.shown.append, {})
             try:
                 self._take_turn(turn, host)
             except (TuningError, AnsibleConnectionFailure) as error:
                 turn.abandon(str(error))
-        return {host: node["state"] for host, node in self.book.read().items()}
 
-    def detail(self, host="n1"):
-        return self.book.read()[host]["detail"]
+    def changing(self):
+        return ()
+
+    def jobs_of(self, node):
+        jobs = self.fleet.queues.of(node)
+        return jobs if jobs == IDLE else Jobs(jobs.first_end + self.waited_s, jobs.last_end + self.waited_s, jobs.cpu_s)
+
+    def order(self):
+        return self._site.order()
+
+    def is_at_work(self, run):
+        return False
+
+    def record(self, scene, stop, is_final):
+        self._site.record(scene, stop, is_final)
 
     def _take_turn(self, turn, host):
         node = self.nodes[host]
-        if not turn.drain():
-            return
-        self._at_stage(node, "drained")
-        if not turn.wait():
+        if not turn.begin():
             return
         try:
-            self._tune(node, self._planner(host).plan_and_check(awaits_drain=False))
-            if not turn.confirm():
+            planned = self._planner(host, turn.carried).plan_and_check(awaits_drain=False)
+            if not (self._tune(node, planned, turn) and turn.confirm()):
                 return
             self._at_stage(node, "confirmed")
         except (TuningError, AnsibleConnectionFailure) as error:
@@ -120,7 +175,7 @@ class Rollout:
         turn.resume()
         self._at_stage(node, "opened")
 
-    def _tune(self, node, planned):
+    def _tune(self, node, planned, turn):
         self._at_stage(node, "begun")
         assert planned.plan["blockers"] == []
         install_program(node)
@@ -128,6 +183,8 @@ class Rollout:
         generation = node_steps.stage(node, {**planned.policy.written, "retry_failed_trial": True})[0]["id"]
         self._at_stage(node, "staged")
         if planned.plan["reboot_reasons"]:
+            if not turn.may_reboot():
+                return False
             lifecycle.arm(Changes(node), generation, deadline_s=1800)
             self._at_stage(node, "armed")
             node.reboot()
@@ -135,6 +192,7 @@ class Rollout:
             self._judge(node, generation)
             lifecycle.promote(Changes(node), generation)
         self._at_stage(node, "promoted")
+        return True
 
     def _judge(self, node, generation):
         try:

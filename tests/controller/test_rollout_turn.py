@@ -10,7 +10,7 @@ from plugins.module_utils.operations import lifecycle
 from plugins.module_utils.state import history, lease, store, trial
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import LEASE
-from plugins.plugin_utils.rollout import identity, node_change
+from plugins.plugin_utils.rollout import identity, node_change, waiting
 from tests.unit import node_steps
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
@@ -29,6 +29,7 @@ SECOND = {**SCHEDULED, "kernel_args": ["audit=0"]}
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr(node_change, "_FIRST_PAUSE_S", 0.01)
+    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
 
 
 @pytest.fixture
@@ -271,16 +272,16 @@ def test_the_list_for_a_rollback_has_only_what_this_run_changed(slurm, roll, tmp
     with pytest.raises(Killed):
         roll(at_stage=at("staged", raising(Killed)))
     assert lists() == ["n1\n"]
-    assert (roll(), roll(), lists()) == ("done", "complies", ["n1\n"] * 2)
+    assert (roll(), roll(), lists()) == ("done", "complies", ["n1\n"])
     close(slurm)
-    assert (roll(), len(lists())) == ("done", 2)
+    assert (roll(), len(lists())) == ("done", 1)
 
 
 def test_htcondor_cannot_be_reopened_under_its_jobs_and_so_keeps_its_place(node, roll):
     FakeCondor(node).agree()
     node.scheduler.start_job()
     assert roll({**SCHEDULED, "drain_timeout": 0, "reopen_deferred": True}) == "deferred"
-    assert (roll.last.book.read()["n1"]["is_out"], state(node)["is_ours"]) == (True, True)
+    assert (roll.last.book.load()["n1"]["is_out"], state(node)["is_ours"]) == (True, True)
 
 
 def test_a_node_is_not_opened_to_an_offer_that_only_the_new_policy_could_meet(slurm, roll):
@@ -298,12 +299,3 @@ def test_a_drain_stays_ours_when_slurm_finds_too_little_memory(slurm, roll):
 
     assert roll(at_stage=at("booted", register_low)) == "rolled back"
     assert_in_service(slurm)
-
-
-def test_a_node_waits_for_the_canary_in_its_wave(slurm, tmp_path, monkeypatch):
-    rollout = Rollout(tmp_path, {"n1": slurm}, {**SCHEDULED, "max_out": 2})
-    rollout.survey()
-    rollout.book.note("n0", **{**rollout.book.read()["n1"], "state": "tuning"})
-    monkeypatch.setattr(time, "sleep", lambda seconds: rollout.book.note("n0", state="done"))
-    assert rollout.turn("n1").drain()
-    assert rollout.book.read()["n1"]["is_canary"] is False

@@ -48,26 +48,49 @@ class FakeSlurm(FakeScheduler):
         super().__init__(node)
         self.fields = {"CPUTot": 8, "ThreadsPerCore": 2, "RealMemory": 32000}
         self.config = {"TaskPlugin": "task/cgroup,task/affinity", "ConstrainCores": "yes", "SlurmdParameters": "(null)"}
+        self.config.update(ClusterName="lab", SLURM_VERSION="24.11.5")
+        self.aliases, self.reservations, self.time_left, self.gres_log = "n1", {}, "UNLIMITED", ""
+        # The controller that a configless node must be told of while its daemon is down.
+        self.conf_server, self.partition = None, "PartitionName=all SuspendTime=GLOBAL"
 
     def agree(self):
         self.fields.update(CPUSpecList="0-1", MemSpecLimit=4000)
 
-    def answer(self, program, verb, *words):
-        if verb == "update":
-            given = dict(word.split("=", 1) for word in words)
-            assert (program, given["NodeName"]) == ("scontrol", "n1")
+    def run(self, argv):
+        told = argv[1] if argv[0] == "env" else None
+        if self.conf_server and not self.is_running and told != f"SLURM_CONF_SERVER={self.conf_server}":
+            return Output(1, "", "scontrol: fatal: Could not establish a configuration source")
+        return Output(0, "", self.gres_log) if argv[0] == "slurmd" else super().run(argv[2:] if told else argv)
+
+    def _change(self, verb, given):
+        if verb == "create":
+            assert (given["Nodes"], given["ReservationName"] in self.reservations) == (self.aliases, False)
+            self.reservations[given["ReservationName"]] = given
+        elif verb == "delete":
+            del self.reservations[given["ReservationName"]]
+        elif "State" in given:
+            assert given["NodeName"] == self.aliases
             self.is_closed, self.reason = {"DRAIN": True, "RESUME": False}[given["State"]], given.get("Reason", "")
             self.state = None
-            return None
-        if words == ("config",):
-            return "".join(f"{name:24}= {value}\n" for name, value in self.config.items())
+        else:
+            self.fields.update((name, given[name] or "(null)") for name in ("AvailableFeatures", "ActiveFeatures"))
+
+    def answer(self, program, verb, *words):
+        if program == "squeue":
+            return f"{self.time_left}|8|{self.aliases}\n" * bool(self.jobs)
+        if verb != "show":
+            return self._change(verb, dict(word.split("=", 1) for word in words if "=" in word))
         state = self.state or ("MIXED" if self.jobs else "IDLE") + "+DRAIN" * self.is_closed
-        return (
-            f"NodeName=n1 Arch=x86_64 CoresPerSocket=2 \n   CPUAlloc={len(self.jobs)} CPULoad=0.01\n"
+        return {
+            "aliases": f"{self.aliases}\n",
+            "config": "".join(f"{name:24}= {value}\n" for name, value in self.config.items()),
+            "reservations": "".join(f"ReservationName={name} Users=root\n" for name in self.reservations),
+            "partition": self.partition,
+            "node": f"NodeName={self.aliases} Arch=x86_64 CoresPerSocket=2 \n   CPUAlloc={len(self.jobs)} CPULoad=0\n"
             f"   OS=Linux 6.12.0 #1 SMP\n   Sockets=2 {' '.join(f'{k}={v}' for k, v in self.fields.items())}\n"
-            f"   State={state} TmpDisk=0 Weight=1\n   CfgTRES=cpu=8,mem=32000M\n"
-            + (f"   Reason={self.reason} [root@2026-12-25T10:00:00]\n" if self.reason else "")
-        )
+            f"   State={state} TmpDisk=0 Weight=1\n   Partitions=all\n   CfgTRES=cpu=8,mem=32000M\n"
+            + (f"   Reason={self.reason} [root@2026-12-25T10:00:00]\n" if self.reason else ""),
+        }[words[0]]
 
 
 class FakeCondor(FakeScheduler):
@@ -76,6 +99,7 @@ class FakeCondor(FakeScheduler):
     def __init__(self, node):
         super().__init__(node)
         self.is_leaving, self.version, self.assigns_cpus = False, "23.9.6", "false"
+        self.base_cgroup, self.slot_types = "htcondor", ""
 
     def end_jobs(self):
         super().end_jobs()
@@ -89,8 +113,10 @@ class FakeCondor(FakeScheduler):
             return f'MASTER = "Alive"\nSTARTD = "{state}"\nSTARTD_Addr = "<10.0.0.1:9618>"\n' * self.is_running
         if program == "condor_status":
             return f"true\t{self.reason}\n" if self.is_closed else "undefined\tundefined\n"
+        if "-dump" in words:
+            return self.slot_types
         if program == "condor_config_val":
-            return f"{self.cpus}|{32256 - self.mib}|32256||{self.assigns_cpus}|htcondor|{self.version}\n"
+            return f"{self.cpus}|{32256 - self.mib}|32256||{self.assigns_cpus}|{self.base_cgroup}|{self.version}\n"
         assert (program, *words) in (
             ("condor_off", "-peaceful", "-daemon", "startd"),
             ("condor_on", "-daemon", "startd"),
@@ -101,6 +127,10 @@ class FakeCondor(FakeScheduler):
 
 class FakeLsf(FakeScheduler):
     name, unit, daemon, shepherd = "lsf", "lsfd.service", "sbatchd", None
+    allows_root = True
+
+    def run(self, argv):
+        return Output(int(not self.allows_root), "") if "LSF_ROOT_USER" in argv[-1] else super().run(argv)
 
     def answer(self, program, *words):
         assert words[-1] == "n1"
@@ -119,8 +149,13 @@ class FakeLsf(FakeScheduler):
 
 class FakePbs(FakeScheduler):
     name, unit, daemon, shepherd = "pbs", "pbs.service", "pbs_mom", None
+    vnodes = ()
 
     def answer(self, program, *words):
+        if "-v" in words:
+            vnodes = [{"state": "job-busy", "resources_available": {"host": "n2"}}]
+            vnodes += [{**each, "resources_available": {"host": "n1"}} for each in self.vnodes]
+            return json.dumps({"nodes": {f"v{number}": each for number, each in enumerate(vnodes)}})
         assert (program, words[-1]) == ("pbsnodes", "n1")
         if words[0] != "-F":
             assert (words[1], len(words[2]) <= 80) == ("-C", True)

@@ -230,7 +230,6 @@ def test_32_a_microcode_pin_leaves_the_fallbacks_initramfs_alone(el):
 @needs_controller
 @pytest.mark.usefixtures("prepared_node")
 def test_32_each_pair_of_cpu_and_bios_has_a_canary(tmp_path):
-    from plugins.plugin_utils.rollout import fleet
     from tests.controller.simulated_rollout import Rollout
 
     kinds = {"n1": (7, "1.0"), "n2": (7, "1.0"), "n3": (7, "2.0"), "n4": (6, "1.0"), "n5": (6, "1.0")}
@@ -240,8 +239,7 @@ def test_32_each_pair_of_cpu_and_bios_has_a_canary(tmp_path):
         machine.write("proc/cpuinfo", machine.read("proc/cpuinfo").replace("stepping\t: 7", f"stepping\t: {stepping}"))
         machine.write("sys/class/dmi/id/bios_version", version)
     rollout = Rollout(tmp_path, nodes, {**AUDIT, "scheduler": "none", "max_out": 5})
-    rollout.survey()
-    assert fleet.arrange(rollout.book, list(nodes), [], 5)["hosts"] == ["n1", "n3", "n4", "n2", "n5"]
+    assert "first canaries: n1, n3, n4\n" in rollout.survey()
 
 
 @pytest.mark.parametrize(
@@ -285,14 +283,14 @@ def test_34_only_a_new_boot_id_ends_the_wait_for_a_reboot(tmp_path, boot_id, sys
     ids=["mixed", "completing", "silent", "empty"],
 )
 def test_35_a_drained_node_is_rebooted_only_when_slurm_calls_it_empty(node, tmp_path, monkeypatch, answer, outcome):
-    from plugins.plugin_utils.rollout import node_change
+    from plugins.plugin_utils.rollout import waiting
     from tests.controller.simulated_rollout import Rollout
 
     def at_stage(node, stage):
         if stage == "drained":
             vars(node.scheduler).update(answer)
 
-    monkeypatch.setattr(node_change, "_FIRST_PAUSE_S", 0.01)
+    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
     FakeSlurm(node).agree()
     assert Rollout(tmp_path, {"n1": node}, {**SCHEDULED, "drain_timeout": 0}, at_stage=at_stage).run()["n1"] == outcome
     assert (len(node.boots), node.scheduler.is_closed) == ((2, False) if outcome == "done" else (1, True))

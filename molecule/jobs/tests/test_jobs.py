@@ -97,9 +97,9 @@ def test_a_plain_programs_heap_is_hugetlb_on_job_nodes_and_is_returned(fleet, me
     # mimalloc gives up a reservation after half a second for each GiB, which an emulated guest can exceed.
     for _ in range(5):
         done = huge_job(fleet, f"{reserve} hold 2048 {piece_kib} 0 {files}")
+        assert done.returncode == 0, done.stderr
         if "allocation timed out" not in done.stderr:
             break
-    assert done.returncode == 0, done.stderr
     surplus = dict(enumerate(map(int, done.stdout.split()[:4])))
     huge, ordinary = kib(done.stdout, "Private_Hugetlb"), kib(done.stdout, "Anonymous")
     print(f"{method}: {huge} KiB hugetlb, {ordinary} KiB other; surplus {surplus}")

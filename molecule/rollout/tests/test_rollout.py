@@ -28,7 +28,9 @@ def test_partitioned_is_rolled_out_under_a_stream_of_jobs(fleet):
     fleet.out("head", "systemd-run --quiet --unit=stream --uid=admin -p Environment=HOME=/tmp sh /var/tmp/stream")
     until(lambda: set(fleet.out("head", "squeue --noheader --format=%N").split()) == set(NODES))
     output = fleet.play("rollout", **POLICY, max_out=2)
-    assert all(output.index("n1 (canary): done") < output.index(f"{node}: draining") for node in NODES[1:])
+    (canary,) = re.findall(r"(n\d) \(canary\): done", output)
+    others = set(NODES) - {canary}
+    assert all(output.index(f"{canary} (canary): done") < output.index(f"{node}: drain") for node in others)
     assert (fleet.states(), fleet.closed(), fleet.ever_drained()) == (dict.fromkeys(NODES, "done"), {}, set(NODES))
     assert [fleet.boots(node) for node in NODES] == [2] * len(NODES)
     assert NODES[-1] in (fleet.scratch / "reports/index.html").read_text()
@@ -50,10 +52,5 @@ def test_a_second_rollout_finds_that_all_comply_and_drains_nothing(fleet):
 
 
 def test_no_job_failed_or_was_killed_or_requeued(fleet):
-    """Slurm logs each end of a job, and a requeued one has two."""
     fleet.out("head", "systemctl stop stream")
-    until(lambda: not fleet.out("head", "squeue --noheader"))
-    jobs = re.findall(r"JobId=(\d+) .* JobState=(\w+) .* ExitCode=(\S+)", fleet.out("head", "cat /var/log/slurm/jobs"))
-    print(f"{len(jobs)} jobs ran")
-    assert len(jobs) > 3 * len(NODES)
-    assert sorted((int(job), *end) for job, *end in jobs) == [(n + 1, "COMPLETED", "0:0") for n in range(len(jobs))]
+    assert fleet.jobs_that_all_completed() > 3 * len(NODES)

@@ -22,7 +22,7 @@ find /etc /boot -printf '%p %m %u\n' | sort"""
 
 def policy(case):
     """Each case is another generation, with a trial of its own."""
-    return {**POLICY, "gate": False, "health_command": HEALTH, "kernel_args": [f"lab.case={case}"]}
+    return {**POLICY, "gate": False, "max_out": 2, "health_command": HEALTH, "kernel_args": [f"lab.case={case}"]}
 
 
 def on_both(work):

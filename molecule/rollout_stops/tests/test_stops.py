@@ -5,6 +5,8 @@ from fleet import POLICY, until
 THP = "/sys/kernel/mm/transparent_hugepage/enabled"
 # A change that needs no reboot. The budget would allow for any node but a canary.
 LIVE = {"profile": "none", "thp": "never", "gate": False, "failure_budget": 1}
+# The lost n1 stays closed, and counts even where --limit leaves it out.
+BESIDE_N1 = {**LIVE, "max_out": 2}
 
 
 def assert_stopped_at_the_canary(fleet, state):
@@ -68,9 +70,10 @@ def test_a_canary_that_never_returns_stops_it_and_the_next_run_too(fleet):
 def test_a_busy_node_is_deferred_and_two_rollouts_do_not_share_it(fleet):
     fleet.out("head", "sbatch --quiet -w n2 --chdir=/tmp --wrap 'until test -e /tmp/enough; do sleep 2; done'", False)
     until(lambda: fleet.out("head", "squeue --noheader --states=running"))
-    run = fleet.start("rollout", "--limit=n2", **LIVE, drain_timeout=45)
+    assert "the cap of 1 out of service was reached" in fleet.play("rollout", "--limit=n2", **LIVE)
+    run = fleet.start("rollout", "--limit=n2", **BESIDE_N1, drain_timeout=45)
     run.reach("n2 (canary): draining")
-    assert "Another run is at work" in fleet.play("rollout", "--limit=n2", **LIVE, succeeds=False)
+    assert "Another run is at work" in fleet.play("rollout", "--limit=n2", **BESIDE_N1, succeeds=False)
     assert "Not complete" in run.finish()
     assert (fleet.states(), fleet.out("head", "squeue --noheader --format=%T")) == ({"n2": "deferred"}, "RUNNING")
 
@@ -78,13 +81,13 @@ def test_a_busy_node_is_deferred_and_two_rollouts_do_not_share_it(fleet):
 def test_someone_elses_drain_stays_with_its_reason(fleet):
     fleet.out("head", "scontrol update NodeName=n2 State=DRAIN Reason='bad DIMM'")
     fleet.out("n2", "touch /tmp/enough")
-    fleet.play("rollout", "--limit=n2", **LIVE)
+    fleet.play("rollout", "--limit=n2", **BESIDE_N1)
     assert (fleet.states(), fleet.closed()["n2"]) == ({"n2": "already down"}, "bad DIMM")
     assert "[always]" in fleet.out("n2", f"cat {THP}")
 
 
 def test_a_later_run_picks_up_a_deferred_node(fleet):
     fleet.out("head", "scontrol update NodeName=n2 State=DRAIN Reason='node-tuning: rollout of none'")
-    fleet.play("rollout", "--limit=n2", **LIVE)
+    fleet.play("rollout", "--limit=n2", **BESIDE_N1)
     assert (fleet.states(), "n2" in fleet.closed()) == ({"n2": "done"}, False)
     assert "[never]" in fleet.out("n2", f"cat {THP}")

@@ -109,7 +109,11 @@ def _resume(changes: Changes) -> None:
     holder = lease.holder(changes.host)
     if holder:
         raise TuningError(lease.describe(holder))
-    print(f"Now {drain.describe(drain.require_answer(drain.resume(changes, drain.stored_settings(changes.host))))}.")
+    found = drain.resume(changes, drain.stored_settings(changes.host))
+    if found["state"] == drain.UNKNOWN and drain.let_daemons_start(changes):
+        print("The scheduler gave no answer, so its daemon has been started. If it stays closed, run this again.")
+    else:
+        print(f"Now {drain.describe(drain.require_answer(found))}.")
 
 
 def _apply_running_generation(changes: Changes) -> None:

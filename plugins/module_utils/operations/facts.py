@@ -62,7 +62,9 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
             "failed_trial": trial.failure(host, boot["armed"], ignored),
             "history": history.overview(host),
             "holder": lease.holder(host),
-            "has_rollout_records": any(host.exists(each.path) for each in (files.LEASE, files.DRAIN)),
+            "has_rollout_records": any(
+                host.exists(each.path) for each in (files.LEASE, files.DRAIN, files.RESERVATION)
+            ),
             "awaits_new_topology": bios_change is not None and bios_change["boots_untuned"],
             "unreadable_files": damage.unreadable_files(host),
         },

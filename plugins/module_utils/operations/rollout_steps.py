@@ -1,13 +1,14 @@
 """What a rollout asks of a node. Each step can be repeated, and checks that the rollout still has the node."""
 
-from typing import List, Optional
+from typing import Callable, Dict, List, Optional
 
 from ..common import Json, Record, TuningError
 from ..drivers.schedulers import drain
+from ..drivers.schedulers.scheduler import JobsLeft, NoAnswer
 from ..host import kernel
 from ..host.hardware import Physical
 from ..settings import checks
-from ..state import history, lease
+from ..state import history, lease, store
 from ..state.changes import Changes
 from ..state.files import Owner, SchedulerSettings
 from . import removal, restore, verify
@@ -23,10 +24,13 @@ class Given(Record, total=False):
     changes_bios: bool
     variables: Json
     is_rollback: bool
+    in_seconds: int
+    feature: str
 
 
 class Request(Record):
-    owner: Owner
+    # None for steps that leave the node itself as it is, and so need no lease.
+    owner: Optional[Owner]
     seconds: int
     # Whether it takes the lease, from the ended rollout that it replaces, and whether it then gives it up.
     claims: bool
@@ -41,6 +45,8 @@ class Results(Record, total=False):
     needs_reboot: bool
     boot_id: Optional[str]
     faults: List[str]
+    jobs: Dict[str, JobsLeft]
+    warning: str
 
 
 def _settle(changes: Changes, variables: Json, is_rollback: bool) -> None:
@@ -49,14 +55,46 @@ def _settle(changes: Changes, variables: Json, is_rollback: bool) -> None:
     history.settle(changes, variables, is_rollback)
 
 
+def _reopen(changes: Changes, given: Given) -> drain.SchedulerState:
+    """For a node that was not changed. If it has booted meanwhile, our drain may stand in for that of its check."""
+    is_tuned = store.running_generation(changes.host) is not None
+    if is_tuned and verify.blocking_failures(verify.verify_running(changes.host, reads_menu=False)):
+        return drain.drain(changes, given["settings"], "it fails a blocking check")
+    return drain.resume(changes, given["settings"])
+
+
+def _set_feature(changes: Changes, given: Given) -> Results:
+    """A node is no worse for lacking it."""
+    try:
+        drain.scheduler_for(changes.host, given["settings"]).set_feature(given["feature"], not given["is_rollback"])
+    except NoAnswer as error:
+        return {"warning": f"Its feature {given['feature']} could not be changed: {error}."}
+    return {}
+
+
+def _list_jobs(changes: Changes, given: Given) -> Results:
+    """Without them, nodes are only taken in another order."""
+    try:
+        return {"jobs": drain.scheduler_for(changes.host, given["settings"]).read_jobs()}
+    except NoAnswer:
+        return {}
+
+
+_WITH_THE_SCHEDULER: Dict[str, Callable[[Changes, Given], drain.SchedulerState]] = {
+    "look": lambda changes, given: drain.read_state(changes.host, given["settings"]),
+    "drain": lambda changes, given: drain.drain(changes, given["settings"], given["reason"]),
+    "reserve": lambda changes, given: drain.reserve(changes, given["settings"], given["in_seconds"], given["reason"]),
+    "resume": lambda changes, given: drain.resume(changes, given["settings"]),
+    "reopen": _reopen,
+}
+
+
 def _take_step(changes: Changes, step: str, given: Given) -> Results:
     host = changes.host
-    if step == "look":
-        return {"scheduler": drain.read_state(host, given["settings"])}
-    if step == "drain":
-        return {"scheduler": drain.drain(changes, given["settings"], given["reason"])}
-    if step == "resume":
-        return {"scheduler": drain.resume(changes, given["settings"])}
+    if step in _WITH_THE_SCHEDULER:
+        return {"scheduler": _WITH_THE_SCHEDULER[step](changes, given)}
+    if step in ("jobs", "feature"):
+        return (_list_jobs if step == "jobs" else _set_feature)(changes, given)
     if step == "restore":
         return {"needs_reboot": restore.restore(changes), "boot_id": kernel.boot_id(host)}
     if step == "inspect":
@@ -78,10 +116,11 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
 
 def take_steps(changes: Changes, request: Request) -> Results:
     """Several in one call, since the calls are the cost."""
-    if request["claims"]:
-        lease.take(changes, request["owner"], request["seconds"], request["replaces"])
-    else:
-        lease.renew(changes, request["owner"], request["seconds"])
+    owner = request["owner"]
+    if owner and request["claims"]:
+        lease.take(changes, owner, request["seconds"], request["replaces"])
+    elif owner:
+        lease.renew(changes, owner, request["seconds"])
     results: Results = {}
     for step in request["steps"]:
         results.update(_take_step(changes, step, request["given"]))

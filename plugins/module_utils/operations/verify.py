@@ -45,6 +45,7 @@ class Outcome(Record):
     checks: List[CheckRecord]
     table: str
     faults: List[str]
+    blocking_faults: List[str]
     passed: bool
 
 
@@ -159,5 +160,6 @@ def outcome(found: List[Check]) -> Outcome:
         "checks": [check.record() for check in found],
         "table": table(found),
         "faults": [fault(check) for check in faults],
+        "blocking_faults": [fault(check) for check in faults if is_blocking(check)],
         "passed": checks.statuses(found) == {checks.PASS},
     }

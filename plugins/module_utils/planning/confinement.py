@@ -1,9 +1,10 @@
 """Whether a node may be confined, and to what."""
 
-from typing import List, Optional
+from typing import List, Optional, Type
 
 from ..common import PREFIX, Json
 from ..drivers.schedulers.registry import SCHEDULERS
+from ..drivers.schedulers.scheduler import Scheduler
 from ..host import hardware
 from ..policy.variables import AUTO
 from ..state.sections import Confinement
@@ -35,10 +36,22 @@ def plan_confinement(context: Context) -> Optional[Confinement]:
     }
     if names:
         confinement["scheduler"] = names[0]
+    if names and context.values["confine_scheduler"] and _parts_from_its_jobs(context, SCHEDULERS[names[0]]):
+        confinement["confines_scheduler"] = True
     # A node that has booted it, now or before the last change, is for its checks to judge.
     if "at_boot" not in context.booted_sections.get("slices", {}) and not context.is_way_back:
         context.blockers += _systemd_blockers(context, names)
     return confinement
+
+
+def _parts_from_its_jobs(context: Context, kind: Type[Scheduler]) -> bool:
+    """Slurm's daemon is with the system anyway."""
+    if kind.runs_jobs_in_its_unit and not kind.can_part_from_its_jobs:
+        context.warnings.append(
+            f"{kind.title}'s jobs inherit the CPUs of the daemon that starts them, so that one stays on the job CPUs "
+            f"despite {PREFIX}confine_scheduler."
+        )
+    return kind.can_part_from_its_jobs
 
 
 def _systemd_blockers(context: Context, schedulers: List[str]) -> List[str]:

@@ -8,7 +8,7 @@ from ..host.topology import Core
 from ..policy.variables import AUTO, Policy
 from ..values import cpulist
 from .facts import Facts
-from .housekeeping import automatic, in_turn
+from .housekeeping import Chosen, automatic, in_turn, with_schedulers_cores
 
 # An x86 CPU has 256 interrupt vectors, and the kernel keeps about 53 of them.
 VECTORS_PER_CPU = 200
@@ -42,6 +42,9 @@ def split_cpus(policy: Policy, physical: Physical, facts: Facts) -> CpuSplit:
         housekeeping, remark = automatic(cores, physical["topology"]["nodes"], needed if is_isolated else 0, facts)
     else:
         housekeeping = set().union(*in_turn(cores)[: policy.values[name]])
+    if name == "housekeeping_cores" and housekeeping:
+        own = Chosen(housekeeping, remark)
+        housekeeping, remark = with_schedulers_cores(own, policy, cores, physical["topology"], facts)
     if housekeeping >= online:
         raise policy.refusal(
             name, f"that leaves no CPU for jobs; the node has {len(cores)} cores, so keep at most {len(cores) - 1}"

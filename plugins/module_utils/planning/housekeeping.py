@@ -1,10 +1,12 @@
 """Which cores the system gets when the site gives only their number, or auto."""
 
 import itertools
-from typing import Dict, List, Optional, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Set
 
 from ..common import PREFIX, BadValue
-from ..host.topology import Core, Node
+from ..drivers.schedulers.slurm_ids import reserved_cpus
+from ..host.topology import Core, Node, Topology
+from ..policy.variables import AUTO, Policy
 from ..values import cmdline, cpulist
 from .facts import Facts, running_sections
 
@@ -14,6 +16,12 @@ _LEAST_CORES_TO_SPARE_ONE = 4
 _SMALL_NODE = 0.25
 # As the cores of one socket, or of the machine: each with its CPUs.
 Cores = List[List[int]]
+
+
+class Chosen(NamedTuple):
+    cpus: Set[int]
+    # A sentence, if they are not the usual choice.
+    remark: Optional[str]
 
 
 def _sockets(cores: List[Core]) -> List[Cores]:
@@ -29,8 +37,7 @@ def in_turn(cores: List[Core]) -> Cores:
     return [core for turn in itertools.zip_longest(*_sockets(cores)) for core in turn if core]
 
 
-def automatic(cores: List[Core], nodes: List[Node], least_cpus: int, facts: Facts) -> Tuple[Set[int], Optional[str]]:
-    """The CPUs, and a sentence if they are not the usual choice."""
+def automatic(cores: List[Core], nodes: List[Node], least_cpus: int, facts: Facts) -> Chosen:
     sockets = _sockets(cores)
 
     def enough(chosen: Set[int]) -> Set[int]:
@@ -53,11 +60,45 @@ def automatic(cores: List[Core], nodes: List[Node], least_cpus: int, facts: Fact
     # Release 0.1.0 took a core from every socket that had two. A better default is not worth a node's reboot.
     earlier = enough(set(sockets[0][0]).union(*(socket[0] for socket in sockets if len(socket) > 1)))
     if earlier != chosen and earlier == _running(facts):
-        return earlier, (
+        return Chosen(
+            earlier,
             f"The system keeps CPUs {cpulist.render(earlier)}, as the node is tuned. An untuned node would get "
-            f"{cpulist.render(chosen)}; write that in {PREFIX}housekeeping_cpus to change over at a reboot."
+            f"{cpulist.render(chosen)}; write that in {PREFIX}housekeeping_cpus to change over at a reboot.",
         )
-    return chosen, remark
+    return Chosen(chosen, remark)
+
+
+def _was_named_otherwise(policy: Policy, facts: Facts) -> bool:
+    current = facts["state"]["history"]["current"]
+    names = ("housekeeping_cores", "housekeeping_cpus")
+    return any(name in current and current[name] != policy.written.get(name) for name in names)
+
+
+def with_schedulers_cores(own: Chosen, policy: Policy, cores: List[Core], topology: Topology, facts: Facts) -> Chosen:
+    """The cores that Slurm already keeps from jobs, if they are as many as the policy asks for.
+
+    A diskless node plans again at each boot, before Slurm can be asked.
+    """
+    answer, running = facts["scheduler"], _running(facts)
+    if not answer or answer["name"] != "slurm" or facts["boot"]["is_diskless"]:
+        return own
+    # A silent Slurm must not change the plan of a node that has taken its cores.
+    reserved = reserved_cpus(topology, answer["offer"]) if answer["offer"] else running
+    theirs = [core["cpus"] for core in cores if reserved.intersection(core["cpus"])]
+    cpus = set().union(*theirs)
+    count = None if policy.values["housekeeping_cores"] == AUTO else policy.values["housekeeping_cores"]
+    if not 0 < len(theirs) < len(cores) or count not in (None, len(theirs)) or own.cpus == cpus:
+        return own
+    if (own.cpus == running and running <= cpus) or (cpus == running and _was_named_otherwise(policy, facts)):
+        # It is tuned already, and Slurm agrees. Or Slurm's list is just what an earlier policy asked for.
+        return own
+    said = f"CPUs {cpulist.render(cpus)}, which Slurm keeps from jobs"
+    if policy.values["cpu_isolation"] is False or cores[0]["cpus"] in theirs:
+        return Chosen(cpus, f"The system gets {said}.")
+    boot_core = cpulist.render(cores[0]["cpus"])
+    if count is not None or len(theirs) + 1 == len(cores):
+        return Chosen(own.cpus, f"The system does not get {said}, because it must have the boot core ({boot_core}).")
+    return Chosen(cpus.union(cores[0]["cpus"]), f"The system gets {said}, and the boot core ({boot_core}) as it must.")
 
 
 def _one_for_each_socket(sockets: List[Cores], nodes: List[Node]) -> Set[int]:

@@ -60,6 +60,8 @@ class ConfigurationLine(Record):
 
 class SchedulerTerms(Record):
     name: str
+    # Its name for the node, as the lines have it.
+    node: str
     lines: List[ConfigurationLine]
     disagreements: List[str]
 

@@ -43,6 +43,9 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
         has_virtual_numa=bool(split),
         # The GPU's driver may have been loaded or unloaded since the topology was recorded.
         gpu_mib=max(0, total_mib - (_mib(topology) - other_mib)) if has_gpu_nodes else 0,
+        is_running=is_running,
+        divides_numa_cpus=bool(split and split["method"] == "acpi"),
+        confines_daemons=bool(context.sections.get("slices", {}).get("at_boot", {}).get("confines_scheduler")),
     )
 
 
@@ -52,12 +55,14 @@ def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optio
     if len(names) != 1:
         return None
     share, offer = _share(context, job_memory_kib, is_running), answer["offer"] if answer else None
+    kind = SCHEDULERS[names[0]]
+    for_a_drain = kind.terms_of_a_drain(offer or {})
+    context.warnings += [*for_a_drain.disagreements, *([] if context.values["drain_command"] else for_a_drain.warnings)]
     loses_threads = context.sections.get("power", {}).get("smt") is False
     has_pools = any(pool["count"] for pool in context.sections.get("hugepages", {}).get("pools", []))
     is_binding = share.is_confined or has_pools or loses_threads
     if not (is_binding or share.housekeeping or "slices" in context.sections):
         return None
-    kind = SCHEDULERS[names[0]]
     lines, disagreements, warnings = kind.terms(share, offer)
     context.warnings += warnings
     if share.gpu_mib:
@@ -71,12 +76,15 @@ def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optio
     advice = "Merge this into its configuration first: " + "; ".join(f"{line} ({place})" for place, line in lines)
     if disagreements:
         (context.blockers if is_binding else context.warnings).append(f"{verdict} {advice}" if is_binding else verdict)
+    elif answer and offer is None and answer["state"] != drain.UNKNOWN:
+        context.warnings.append(f"{kind.title}'s own commands gave no answer, so its configuration was not checked.")
     elif answer and offer is None:
         unchecked = f"{kind.title}'s configuration could not be checked, since {drain.describe(answer)}."
         is_urgent = is_binding and not is_running and context.values["reboot"]
         (context.blockers if is_urgent else context.warnings).append(unchecked)
     return {
         "name": kind.name,
-        "lines": [{"place": place, "line": line} for place, line in lines],
+        "node": share.node,
+        "lines": [{"place": place, "line": line} for place, line in lines + for_a_drain.lines],
         "disagreements": disagreements if is_binding else [],
     }

@@ -30,7 +30,7 @@ def cap(value: object) -> Amount:
 
 def caps_by_group(value: object) -> Dict[str, Amount]:
     if not isinstance(value, dict) or len(value) > scalars.MAX_ITEMS:
-        raise BadValue("write a mapping of inventory groups to caps, such as {rack*: 2, gpu: 25%}")
+        raise BadValue("write a mapping of groups to caps, such as {rack*: 2, 'partition:gpu': 25%}")
     return {scalars.text(pattern): cap(amount) for pattern, amount in value.items()}
 
 

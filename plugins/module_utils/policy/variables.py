@@ -10,7 +10,7 @@ from ..host.job_support import ALLOCATORS
 from ..settings import table
 from ..settings.plain import site_settings
 from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from . import hardware_rules, job_software, mappings, measuring, pins, pools, rollouts, scalars
+from . import hardware_rules, job_software, mappings, measuring, pins, pools, rollouts, scalars, windows
 from .scalars import KEEP
 
 AUTO = "auto"
@@ -75,6 +75,7 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "hugetlbfs_mounts": Variable(pools.mounts, [], is_list=True),
     "virtual_numa": Variable(scalars.OneOf("none", "fake", "acpi"), "none"),
     "slices": Variable(scalars.boolean),
+    "confine_scheduler": Variable(scalars.boolean, False),
     "switch_to_cgroup_v2": Variable(scalars.boolean, False),
     "cpu_isolation": Variable(scalars.boolean),
     "nohz_full": Variable(scalars.boolean, True),
@@ -116,6 +117,13 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "drain_command": Variable(scalars.text),
     "resume_command": Variable(scalars.text),
     "drain_timeout": Variable(rollouts.duration, 3600),
+    "drain_method": Variable(scalars.OneOf("drain", "reservation"), "drain"),
+    "always_drain": Variable(scalars.boolean, False),
+    "safe_under_jobs": Variable(_name_patterns, [], is_list=True),
+    "slurm_feature": Variable(scalars.matching(r"[A-Za-z_][A-Za-z0-9_.-]{0,63}", "one word, such as tuned")),
+    "reboot_windows": Variable(windows.windows, [], is_list=True),
+    "one_pass": Variable(scalars.boolean, False),
+    "reason": Variable(scalars.text),
     "reopen_deferred": Variable(scalars.boolean, False),
     "take_over": Variable(scalars.boolean, False),
     "rollback_to": Variable(scalars.OneOf("previous", "untuned"), "previous"),
@@ -132,6 +140,7 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "gate": Variable(scalars.boolean, False),
     "gate_metrics": Variable(scalars.words(scalars.OneOf(*METRIC_NAMES)), [], is_list=True),
     "gate_tolerance": Variable(measuring.share, 0.05),
+    "gate_drift": Variable(measuring.share, 0.03),
     "gate_repeats": Variable(measuring.gate_repeats, 5),
     "accept_cost": Variable(measuring.reason),
 }
@@ -166,7 +175,7 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
 }
 VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
 # One rollout has one value of each.
-FLEET_VARIABLES = ("max_out", "max_out_by_group", "failure_budget", "wave_growth")
+FLEET_VARIABLES = ("max_out", "max_out_by_group", "failure_budget", "wave_growth", "reboot_windows", "one_pass")
 # These are needed before a node has been read, or are one node's own.
 _NOT_FOR_RULES = (
     *("hardware", "root", "image_root", "report_dir", "hosts", "serial", "build_host", "kernel_build"),

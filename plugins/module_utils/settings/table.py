@@ -51,6 +51,9 @@ class Setting(NamedTuple):
     profiles: Mapping[str, Union[int, str]] = {}
     # Whether a wrong value at boot closes the node to jobs.
     blocks: bool = False
+    # Whether a running job comes to no harm when it changes, unless it is to one of these values.
+    is_safe_under_jobs: bool = False
+    unsafe_values: Tuple[str, ...] = ()
     # A pattern for TuneD's own "plugin/option" for it. Its [sysctl] and [sysfs] are matched by the path.
     tuned: str = ""
     # The kernel argument that also sets it, beside sysctl.NAME=, and the CONFIG_ option without which it is absent.
@@ -91,6 +94,7 @@ SETTINGS = (
         Choice(("always", "defer", "defer+madvise", "madvise", "never")),
         "How the kernel compacts memory for transparent huge pages.",
         profiles={"throughput": "defer+madvise"},
+        is_safe_under_jobs=True,
         tuned=r"vm/transparent_hugepage\.defrag",
         kernel_option="TRANSPARENT_HUGEPAGE",
         area="thp",
@@ -113,6 +117,7 @@ SETTINGS = (
         "Whether a NUMA node's own file cache is dropped before another's free memory is used.",
         profiles={"throughput": 0, "low_noise": 1, "partitioned": 0},
         blocks=True,
+        is_safe_under_jobs=True,
         area="memory",
     ),
     Setting(
@@ -122,6 +127,9 @@ SETTINGS = (
         "How readily memory goes to swap.",
         profiles={"throughput": 1, "partitioned": 0},
         blocks=True,
+        # At 0, a job that reaches its memory limit is killed where it would have swapped.
+        is_safe_under_jobs=True,
+        unsafe_values=("0",),
         area="memory",
     ),
     Setting(
@@ -131,6 +139,7 @@ SETTINGS = (
         "Whether the kernel moves pages to where they are used.",
         profiles={"low_noise": 0},
         blocks=True,
+        is_safe_under_jobs=True,
         argument="numa_balancing",
         area="memory",
     ),
@@ -141,6 +150,7 @@ SETTINGS = (
         "How much memory background reclaim keeps free, in parts of 10,000.",
         profiles={"throughput": 50},
         blocks=True,
+        is_safe_under_jobs=True,
         area="memory",
     ),
     Setting(
@@ -150,6 +160,7 @@ SETTINGS = (
         "How much more the kernel reclaims when memory fragments, in parts of 10,000 of the high watermark.",
         profiles={"throughput": 0},
         blocks=True,
+        is_safe_under_jobs=True,
         area="memory",
     ),
     Setting(
@@ -159,6 +170,7 @@ SETTINGS = (
         "How hard the kernel compacts memory in the background.",
         profiles={"low_noise": 0},
         blocks=True,
+        is_safe_under_jobs=True,
         area="memory",
     ),
     Setting(

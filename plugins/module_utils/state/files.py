@@ -29,6 +29,13 @@ class Drain(_EarlierReason):
     reason: str
 
 
+class Reservation(Record):
+    """The scheduler's reservation that a rollout has made in place of a drain."""
+
+    settings: SchedulerSettings
+    name: str
+
+
 class Owner(Record):
     """A rollout, by its process on the controller."""
 
@@ -100,6 +107,7 @@ class ImageBoot(Record):
 
 
 DRAIN = Document(f"{STATE}/drain.json", Drain)
+RESERVATION = Document(f"{STATE}/reservation.json", Reservation)
 LEASE = Document(f"{STATE}/lease.json", Lease)
 KNOWN_GOOD = Document(f"{STATE}/known-good.json", KnownGood)
 BIOS_ATTEMPT = Document(f"{STATE}/bios.json", BiosAttempt)
@@ -109,4 +117,7 @@ SITE_DEFAULT = Document(f"{STATE}/site-default.json", SiteDefault)
 MOUNT_POINTS = Document(f"{STATE}/mount-points.json", MountPoints)
 IMAGE = Document(f"{STATE}/image.json", Image)
 IMAGE_BOOT = Document(f"{RUN}/image-boot.json", ImageBoot)
-ALL = (DRAIN, LEASE, KNOWN_GOOD, BIOS_ATTEMPT, LOCKS, SEEDED_CMDLINE, SITE_DEFAULT, MOUNT_POINTS, IMAGE, IMAGE_BOOT)
+ALL = (
+    *(DRAIN, RESERVATION, LEASE, KNOWN_GOOD, BIOS_ATTEMPT, LOCKS),
+    *(SEEDED_CMDLINE, SITE_DEFAULT, MOUNT_POINTS, IMAGE, IMAGE_BOOT),
+)

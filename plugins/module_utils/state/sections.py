@@ -96,6 +96,7 @@ class HugetlbfsSection(Record):
 
 class _Scheduled(Record, total=False):
     scheduler: str
+    confines_scheduler: bool
 
 
 class Confinement(_Scheduled):

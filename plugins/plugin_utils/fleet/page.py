@@ -7,17 +7,26 @@ from pathlib import Path
 
 import jinja2
 
+from ...module_utils.host.tree import Host
+from ...module_utils.state.changes import replace_file
+from ..rollout.directory import Directory
+from ..rollout.status import Status, read_status
 from .findings import Fleet
 from .page_data import Pool, node_details, overview
 from .summary import summarise
 
+PAGE = "index.html"
 _ROLE = Path(__file__).parents[3] / "roles" / "report"
-_SCRIPTS = ("elements.js", "plots.js", "node.js", "fleet.js")
+_SCRIPTS = ("elements.js", "plots.js", "node.js", "rollout.js", "fleet.js")
 # The browser parses a batch of details only when one of its nodes is opened.
 _BATCH = 100
 
 
-def render_page(fleet: Fleet) -> bytes:
+def write_page(directory: Path, fleet: Fleet) -> None:
+    replace_file(Host(), str(directory / PAGE), render_page(fleet, read_status(Directory(str(directory)))))
+
+
+def render_page(fleet: Fleet, rollout: Status | None = None) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_ROLE / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -34,7 +43,8 @@ def render_page(fleet: Fleet) -> bytes:
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         summary=summarise(fleet),
-        overview={**overview(fleet, pool), "batch": _BATCH},
+        has_rollout=rollout is not None,
+        overview={**overview(fleet, pool), "batch": _BATCH, "rollout": rollout},
         batches=batches,
         pool=pool.numbers,
     )

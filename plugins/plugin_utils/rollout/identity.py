@@ -11,6 +11,9 @@ from ...module_utils.planning.facts import Facts
 from ...module_utils.state import lease
 from ...module_utils.state.files import Owner
 
+# In the environment of each ansible-playbook that a run starts, which then acts in that run's name.
+RUN_PID = "NODE_TUNING_RUN_PID"
+
 
 def _started(pid: int) -> str | None:
     """None once it has ended. A number is used again, but not with the same start."""
@@ -32,21 +35,27 @@ def of_process(pid: int) -> Owner:
     }
 
 
-def own() -> Owner:
+def _playbook() -> int:
     """A task runs in a child of ansible-playbook."""
-    return of_process((multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0)
+    return (multiprocessing.parent_process() or multiprocessing.current_process()).pid or 0
+
+
+def own() -> Owner:
+    return of_process(int(os.environ.get(RUN_PID) or _playbook()))
 
 
 def is_orphan() -> bool:
-    parent = multiprocessing.parent_process()
-    return parent is not None and _started(parent.pid or 0) is None
+    return any(_started(pid) is None for pid in (_playbook(), own()["pid"]))
+
+
+def is_here(owner: Owner) -> bool:
+    """Whether it can be seen from this machine and by this user, since /proc may hide another's processes."""
+    here = of_process(owner["pid"])
+    return here["id"].split()[:2] == owner["id"].split()[:2] and here["uid"] in (0, owner["uid"])
 
 
 def has_ended(owner: Owner) -> bool:
-    """Only its own machine can tell, and only the same user, since /proc may hide another's processes."""
-    here = of_process(owner["pid"])
-    is_here = here["id"].split()[:2] == owner["id"].split()[:2] and here["uid"] in (0, owner["uid"])
-    return is_here and here["id"] != owner["id"]
+    return is_here(owner) and of_process(owner["pid"])["id"] != owner["id"]
 
 
 def obstacle(facts: Facts, takes_over: bool) -> str | None:

@@ -1,84 +1,110 @@
-"""A rollout's caps and its failure budget."""
+"""The variables that hold for a whole rollout, and its caps on the nodes that are out of service."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import NamedTuple
 
-from ...module_utils.common import PREFIX, Refusal, TuningError
-from ...module_utils.policy.rollouts import of_nodes
-from ...module_utils.policy.variables import FLEET_VARIABLES, VARIABLES
+from ...module_utils.common import PREFIX, Json, Refusal, TuningError
+from ...module_utils.policy.rollouts import Amount, of_nodes
+from ...module_utils.policy.variables import VARIABLES
 from . import ledger
 from .ledger import Nodes
 
 # No inventory group can have this name.
 _FLEET = ""
+_OF_THE_SCHEDULER = ("partition:", "feature:")
 
 
-class Limits:
-    def __init__(self, nodes: Nodes) -> None:
-        self._nodes = nodes
-        settings = {name: _agreed(nodes, name) for name in FLEET_VARIABLES}
-        self.budget = of_nodes(settings["failure_budget"], len(nodes))
-        self.growth = settings["wave_growth"]
-        self.caps = {_FLEET: max(of_nodes(settings["max_out"], len(nodes)), 1)}
-        sizes = Counter(group for node in nodes.values() for group in node["groups"])
-        for pattern, amount in settings["max_out_by_group"].items():
-            for group in (group for group in sizes if fnmatchcase(group, pattern)):
-                cap = max(of_nodes(amount, sizes[group]), 1)
-                self.caps[group] = min(cap, self.caps.get(group, cap))
-
-    @property
-    def most_out(self) -> int:
-        return self.caps[_FLEET]
-
-    def tally(self, hosts: Iterable[str]) -> Counter[str]:
-        return Counter(
-            group for host in hosts for group in (_FLEET, *self._nodes[host]["groups"]) if group in self.caps
-        )
-
-    def out_now(self) -> Counter[str]:
-        return self.tally(host for host, node in self._nodes.items() if node["is_out"])
-
-    def in_the_way(self, host: str, out: Counter[str]) -> str | None:
-        """The cap that taking this node out would break."""
-        full = (
-            [] if self._nodes[host]["is_out"] else [each for each in self.tally([host]) if out[each] >= self.caps[each]]
-        )
-        if not full:
-            return None
-        return (
-            f"the cap of {self.caps[full[0]]} out of service" + (f" in {full[0]}" if full[0] else "") + " was reached"
-        )
-
-    def reason_to_stop(self) -> str | None:
-        spent = {host: node for host, node in self._nodes.items() if node["state"] in ledger.SPENDS_BUDGET}
-        # A failure that an earlier run left was a canary's, if no node of its class has passed.
-        passed = {node["hardware"] for node in self._nodes.values() if node["state"] in (ledger.DONE, ledger.COMPLIES)}
-        for host, node in self._nodes.items():
-            if node["state"] in (ledger.SILENT, ledger.LOCKED):
-                return f"{host}: {node['detail']}"
-            if host in spent and node.get("is_canary", node["hardware"] not in passed):
-                return f"the canary {host} failed: {node['detail']}"
-        if len(spent) > self.budget:
-            host, node = next(iter(spent.items()))
-            count = f"{len(spent)} failed, lost or rolled back, and {PREFIX}failure_budget allows {self.budget}"
-            return f"{count}. {host}: {node['detail']}"
-        return None
+class Rules(NamedTuple):
+    max_out: Amount
+    max_out_by_group: dict[str, Amount]
+    failure_budget: Amount
+    wave_growth: int
+    reboot_windows: list[str]
+    one_pass: bool
 
 
-def require_groups(caps_by_group: Iterable[str], groups: Iterable[str]) -> None:
-    """A misspelt name would be no cap at all."""
-    for pattern in caps_by_group:
-        if not any(fnmatchcase(group, pattern) for group in groups):
-            raise Refusal("max_out_by_group", pattern, "no group of the inventory has such a name")
+def agreed_rules(values_by_host: Mapping[str, Json]) -> Rules:
+    agreed = {}
+    for name in Rules._fields:
+        values = {str(values[name]): (host, values[name]) for host, values in values_by_host.items()}
+        if len(values) > 1:
+            (first, one), (second, other) = list(values.values())[:2]
+            raise TuningError(
+                f"{PREFIX}{name} is {one} for {first} and {other} for {second}; a rollout has one value of it"
+            )
+        agreed[name] = next(iter(values.values()))[1] if values else VARIABLES[name].default
+    return Rules(**agreed)
 
 
-def _agreed(nodes: Nodes, name: str) -> Any:
-    values = {str(node["fleet"][name]): (host, node["fleet"][name]) for host, node in nodes.items() if node["fleet"]}
-    if len(values) > 1:
-        (first, one), (second, other) = list(values.values())[:2]
-        raise TuningError(
-            f"{PREFIX}{name} is {one} for {first} and {other} for {second}; a rollout has one value of it"
-        )
-    return next(iter(values.values()))[1] if values else VARIABLES[name].default
+def _matches(group: str, pattern: str) -> bool:
+    return fnmatchcase(group, pattern) and group.startswith(_OF_THE_SCHEDULER) == pattern.startswith(_OF_THE_SCHEDULER)
+
+
+def require_groups(patterns: Iterable[str], groups: Collection[str], has_every_partition: bool) -> None:
+    """A misspelt name would be no cap at all. Slurm's names are known only of the nodes that have been read."""
+    for pattern in patterns:
+        is_slurms = pattern.startswith(_OF_THE_SCHEDULER)
+        if (has_every_partition or not is_slurms) and not any(_matches(group, pattern) for group in groups):
+            reason = "Slurm has it on none of the nodes" if is_slurms else "no group of the inventory has such a name"
+            raise Refusal("max_out_by_group", pattern, reason)
+
+
+class Cap(NamedTuple):
+    group: str
+    most: int
+    # Whether it counts only the hosts of this run.
+    is_own: bool
+
+    def __str__(self) -> str:
+        return f"the cap of {self.most} out of service" + (f" in {self.group}" if self.group else "")
+
+
+def _caps(nodes: Nodes, hosts: Collection[str], rules: Rules, is_own: bool) -> dict[str, Cap]:
+    sizes = Counter(group for host in hosts for group in nodes[host]["groups"])
+    most = {_FLEET: of_nodes(rules.max_out, len(hosts))}
+    for pattern, amount in rules.max_out_by_group.items():
+        for group in (group for group in sizes if _matches(group, pattern)):
+            most[group] = min(of_nodes(amount, sizes[group]), most.get(group, len(hosts)))
+    return {group: Cap(group, max(count, 1), is_own) for group, count in most.items()}
+
+
+class Caps:
+    """Each holds among the hosts of the run, and again among all that rollouts have read, whatever --limit says."""
+
+    def __init__(self, nodes: Nodes, hosts: Collection[str], rules: Rules) -> None:
+        own, of_all = _caps(nodes, hosts, rules, is_own=True), _caps(nodes, nodes, rules, is_own=False)
+        self.most_out, in_run = min(own[_FLEET].most, of_all[_FLEET].most), set(hosts)
+        self.of = {
+            host: frozenset(
+                caps[group]
+                for caps in ([of_all, own] if host in in_run and len(in_run) < len(nodes) else [of_all])
+                for group in (_FLEET, *node["groups"])
+                if group in caps
+            )
+            for host, node in nodes.items()
+        }
+
+
+class Room:
+    """What the caps leave."""
+
+    def __init__(self, caps: Caps, nodes: Nodes) -> None:
+        self._of, self._taken = caps.of, Counter[Cap]()
+        self._full: set[Cap] = set()
+        for host, node in nodes.items():
+            if ledger.holds_a_place(node):
+                self.take(host)
+
+    def take(self, host: str) -> None:
+        for cap in self._of[host]:
+            self._taken[cap] += 1
+            if self._taken[cap] >= cap.most:
+                self._full.add(cap)
+
+    def admits(self, host: str) -> bool:
+        return self._full.isdisjoint(self._of[host])
+
+    def in_the_way(self, host: str) -> Cap | None:
+        return min(self._full & self._of[host], default=None)

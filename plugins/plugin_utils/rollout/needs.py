@@ -2,6 +2,7 @@
 
 from ...module_utils.areas.bios import bmc_check
 from ...module_utils.drivers.schedulers import drain
+from ...module_utils.drivers.schedulers.registry import SCHEDULERS
 from ...module_utils.operations import verify
 from ...module_utils.operations.installed import UNITS
 from ...module_utils.planning import pending
@@ -9,6 +10,7 @@ from ...module_utils.planning.facts import booted_sections, has_failed_its_trial
 from ...module_utils.settings import checks
 from ...module_utils.state import history
 from ...module_utils.state.store import PROGRAM
+from ...module_utils.values import digests
 from ..node_planning import Planned
 from . import identity, ledger, policies
 
@@ -30,7 +32,11 @@ def hardware_class(planned: Planned) -> str:
     return ", ".join(filter(None, parts))
 
 
-def shortfalls(planned: Planned) -> list[str]:
+def change_of(planned: Planned, is_rollback: bool) -> str:
+    return digests.of([policies.to_record(planned.policy, planned.plan), is_rollback])[:16]
+
+
+def shortfalls(planned: Planned, with_advisories: bool = True) -> list[str]:
     """Empty if the plan is in effect and verified. An older release of the program is no reason for a drain."""
     facts, plan = planned.facts, planned.plan
     sections, installed = plan["generation"]["sections"], facts["installed"]
@@ -48,15 +54,16 @@ def shortfalls(planned: Planned) -> list[str]:
         found.append(f"an ordinary boot starts generation {facts['boot']['default']}")
     if facts["boot"]["armed"] not in (None, plan["generation"]["id"]):
         found.append(f"the next boot would try generation {facts['boot']['armed']}")
-    return found or list(planned.compliance["faults"])
+    overlooked = [] if with_advisories else list(planned.compliance["advisories"].values())
+    return found or [fault for fault in planned.compliance["faults"] if fault not in overlooked]
 
 
 def is_drained_by_us(planned: Planned) -> bool:
     answer = planned.facts["scheduler"]
-    return answer is not None and answer["is_ours"]
+    return answer is not None and (answer["is_ours"] or answer.get("is_reserved", False))
 
 
-def _unfinished(planned: Planned, is_rollback: bool) -> list[str]:
+def unfinished(planned: Planned, is_rollback: bool) -> list[str]:
     facts = planned.facts
     is_to_untuned = is_rollback and policies.to_record(planned.policy, planned.plan) == history.UNTUNED
     reasons = {
@@ -75,13 +82,26 @@ def _set_aside(answer: drain.SchedulerState | None) -> tuple[str, str] | None:
     return None if answer["state"] == drain.OPEN or answer["is_ours"] else (ledger.DOWN, drain.describe(answer))
 
 
+def _obstacles_to_a_drain(answer: drain.SchedulerState | None) -> list[str]:
+    kind = SCHEDULERS.get(answer["name"] or "") if answer else None
+    return kind.terms_of_a_drain(answer["offer"] or {}).disagreements if answer and kind else []
+
+
+def waits_as(answer: drain.SchedulerState) -> str:
+    """The state of a node that we have closed or reserved."""
+    if not answer["is_ours"]:
+        return ledger.RESERVED
+    # Slurm would reboot it under our hands.
+    return ledger.DRAINED if answer["state"] == drain.DRAINED and not answer["is_rebooting"] else ledger.DRAINING
+
+
 def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
     """The node's state in the ledger, and why."""
     facts, plan, values = planned.facts, planned.plan, planned.policy.values
     obstacle = identity.obstacle(facts, values["take_over"])
     if obstacle:
         return ledger.LOCKED, obstacle
-    work, blockers = shortfalls(planned) + _unfinished(planned, is_rollback), list(plan["blockers"])
+    work, blockers = shortfalls(planned) + unfinished(planned, is_rollback), list(plan["blockers"])
     if not work and not blockers:
         return ledger.COMPLIES, ""
     if facts["boot"]["is_diskless"]:
@@ -92,6 +112,7 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
     if plan["reboot_reasons"] and not values["reboot"]:
         blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
     blockers += [f"{fault}." for fault in facts["state"]["unreadable_files"]]
+    blockers += _obstacles_to_a_drain(facts["scheduler"])
     has_failed = has_failed_its_trial(facts, plan["generation"]["id"])
     if blockers:
         return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)

@@ -9,7 +9,7 @@ from ...module_utils.state import history
 from ...module_utils.state.generation import pinned_kernel
 
 
-def for_rollout(policy: Policy, facts: Facts, is_rollback: bool) -> Policy:
+def for_rollout(policy: Policy, facts: Facts, is_rollback: bool, is_live: bool) -> Policy:
     if is_rollback:
         is_to_untuned = policy.values["rollback_to"] == "untuned"
         kept = {name: value for name, value in policy.written.items() if name not in (*NODE_VARIABLES, "hardware")}
@@ -18,6 +18,9 @@ def for_rollout(policy: Policy, facts: Facts, is_rollback: bool) -> Policy:
     values.update((name, True) for name in ("reboot", "gate") if not policy.is_explicit(name))
     # The earlier policy may well be the slower one.
     values["gate"] &= not is_rollback
+    if is_live:
+        # Jobs are running, so it can be neither measured nor rebooted.
+        values.update(gate=False, reboot=False)
     failed = facts["state"]["failed_trial"]
     values["retry_failed_trial"] |= failed is not None and failed["may_be_power_cut"]
     return policy._replace(values=values)

@@ -22,6 +22,12 @@ argument_specs:
         default: 5%
         description:
           - The change that still counts as the same, as a share with its sign.
+      node_tuning_gate_drift:
+        type: str
+        default: 3%
+        description:
+          - How much a node's speed varies by itself from one boot to the next, as a standard
+            deviation. It is a share with its sign.
       node_tuning_probes:
         type: list
         elements: str

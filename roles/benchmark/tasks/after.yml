@@ -1,20 +1,20 @@
 ---
-- name: Measure after the change
-  hpc.node_tuning.node_probe:
-    planned: "{{ _node_tuning }}"
-    purpose: gate
-    cpus: "{{ _node_tuning_gate.before.cpus }}"
-  register: _node_tuning_probed
+- name: Measure and compare
+  ansible.builtin.import_tasks: judge.yml
 
-- name: Compare the speed before and after
-  hpc.node_tuning.node_compare:
-    planned: "{{ _node_tuning }}"
-    measured: "{{ _node_tuning_probed.measured }}"
-    before: "{{ _node_tuning_gate.before }}"
-  register: _node_tuning_compared
+- name: Measure again before the change is rejected
+  ansible.builtin.include_tasks: again.yml
+  when: _node_tuning_compared.comparison.outcome == 'rejected'
 
 - name: Show the comparison
   ansible.builtin.import_tasks: show_comparison.yml
+
+- name: Add the result to those of the rollout's other nodes
+  hpc.node_tuning.node_rollout:
+    step: weigh
+    turn: "{{ _node_tuning_step.turn }}"
+    comparison: "{{ _node_tuning_compared.comparison }}"
+  when: _node_tuning_in_rollout | default(false)
 
 - name: Roll back a rejected change
   ansible.builtin.include_tasks: take_back.yml

@@ -1,5 +1,11 @@
 ---
 # Not a block: its condition would pass to the included tasks, and the fresh plan would switch them off.
+- name: Keep to the windows for reboots
+  ansible.builtin.import_role:
+    name: hpc.node_tuning.boot
+    tasks_from: window
+  when: _node_tuning.boot.bios_goes_first
+
 - name: Change the BIOS
   ansible.builtin.import_tasks: change.yml
   when: _node_tuning.boot.bios_goes_first

@@ -3,6 +3,10 @@
   ansible.builtin.set_fact:
     _node_tuning_trial: "{{ _node_tuning }}"
 
+- name: Keep to the windows for reboots
+  ansible.builtin.import_tasks: window.yml
+  when: _node_tuning.boot.reboots
+
 - name: Queue the BIOS change for the same reboot
   ansible.builtin.include_role:
     name: hpc.node_tuning.bios
@@ -52,10 +56,10 @@
       vars:
         _node_tuning_checks: "{{ _node_tuning_verified.checks }}"
 
-    - name: Require the checks to pass
+    - name: Require the blocking checks to pass
       ansible.builtin.fail:
-        msg: "{{ _node_tuning_verified.faults | join('; ') }}"
-      when: _node_tuning_verified.faults | length > 0
+        msg: "{{ _node_tuning_verified.blocking_faults | join('; ') }}"
+      when: _node_tuning_verified.blocking_faults | length > 0
 
   rescue:
     - name: Reject the trial

@@ -75,6 +75,12 @@ argument_specs:
             CPUs and NUMA nodes. By default they do if there are housekeeping CPUs or virtual
             NUMA nodes, or C(node_tuning_system_memory) is set.
           - With C(throughput), C(low_noise) or C(partitioned) it is C(true).
+      node_tuning_confine_scheduler:
+        type: bool
+        default: false
+        description:
+          - Whether HTCondor's daemons run on the system's CPUs, and not beside their jobs.
+            Slurm's always do, and LSF's and PBS's cannot.
       node_tuning_switch_to_cgroup_v2:
         type: bool
         default: false

@@ -81,6 +81,12 @@ argument_specs:
             CPUs and NUMA nodes. By default they do if there are housekeeping CPUs or virtual
             NUMA nodes, or C(node_tuning_system_memory) is set.
           - With C(throughput), C(low_noise) or C(partitioned) it is C(true).
+      node_tuning_confine_scheduler:
+        type: bool
+        default: false
+        description:
+          - Whether HTCondor's daemons run on the system's CPUs, and not beside their jobs.
+            Slurm's always do, and LSF's and PBS's cannot.
       node_tuning_switch_to_cgroup_v2:
         type: bool
         default: false
@@ -463,7 +469,49 @@ argument_specs:
         default: 3600
         description:
           - How long a rollout waits for a node's jobs before it defers the node, in seconds
-            or as C(30m), C(48h) or C(2d).
+            or as C(30m), C(48h) or C(2d). It applies only if you set it or C(node_tuning_reopen_deferred).
+            Otherwise a rollout waits until the jobs have ended.
+      node_tuning_drain_method:
+        type: str
+        choices:
+          - drain
+          - reservation
+        default: drain
+        description:
+          - How a busy node is emptied under Slurm. A C(reservation) begins when the node's
+            last job must end, so that short jobs can run until then.
+      node_tuning_always_drain:
+        type: bool
+        default: false
+        description:
+          - Whether to drain every node, even for a change that cannot harm a running job.
+      node_tuning_safe_under_jobs:
+        type: raw
+        default: []
+        description:
+          - Further sysctls, or paths under /sys, that you know to be harmless to running jobs,
+            with C(*) as a wildcard.
+      node_tuning_reboot_windows:
+        type: raw
+        default: []
+        description:
+          - When a rollout may start a reboot, as a list such as C(["Mon-Fri 08:00-17:00", "2027-01-16
+            22:00-06:00 UTC"]). Without one, it may at any time.
+      node_tuning_one_pass:
+        type: bool
+        default: false
+        description:
+          - Whether a run makes a single pass and ends, for cron or AWX. Otherwise it runs until
+            it is done.
+      node_tuning_slurm_feature:
+        type: str
+        description:
+          - A Slurm feature that a rollout gives to each node that has the policy, and a rollback
+            takes away.
+      node_tuning_reason:
+        type: str
+        description:
+          - Why you pause or stop a rollout, for your colleagues to read.
       node_tuning_reopen_deferred:
         type: bool
         default: false
@@ -481,7 +529,8 @@ argument_specs:
         default: {}
         description:
           - 'The most nodes of an inventory group that may be out of service, as a mapping such
-            as C({rack*: 2, gpu: 25%}). Each matching group gets the cap.'
+            as C({rack*: 2, gpu: 25%}). Each matching group gets the cap. C(partition:NAME)
+            and C(feature:NAME) stand for Slurm''s partitions and features.'
       node_tuning_failure_budget:
         type: raw
         default: 0
@@ -492,7 +541,8 @@ argument_specs:
         type: int
         default: 2
         description:
-          - The factor by which each wave is larger than the last.
+          - How fast the number of nodes that are changed at once grows. Each node that passes
+            adds this many, less one.
           - It takes a number from 1 to 100.
       node_tuning_take_over:
         type: bool
@@ -528,6 +578,12 @@ argument_specs:
         default: 5%
         description:
           - The change that still counts as the same, as a share with its sign.
+      node_tuning_gate_drift:
+        type: str
+        default: 3%
+        description:
+          - How much a node's speed varies by itself from one boot to the next, as a standard
+            deviation. It is a share with its sign.
       node_tuning_gate_repeats:
         type: int
         default: 5

@@ -111,6 +111,7 @@ function drawSkipped() {
 }
 
 drawTotals();
+drawRollout();
 drawSlow();
 drawDifferences();
 drawClasses();

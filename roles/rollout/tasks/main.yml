@@ -1,20 +1,10 @@
 ---
-# No failure leaves this block. Ansible would end the playbook, with no summary, once a whole wave had failed.
-- name: Drain, tune and resume the node
+# No failure leaves this block, so that the ledger hears of each.
+- name: Tune and resume the node
   block:
-    - name: Drain the node, if the limits on closed and failed nodes allow
+    - name: Confirm that the node is still empty, or safe to change
       hpc.node_tuning.node_rollout:
-        step: drain
-      register: _node_tuning_step
-
-    - name: Stop here if the rollout has finished with the node
-      ansible.builtin.meta: end_host
-      when: not _node_tuning_step.goes_on
-
-    - name: Wait for the node's jobs to end
-      hpc.node_tuning.node_rollout:
-        step: wait
-        turn: "{{ _node_tuning_step.turn }}"
+        step: begin
       register: _node_tuning_step
 
     - name: Stop here if the rollout has finished with the node

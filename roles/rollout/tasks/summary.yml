@@ -21,6 +21,12 @@
       Report: {{ _node_tuning_fleet.path | default('none was written') }}
   run_once: true
 
+- name: Count the nodes that are done as changed
+  ansible.builtin.debug:
+    msg: done
+  changed_when: true
+  when: inventory_hostname in _node_tuning_ended.changed_hosts
+
 - name: Fail the nodes that went wrong
   ansible.builtin.fail:
     msg: "{{ _node_tuning_ended.faults[inventory_hostname] }}"

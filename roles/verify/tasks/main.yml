@@ -22,9 +22,11 @@
   ansible.builtin.debug:
     msg: "{{ _node_tuning_verified.table }}"
 
+# A rollout would roll the node back, which an advisory check is no reason for.
 - name: Fail a node that does not pass
   ansible.builtin.fail:
     msg: "{{ _node_tuning_verified.faults | join('; ') or 'Some checks are pending or unsupported, so not all pass.' }}"
   when: >-
     not _node_tuning_verified.passed if _node_tuning_strict | default(false)
-    else _node_tuning_verified.faults | length > 0 and not ansible_check_mode
+    else _node_tuning_verified['blocking_faults' if _node_tuning_in_rollout | default(false) else 'faults'] | length > 0
+    and not ansible_check_mode

@@ -9,7 +9,7 @@ from ...host import systemd
 from ...host.tree import Host
 from ...state import store
 from ...state.changes import Changes
-from ...state.files import DRAIN, IMAGE_BOOT, SchedulerSettings
+from ...state.files import DRAIN, IMAGE_BOOT, RESERVATION, SchedulerSettings
 from ...values.records import fits
 from . import services
 from .registry import SCHEDULERS
@@ -29,6 +29,11 @@ class _Answered(Record, total=False):
     # The state in the scheduler's own words.
     said: str
     is_only_held: bool
+    labels: List[str]
+    is_rebooting: bool
+    has_jobs: bool
+    # By a rollout, in place of a drain.
+    is_reserved: bool
 
 
 class SchedulerState(_Answered):
@@ -51,7 +56,7 @@ def settings_of(values: Mapping[str, object]) -> SchedulerSettings:
 
 def stored_settings(host: Host) -> SchedulerSettings:
     """For what runs on the node without a policy at hand."""
-    closed, planned = DRAIN.peek(host), IMAGE_BOOT.peek(host)
+    closed, planned = DRAIN.peek(host) or RESERVATION.peek(host), IMAGE_BOOT.peek(host)
     if closed:
         return closed["settings"]
     # A staged generation is the latest word.
@@ -68,7 +73,19 @@ def scheduler_for(host: Host, settings: SchedulerSettings) -> Scheduler:
         raise NoAnswer(f"the node has {' and '.join(names)}; name the one in use in {PREFIX}scheduler")
     node = settings["scheduler_node"] or (host.read("/proc/sys/kernel/hostname") or "").partition(".")[0]
     known = SCHEDULERS.get("".join(names), Unscheduled)(host, node)
-    return SiteCommands(host, node, settings, known) if any(map(settings.get, COMMANDS)) else known
+    if not settings["scheduler_node"]:
+        known.find_own_name()
+    return SiteCommands(host, known.node, settings, known) if any(map(settings.get, COMMANDS)) else known
+
+
+def _read_offer(scheduler: Scheduler, settings: SchedulerSettings) -> Optional[Offer]:
+    """A site with a command of its own for the state need not have the scheduler's on the node."""
+    try:
+        return scheduler.read_offer()
+    except NoAnswer:
+        if settings["state_command"]:
+            return None
+        raise
 
 
 def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False) -> SchedulerState:
@@ -91,9 +108,9 @@ def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False
         found["name"], found["node"] = scheduler.name or None, scheduler.node
         found["is_durable"] = scheduler.remembers_closing
         found["has_daemon"] = not scheduler.daemon or bool(services.daemon_pids(host, scheduler.daemon))
-        if with_offer:
-            found["offer"] = scheduler.read_offer()
-        status = scheduler.status()
+        found["offer"] = _read_offer(scheduler, settings) if with_offer else None
+        status, reservation = scheduler.status(), RESERVATION.peek(host)
+        found["is_reserved"] = reservation is not None and scheduler.has_reservation(reservation["name"])
     except NoAnswer as error:
         return {**found, "reason": str(error)}
     is_ours = bool(closed) if status.reason is None else status.reason.startswith(MARK)
@@ -102,8 +119,9 @@ def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False
     is_closed = status.is_closed or is_held or bool(closed and is_ours and not (status.is_up and found["is_durable"]))
     is_only_held = is_held and not (is_ours or status.is_closed or (status.reason and not status.is_up))
     is_ours = is_closed and (is_ours or is_only_held)
+    has_jobs = services.has_any_jobs(host)
     if is_closed:
-        state = DRAINED if status.is_empty and not services.has_any_jobs(host) else DRAINING
+        state = DRAINED if status.is_empty and not has_jobs else DRAINING
     else:
         state = OPEN if status.is_up and found["has_daemon"] else DOWN
     return {
@@ -115,6 +133,9 @@ def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False
         "is_up": status.is_up,
         "is_held": is_held,
         "is_only_held": is_only_held,
+        "labels": list(status.labels),
+        "is_rebooting": status.is_rebooting,
+        "has_jobs": has_jobs,
     }
 
 
@@ -181,9 +202,30 @@ def drain(changes: Changes, settings: SchedulerSettings, reason: str) -> Schedul
         return found
     try:
         scheduler.close(marked)
+        _end_reservation(changes, scheduler)
     except NoAnswer as error:
         return {**found, "state": UNKNOWN, "reason": str(error)}
     return read_state(host, settings)
+
+
+def reserve(changes: Changes, settings: SchedulerSettings, in_seconds: int, reason: str) -> SchedulerState:
+    """Let only those jobs start that end by then. Where the scheduler will not, the node is drained."""
+    host = changes.host
+    found = read_state(host, settings)
+    if found["state"] == OPEN:
+        name = f"node-tuning-{found['node']}"
+        RESERVATION.save(changes, {"settings": settings, "name": name})
+        with contextlib.suppress(NoAnswer):
+            scheduler_for(host, settings).reserve(name, in_seconds)
+            return read_state(host, settings)
+    return drain(changes, settings, reason)
+
+
+def _end_reservation(changes: Changes, scheduler: Scheduler) -> None:
+    reservation = RESERVATION.peek(changes.host)
+    if reservation and not changes.dry_run:
+        scheduler.end_reservation(reservation["name"])
+    RESERVATION.save(changes, None)
 
 
 def close_at_boot(changes: Changes, reason: str) -> None:
@@ -191,7 +233,9 @@ def close_at_boot(changes: Changes, reason: str) -> None:
     host = changes.host
     settings = stored_settings(host)
     found = read_state(host, settings)
-    if found["state"] != UNKNOWN and found["is_ours"] and (found["is_durable"] or found["is_held"]):
+    # When the daemon registers after 'scontrol reboot', Slurm may end any drain.
+    is_kept_closed = found["is_durable"] and not found.get("is_rebooting")
+    if found["state"] != UNKNOWN and found["is_ours"] and (is_kept_closed or found["is_held"]):
         return
     # A record that we wrote on top of a drain would make one without a reason look like ours.
     is_theirs = found["state"] in (DRAINING, DRAINED) and not found["is_ours"]
@@ -199,7 +243,7 @@ def close_at_boot(changes: Changes, reason: str) -> None:
         # With /var full, the scheduler's own reason is the record.
         with contextlib.suppress(TuningError):
             _remember(changes, settings, _marked(reason), found)
-        if found["is_durable"] and (found["is_up"] or not found["reason"]):
+        if is_kept_closed and (found["is_up"] or not found["reason"]):
             with contextlib.suppress(NoAnswer):
                 scheduler_for(host, settings).close(_marked(reason))
                 return
@@ -214,14 +258,24 @@ def resume(changes: Changes, settings: SchedulerSettings) -> SchedulerState:
     if found["state"] == UNKNOWN:
         return found
     scheduler = scheduler_for(host, settings)
-    if found["is_ours"] and not found["is_only_held"] and not changes.dry_run:
-        try:
+    try:
+        _end_reservation(changes, scheduler)
+        if found["is_ours"] and not found["is_only_held"] and not changes.dry_run:
             scheduler.reopen(_earlier_reason(host))
-        except NoAnswer as error:
-            return {**found, "state": UNKNOWN, "reason": str(error)}
+    except NoAnswer as error:
+        return {**found, "state": UNKNOWN, "reason": str(error)}
     _let_go(changes, scheduler)
     DRAIN.save(changes, None)
     return read_state(host, settings)
+
+
+def let_daemons_start(changes: Changes) -> bool:
+    """For a scheduler that cannot be asked without its daemon. Returns whether one was kept from starting."""
+    held = [kind(changes.host, "") for kind in SCHEDULERS.values()]
+    held = [scheduler for scheduler in held if any(map(changes.host.exists, _holds(scheduler, "run")))]
+    for scheduler in held:
+        _let_go(changes, scheduler)
+    return bool(held)
 
 
 def forget_ended(changes: Changes, settings: SchedulerSettings) -> None:
@@ -229,6 +283,8 @@ def forget_ended(changes: Changes, settings: SchedulerSettings) -> None:
     found = read_state(changes.host, settings)
     if not found["is_ours"] and not found["is_held"]:
         DRAIN.save(changes, None)
+    if found["state"] != UNKNOWN and not found["is_reserved"]:
+        RESERVATION.save(changes, None)
 
 
 def require_answer(found: SchedulerState) -> SchedulerState:

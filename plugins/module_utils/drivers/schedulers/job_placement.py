@@ -1,6 +1,6 @@
 """Checks of where a scheduler's jobs start, and of where those that run now are."""
 
-from typing import Iterator, List, Set, Type
+from typing import Dict, Iterator, List, Set, Tuple, Type
 
 from ...host import cgroups, tasks
 from ...settings.checks import Check, Rule
@@ -15,10 +15,15 @@ def _shown(cpus: Set[int], nodes: Set[int]) -> str:
     return f"CPUs {cpulist.render(cpus)} and nodes {cpulist.render(nodes)}"
 
 
-def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jobs: Set[int]) -> Iterator[Check]:
-    """At boot the daemon has not started, and so nothing of it is out of place."""
+def checks_for(
+    kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jobs: Set[int], is_confined: bool
+) -> Iterator[Check]:
+    """At boot the daemon has not started, and so nothing of it is out of place. is_confined is said of the daemon."""
     host, wanted = live.host, _shown(jobs, live.job_nodes)
-    if kind.runs_jobs_in_its_unit:
+    starts: Dict[str, Tuple[Set[int], Set[int]]] = {}
+    if is_confined:
+        yield _confined_daemon(kind, live, housekeeping)
+    elif kind.runs_jobs_in_its_unit:
         starts = {f"{kind.daemon}[{pid}]": tasks.allowed(host, pid) for pid in services.daemon_pids(host, kind.daemon)}
     else:
         starts = {
@@ -52,6 +57,21 @@ def checks_for(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int], jo
         blocks=True,
     ).none_of(f"no job outside {wanted}", outside)
     yield check if outside else check._replace(found=f"none of {len(running)} processes")
+
+
+def _confined_daemon(kind: Type[Scheduler], live: LiveNode, housekeeping: Set[int]) -> Check:
+    found = {pid: tasks.allowed(live.host, pid)[0] for pid in services.daemon_pids(live.host, kind.daemon)}
+    astray = [
+        f"{kind.daemon} has CPUs {cpulist.render(cpus)}"
+        for cpus in found.values()
+        if housekeeping and cpus & live.online_cpus - housekeeping
+    ]
+    return Rule(
+        "slices.scheduler_daemon",
+        f"{kind.title}'s daemon runs on the system's CPUs",
+        f"{kind.title}'s daemon can run on a job CPU",
+        "It started before the tuning, or outside its unit. Drain the node, and reboot it.",
+    ).none_of(f"no {kind.daemon} on a job CPU", astray)
 
 
 def _scopes(live: LiveNode) -> List[str]:

@@ -1,13 +1,16 @@
 """IBM Spectrum LSF."""
 
 import re
-from typing import Dict, Optional, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
+from ...common import PREFIX
+from ...values import hostlist
 from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
 
 # LSF also calls a host closed that is merely full or outside its window.
 _OPEN = ("ok", "closed_Full", "closed_Busy", "closed_Excl", "closed_cu_excl", "closed_Cu_excl", "closed_Wind")
 _AWAY = ("unavail", "unreach", "closed_LIM", "closed_Lock", "closed_EGO", "closed_RC", "closed_Power")
+_FIND_ROOT_USER = ["sh", "-c", """grep -qiE '^ *LSF_ROOT_USER *= *"?y' "${LSF_ENVDIR:-/etc}/lsf.conf\""""]
 
 
 class Lsf(Scheduler):
@@ -42,7 +45,24 @@ class Lsf(Scheduler):
 
     def read_offer(self) -> Offer:
         slots = self._show_host()[0]["MAX"]
-        return {"slots": int(slots) if slots.isdigit() else None}
+        said = self.host.run_with_profile(_FIND_ROOT_USER)
+        # grep's status is 1 if it read the file and found nothing.
+        return {"slots": int(slots) if slots.isdigit() else None, "refuses_root": said.status == 1}
+
+    @staticmethod
+    def terms_of_a_drain(offer: Offer) -> Terms:
+        if not offer.get("refuses_root"):
+            return Terms([], [])
+        warning = (
+            "From 10.1 Fix Pack 10, LSF does not let root close a host unless lsf.conf has LSF_ROOT_USER=Y. Set that, "
+            f"or run badmin as an LSF administrator in {PREFIX}drain_command and {PREFIX}resume_command."
+        )
+        return Terms([("lsf.conf", "LSF_ROOT_USER=Y")], [], [warning])
+
+    @staticmethod
+    def naming(nodes: Sequence[str]) -> List[str]:
+        """A line of lsb.hosts has one name, which may hold ranges."""
+        return re.findall(r"(?:[^,\[]|\[[^\]]*\])+", hostlist.render(nodes))
 
     @staticmethod
     def terms(share: Share, offer: Optional[Offer]) -> Terms:

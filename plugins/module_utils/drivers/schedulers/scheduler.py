@@ -1,11 +1,12 @@
 """What a batch system provides."""
 
 import abc
-from typing import List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ...common import Record, TuningError
 from ...host.topology import Topology
 from ...host.tree import Host
+from ...values import hostlist
 
 # A printed figure leaves this much spare, so that like nodes get one line, and it outlives a kernel update.
 _SPARE, _STEP_MIB = 0.005, 64
@@ -15,27 +16,55 @@ class NoAnswer(TuningError):
     """The node's state is not known."""
 
 
+# The fields of one line of gres.conf.
+Gres = Dict[str, str]
+
+
+class JobsLeft(Record):
+    """Until the first and the last of a node's jobs reach their time limits. None where they have none."""
+
+    first_s: Optional[int]
+    last_s: Optional[int]
+    # Summed over the jobs.
+    cpu_s: int
+
+
 class Offer(Record, total=False):
     """What a scheduler is configured to give to jobs on the node. Each scheduler has its own keys."""
 
     # Slurm's.
+    cluster: str
     CPUTot: int
+    CoresPerSocket: int
     ThreadsPerCore: int
     RealMemory: int
     MemSpecLimit: int
+    CoreSpecCount: int
     CpuSpecList: str
     confines_cores: bool
     counts_numa_as_sockets: bool
     ignores_systemd: bool
+    follows_slurmds_cgroup: bool
+    suspends_drained_nodes: bool
+    gres: List[Gres]
+    detects_gres: bool
     # PBS's and HTCondor's.
     cpus: int
     mib: Optional[int]
+    # PBS's.
+    needs_cgroup_v1: bool
     # HTCondor's.
     total_mib: int
     assigns_cpus: bool
     leaves_its_unit: bool
+    version: str
+    base_cgroup: str
+    # What its slot types ask for in plain numbers, and not as shares.
+    slot_cpus: int
+    slot_mib: int
     # LSF's. None where it sets no limit.
     slots: Optional[int]
+    refuses_root: bool
 
 
 class Status(NamedTuple):
@@ -48,6 +77,10 @@ class Status(NamedTuple):
     reason: Optional[str]
     # In the scheduler's own words.
     state: str
+    # Such as partition:gpu and feature:a100.
+    labels: Sequence[str] = ()
+    # The scheduler has been asked to reboot the node, and may then open it whatever it was closed for.
+    is_rebooting: bool = False
 
 
 class Share(NamedTuple):
@@ -65,6 +98,11 @@ class Share(NamedTuple):
     has_virtual_numa: bool
     # The part of total_mib that is a GPU's. The kernel counts it, so the scheduler's daemon finds it too.
     gpu_mib: int = 0
+    # Whether the node already runs like this.
+    is_running: bool = False
+    # Whether the system's CPUs get NUMA nodes of their own.
+    divides_numa_cpus: bool = False
+    confines_daemons: bool = False
 
 
 class Terms(NamedTuple):
@@ -100,6 +138,8 @@ class Scheduler(abc.ABC):
     remembers_closing = True
     # Whether jobs get an OOM score of their own, so that the daemon's can be lowered.
     resets_oom_score = False
+    # Whether it can be told to start its jobs in the jobs' slice, so that its daemons need not be there.
+    can_part_from_its_jobs = False
 
     def __init__(self, host: Host, node: str) -> None:
         self.host, self.node = host, node
@@ -110,6 +150,9 @@ class Scheduler(abc.ABC):
             cause = " ".join((output.error or output.text).split())[-300:] or f"status {output.status}"
             raise NoAnswer(f"{shown or repr(' '.join(argv))} failed: {cause}")
         return output.text
+
+    def find_own_name(self) -> None:
+        """Where the scheduler can say that it knows this host by another name, take that."""
 
     @abc.abstractmethod
     def status(self) -> Status:
@@ -123,6 +166,23 @@ class Scheduler(abc.ABC):
     def reopen(self, earlier_reason: str) -> None:
         """earlier_reason is the comment that the node had before it was closed."""
 
+    def reserve(self, name: str, in_seconds: int) -> None:
+        """Let only those jobs start that will have ended by then."""
+        raise NoAnswer("only Slurm's own commands can make a reservation")
+
+    def has_reservation(self, name: str) -> bool:
+        return False
+
+    def end_reservation(self, name: str) -> None:
+        """Also if there is none."""
+
+    def set_feature(self, name: str, is_present: bool) -> None:
+        raise NoAnswer("only Slurm's own commands can give a node a feature")
+
+    def read_jobs(self) -> Dict[str, JobsLeft]:
+        """Of every node in the cluster that has any."""
+        raise NoAnswer("only Slurm tells when jobs end")
+
     @abc.abstractmethod
     def read_offer(self) -> Offer:
         """Raises NoAnswer."""
@@ -131,3 +191,13 @@ class Scheduler(abc.ABC):
     @abc.abstractmethod
     def terms(share: Share, offer: Optional[Offer]) -> Terms:
         """The configuration that fits the share, and where the offer, if it is known, does not."""
+
+    @staticmethod
+    def terms_of_a_drain(offer: Offer) -> Terms:
+        """What it takes to drain the node, whatever the plan. Here the disagreements are whole sentences."""
+        return Terms([], [])
+
+    @staticmethod
+    def naming(nodes: Sequence[str]) -> List[str]:
+        """How its configuration names these nodes, with one item for each line that it takes."""
+        return [hostlist.render(nodes)]

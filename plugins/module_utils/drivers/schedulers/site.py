@@ -1,11 +1,11 @@
 """A site's own commands, in place of some or all of a scheduler's."""
 
-from typing import Optional
+from typing import Dict, Optional
 
 from ...common import PREFIX
 from ...host.tree import Host
 from ...state.files import SchedulerSettings
-from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms
+from .scheduler import JobsLeft, NoAnswer, Offer, Scheduler, Share, Status, Terms
 
 COMMANDS = ("state_command", "drain_command", "resume_command")
 # Closed, empty and up.
@@ -72,3 +72,9 @@ class SiteCommands(Unscheduled):
 
     def read_offer(self) -> Offer:
         return self._known.read_offer()
+
+    def set_feature(self, name: str, is_present: bool) -> None:
+        self._known.set_feature(name, is_present)
+
+    def read_jobs(self) -> Dict[str, JobsLeft]:
+        return self._known.read_jobs()

@@ -1,31 +1,48 @@
 """Slurm. Its jobs live in a scope of their own, whatever slice that is in."""
 
 import re
-from typing import Dict, List, Optional, Set, Tuple
+from typing import Dict, List, Optional, Sequence, Tuple
 
-from ...common import PREFIX
-from ...values import cpulist
-from .scheduler import NoAnswer, Offer, Scheduler, Share, Status, Terms, excesses, with_margin
-from .slurm_ids import abstract_ids
+from ...common import JOBS_SLICE, PREFIX, BadValue
+from ...values import hostlist, versions
+from . import slurm_gres, slurm_jobs, slurm_terms
+from .scheduler import JobsLeft, NoAnswer, Offer, Scheduler, Share, Status, Terms
 
 SCOPE_SUFFIX = "slurmstepd.scope"
 _BUSY = {"ALLOCATED", "MIXED", "COMPLETING"}
 _CLOSED = {"DRAIN", "FAIL"}
+_REBOOTING = {"REBOOT", "REBOOT_REQUESTED", "REBOOT_ISSUED"}
 _AWAY = {
-    *("DOWN", "NOT_RESPONDING", "INVALID_REG", "REBOOT", "REBOOT_REQUESTED", "REBOOT_ISSUED"),
+    *("DOWN", "NOT_RESPONDING", "INVALID_REG", "FUTURE", *_REBOOTING),
     *("POWER_DOWN", "POWERING_DOWN", "POWERED_DOWN", "POWERING_UP"),
 }
-_HARMLESS = {"IDLE", "BLOCKED", "CLOUD", "DYNAMIC_NORM", "MAINTENANCE", "PLANNED", "POWER_UP", "RESERVED"}
+_HARMLESS = {
+    *("IDLE", "BLOCKED", "CLOUD", "DYNAMIC_FUTURE", "DYNAMIC_NORM"),
+    *("MAINTENANCE", "PLANNED", "POWER_UP", "RESERVED"),
+}
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
-# These replace the drain's reason when a node registers with less than it should have.
-_REGISTRATION_REASONS = ("Low RealMemory", "Low socket", "Low CPUs")
-# With ConstrainRAMSpace, MemSpecLimit is also all that slurmd itself may use.
-_LEAST_RESERVE_MIB = 512
+# A registration that fails replaces the drain's reason, and that stays when INVALID_REG has gone.
+_REGISTRATION_REASONS = (
+    *("Low RealMemory", "Low socket", "Low CPUs", "Low TmpDisk"),
+    *("CoreSpec differ", "gres/", "Could not unpack gres"),
+)
+# A configless slurmd keeps its copy here, and only while it runs.
+_FETCHED_CONFIGURATION = "/run/slurm/conf/slurm.conf"
+_UNIT = "/etc/systemd/system/slurmd.service"
+_FIRST_TO_CHECK_GRES_CORES = "24.11"
 
 
 def _setting(text: str, name: str) -> str:
     match = re.search(rf"(?mi)^{name} *= *(.*)$", text)
-    return match.group(1).strip().lower() if match else ""
+    return match.group(1).strip().replace("(null)", "") if match else ""
+
+
+def _has(text: str, name: str, word: str) -> bool:
+    return word in _setting(text, name).lower()
+
+
+def _items(fields: Dict[str, str], name: str) -> List[str]:
+    return [item for item in fields.get(name, "").split(",") if item not in ("", "(null)")]
 
 
 class Slurm(Scheduler):
@@ -36,6 +53,29 @@ class Slurm(Scheduler):
     shepherd = "slurmstepd"
     runs_jobs_in_its_unit = False
     resets_oom_score = True
+
+    def _environment(self) -> List[str]:
+        """Without slurmd, a configless node's commands know no controller. Any configuration file outranks this."""
+        if self.host.exists(_FETCHED_CONFIGURATION):
+            return []
+        drop_ins = [f"{_UNIT}.d/{name}" for name in self.host.names(f"{_UNIT}.d")]
+        files = ("/etc/default/slurmd", "/etc/sysconfig/slurmd", _UNIT, *drop_ins)
+        options = "\n".join(line for path in files for line in self.host.lines(path))
+        servers = re.findall(r"""(?m)^[^#\n]*--conf-server[= ]+["']?([\w.:,\[\]-]+)""", options)
+        return ["env", f"SLURM_CONF_SERVER={servers[-1]}"] if servers else []
+
+    def ask(self, argv: Sequence[str], shown: str = "") -> str:
+        return super().ask([*self._environment(), *argv], shown or repr(" ".join(argv)))
+
+    def find_own_name(self) -> None:
+        try:
+            names = self.ask(["scontrol", "show", "aliases"]).split()
+        except NoAnswer:
+            # The next command says why.
+            return
+        if len(names) > 1 and self.node not in names:
+            raise NoAnswer(f"Slurm knows this host as {' and '.join(names)}; name one in {PREFIX}scheduler_node")
+        self.node = names[0] if len(names) == 1 else self.node
 
     def _show_node(self) -> Tuple[Dict[str, str], str]:
         """The first of each field counts, since a reason or a comment comes later and can hold anything."""
@@ -52,12 +92,21 @@ class Slurm(Scheduler):
         flags = set(state.replace("*", "+NOT_RESPONDING").split("+"))
         if flags - _BUSY - _CLOSED - _AWAY - _HARMLESS:
             raise NoAnswer(f"Slurm gives {self.node} the state '{state}', which this release does not know")
-        is_empty = not flags & _BUSY and fields.get("CPUAlloc") == "0"
         # A closed node that was away for long stays DOWN until it is resumed.
         away = flags & _AWAY - ({"DOWN"} if flags & _CLOSED else set())
-        if reason.startswith(_REGISTRATION_REASONS):
-            return Status(bool(flags & _CLOSED), is_empty, not away, None, f"{state}, {reason}")
-        return Status(bool(flags & _CLOSED), is_empty, not away, reason, state)
+        is_slurms_reason = "INVALID_REG" in flags or reason.startswith(_REGISTRATION_REASONS)
+        return Status(
+            is_closed=bool(flags & _CLOSED),
+            is_empty=not flags & _BUSY and fields.get("CPUAlloc") == "0",
+            is_up=not away,
+            reason=None if is_slurms_reason else reason,
+            state=f"{state}, {reason}" if is_slurms_reason else state,
+            labels=[
+                *(f"partition:{name}" for name in _items(fields, "Partitions")),
+                *(f"feature:{name}" for name in _items(fields, "AvailableFeatures")),
+            ],
+            is_rebooting=bool(flags & _REBOOTING),
+        )
 
     def close(self, reason: str) -> None:
         self.ask(["scontrol", "update", f"NodeName={self.node}", "State=DRAIN", f"Reason={reason}"])
@@ -65,84 +114,86 @@ class Slurm(Scheduler):
     def reopen(self, earlier_reason: str) -> None:
         self.ask(["scontrol", "update", f"NodeName={self.node}", "State=RESUME"])
 
+    def reserve(self, name: str, in_seconds: int) -> None:
+        """MAINT lets it overlap the site's own. IGNORE_JOBS lets it be made if a job has started meanwhile."""
+        self.end_reservation(name)
+        when = [f"StartTime=now+{in_seconds}", "Duration=infinite"]
+        what = [f"ReservationName={name}", f"Nodes={self.node}", "Users=root", "Flags=MAINT,IGNORE_JOBS"]
+        self.ask(["scontrol", "create", "reservation", *what, *when])
+
+    def has_reservation(self, name: str) -> bool:
+        return f"ReservationName={name}" in self.ask(["scontrol", "show", "reservations"]).split()
+
+    def end_reservation(self, name: str) -> None:
+        if self.has_reservation(name):
+            self.ask(["scontrol", "delete", f"ReservationName={name}"])
+
+    def set_feature(self, name: str, is_present: bool) -> None:
+        fields = self._show_node()[0]
+        now = {key: _items(fields, key) for key in ("AvailableFeatures", "ActiveFeatures")}
+        if any((name in items) != is_present for items in now.values()):
+            wanted = {key: [item for item in now[key] if item != name] + [name] * is_present for key in now}
+            self.ask(["scontrol", "update", f"NodeName={self.node}", *(f"{k}={','.join(wanted[k])}" for k in wanted)])
+
+    def read_jobs(self) -> Dict[str, JobsLeft]:
+        try:
+            return slurm_jobs.parse(self.ask(slurm_jobs.SQUEUE))
+        except BadValue as error:
+            raise NoAnswer(f"squeue's list of nodes cannot be read: {error}") from None
+
+    def _suspends_drained_nodes(self, fields: Dict[str, str], config: str) -> bool:
+        partitions = _items(fields, "Partitions")
+        # What follows a colon is a number of nodes to keep awake, and not these very ones.
+        exempt = hostlist.parse(re.sub(r"[^ ]*:[0-9]+", "", _setting(config, "SuspendExcNodes")))
+        if not _setting(config, "SuspendProgram") or _has(config, "SuspendExcStates", "drain") or self.node in exempt:
+            return False
+        if set(partitions) & set(_setting(config, "SuspendExcParts").split(",")):
+            return False
+        shown = [self.ask(["scontrol", "show", "partition", name]) for name in partitions]
+        own = [time for text in shown for time in re.findall(r"\bSuspendTime=(\S+)", text) if time != "GLOBAL"]
+        return all(time[:1].isdigit() for time in own or [_setting(config, "SuspendTime")])
+
+    def _read_gres(self, fields: Dict[str, str], config: str) -> Offer:
+        is_checked = versions.order(_setting(config, "SLURM_VERSION")) >= versions.order(_FIRST_TO_CHECK_GRES_CORES)
+        if not (_items(fields, "Gres") and is_checked):
+            return {}
+        # Left to itself, a second slurmd would fetch the configuration again, over the first one's.
+        source = ["-f", _FETCHED_CONFIGURATION] if self.host.exists(_FETCHED_CONFIGURATION) else []
+        log = self.host.run_with_profile(["slurmd", "-G", "-N", self.node, *source]).error
+        return {"gres": slurm_gres.parse(log), "detects_gres": slurm_gres.is_detected(log)}
+
     def read_offer(self) -> Offer:
         fields, config = self._show_node()[0], self.ask(["scontrol", "show", "config"])
-        return {
+        offer: Offer = {
+            "cluster": _setting(config, "ClusterName"),
             "CPUTot": int(fields.get("CPUTot", 0)),
+            "CoresPerSocket": int(fields.get("CoresPerSocket", 0)),
             "ThreadsPerCore": int(fields.get("ThreadsPerCore", 0)),
             "RealMemory": int(fields.get("RealMemory", 0)),
             "MemSpecLimit": int(fields.get("MemSpecLimit", 0)),
+            "CoreSpecCount": int(fields.get("CoreSpecCount", 0)),
             "CpuSpecList": fields.get("CPUSpecList", ""),
-            "confines_cores": "cgroup" in _setting(config, "TaskPlugin")
-            and _setting(config, "ConstrainCores") == "yes",
-            "counts_numa_as_sockets": "numa_node_as_socket" in _setting(config, "SlurmdParameters"),
-            "ignores_systemd": _setting(config, "IgnoreSystemd") == "yes",
+            "confines_cores": _has(config, "TaskPlugin", "cgroup") and _has(config, "ConstrainCores", "yes"),
+            "counts_numa_as_sockets": _has(config, "SlurmdParameters", "numa_node_as_socket")
+            or "numa_node_as_socket" in fields.get("Parameters", "").lower(),
+            "ignores_systemd": _has(config, "IgnoreSystemd", "yes"),
+            "follows_slurmds_cgroup": _has(config, "TaskPluginParam", "slurmdspecoverride")
+            and _setting(config, "CgroupSlice") != JOBS_SLICE,
+            "suspends_drained_nodes": self._suspends_drained_nodes(fields, config),
         }
+        offer.update(self._read_gres(fields, config))
+        return offer
 
     @staticmethod
     def terms(share: Share, offer: Optional[Offer]) -> Terms:
-        cores = share.topology["cores"]
-        threads = len(share.jobs | share.housekeeping) // len(cores)
-        # A site that schedules by core counts cores as its CPUs.
-        is_by_core = offer["CPUTot"] <= len(cores) if offer else False
-        reserved = abstract_ids(share, 1 if is_by_core else threads)
-        ram_mib = share.total_mib - share.gpu_mib
-        real = offer["RealMemory"] if offer and offer["RealMemory"] <= ram_mib else with_margin(ram_mib)
-        words, warnings = _even_shape(share, threads)
-        if not offer or real != offer["RealMemory"]:
-            words.append(f"RealMemory={real}")
-        if reserved:
-            words.append("CpuSpecList=" + ",".join(map(str, sorted(reserved))))
-        if real > share.jobs_mib:
-            words.append(f"MemSpecLimit={max(real - with_margin(share.jobs_mib), _LEAST_RESERVE_MIB)}")
-        lines = [("slurm.conf", " ".join([f"NodeName={share.node}", *words]))] if words else []
-        if share.is_confined and not (offer and offer["confines_cores"]):
-            lines += [("slurm.conf", "TaskPlugin=task/cgroup,task/affinity"), ("cgroup.conf", "ConstrainCores=yes")]
-        return Terms(lines, _disagreements(share, offer, threads, reserved) if offer else [], warnings)
+        return slurm_terms.terms(share, offer)
 
-
-def _even_shape(share: Share, threads: int) -> Tuple[List[str], List[str]]:
-    """slurmd divides the CPUs by the cores, and those by the sockets, and rounds down. It must find all it is told."""
-    cores, online = share.topology["cores"], len(share.jobs | share.housekeeping)
-    sockets = len({core["socket"] for core in cores})
-    per_socket = len(cores) // sockets
-    cpus = sockets * per_socket * threads
-    words = [f"CoresPerSocket={per_socket}"] if len(cores) % sockets else []
-    if words or any(len(core["cpus"]) > threads for core in cores):
-        words = [f"CPUs={cpus}", *words, f"ThreadsPerCore={threads}"]
-    loss = (
-        f"Slurm needs equal cores and equal sockets, so it can use only {cpus} of the {online} online CPUs, and "
-        f"{online - cpus} are lost to it. If a CPU is offline, bring it back."
-    )
-    return words, [loss] if cpus < online else []
-
-
-def _disagreements(share: Share, offer: Offer, threads: int, reserved: Set[int]) -> List[str]:
-    cpus, ram_mib = len(share.jobs | share.housekeeping), share.total_mib - share.gpu_mib
-    faults = [
-        (
-            offer["ThreadsPerCore"] > threads or offer["CPUTot"] > cpus,
-            f"Slurm expects {offer['CPUTot']} CPUs with ThreadsPerCore={offer['ThreadsPerCore']}, "
-            f"and the tuned node has {cpus} with {threads}",
-        ),
-        (
-            offer["RealMemory"] > ram_mib,
-            f"Slurm expects RealMemory={offer['RealMemory']}, and the tuned node has {ram_mib}",
-        ),
-        (
-            bool(reserved - cpulist.parse(offer["CpuSpecList"])),
-            f"Slurm's CpuSpecList is {offer['CpuSpecList'] or 'empty'}, and the system's CPUs are its "
-            f"{cpulist.render(reserved)} (Linux's {cpulist.render(share.housekeeping)})",
-        ),
-        (
-            share.is_confined and not offer["confines_cores"],
-            "without task/cgroup and ConstrainCores=yes, Slurm would start jobs on the system's CPUs",
-        ),
-        (share.is_confined and offer["ignores_systemd"], "with IgnoreSystemd=yes, jobs would escape their partition"),
-        (
-            share.has_virtual_numa and offer["counts_numa_as_sockets"],
-            "with numa_node_as_socket, Slurm would take the unequal virtual NUMA nodes for sockets",
-        ),
-    ]
-    offered = offer["RealMemory"] - offer["MemSpecLimit"]
-    return [text for is_so, text in faults if is_so] + excesses("Slurm", share, None, offered)
+    @staticmethod
+    def terms_of_a_drain(offer: Offer) -> Terms:
+        if not offer.get("suspends_drained_nodes"):
+            return Terms([], [])
+        fault = (
+            "Slurm's power saving would switch the node off while it is drained. Add DRAIN to SuspendExcStates in "
+            "slurm.conf, or before Slurm 23.02 add the node to SuspendExcNodes."
+        )
+        return Terms([("slurm.conf", "SuspendExcStates=DRAIN")], [fault])

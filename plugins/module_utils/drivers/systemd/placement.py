@@ -79,7 +79,8 @@ def placement_checks(confinement: Confinement, live: LiveNode) -> Iterator[Check
         yield _memory_nodes(_DAEMON_NODES, live, found)
     yield from _job_probe(live, jobs or live.online_cpus)
     if kind:
-        yield from job_placement.checks_for(kind, live, housekeeping, jobs or live.online_cpus)
+        is_confined = confinement.get("confines_scheduler", False)
+        yield from job_placement.checks_for(kind, live, housekeeping, jobs or live.online_cpus, is_confined)
 
 
 def _memory_nodes(rule: Rule, live: LiveNode, found: Set[int]) -> Check:

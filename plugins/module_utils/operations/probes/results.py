@@ -49,7 +49,12 @@ class Capacity(Record):
     memory_kib: int
 
 
-class Measured(Record):
+class _OfOneBoot(Record, total=False):
+    # Release 0.1.0 did not record it.
+    boot_id: Optional[str]
+
+
+class Measured(_OfOneBoot):
     cpus: str
     # None where the node was too busy to be looked at.
     capacity: Optional[Capacity]

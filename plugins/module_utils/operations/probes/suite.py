@@ -4,6 +4,7 @@ import hashlib
 from typing import Callable, Dict, List, Sequence
 
 from ...common import timestamp
+from ...host import kernel
 from ...host.tree import Host
 from ...values import cpulist
 from ...values.probe_catalog import BUSY, METRICS, OK
@@ -67,7 +68,7 @@ def run_probes(
             "metrics": {} if stopped else _samples(name, measurements, settings),
             "details": {} if stopped else measurements[-1].details,
         }
-    return {"cpus": cpus, "capacity": capacity, "probes": probes}
+    return {"cpus": cpus, "capacity": capacity, "probes": probes, "boot_id": kernel.boot_id(host)}
 
 
 def _digest(data: bytes) -> str:

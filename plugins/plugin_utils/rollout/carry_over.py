@@ -1,0 +1,101 @@
+"""Join what a run has just read of its nodes with what earlier runs knew. The nodes have the last word."""
+
+import secrets
+import time
+from typing import NamedTuple, cast
+
+from . import ledger
+from .ledger import Entry, Nodes
+
+
+class Reading(NamedTuple):
+    entry: Entry
+    # The state that it would wait in, if we have closed it.
+    waits_as: str | None = None
+    # The advisory checks that fail, if that is all that it needs a rollout for.
+    advisories: list[str] | None = None
+    # Whether the site wants another try on a node that has failed.
+    retries: bool = False
+
+
+# What holds for as long as the node is to become the same.
+_OF_THE_CHANGE = (
+    *("rollout", "is_canary", "is_changed", "has_passed", "advisories"),
+    *("drain_s", "work_s", "shifts", "is_slower"),
+)
+_FAILED = (ledger.ROLLED_BACK, ledger.FAILED)
+
+
+def _kept(before: Entry, names: tuple[str, ...]) -> Entry:
+    return cast(Entry, {name: value for name, value in before.items() if name in names})
+
+
+def _with_the_same_change(before: Entry, reading: Reading, is_one_pass: bool) -> Entry:
+    entry = _kept(before, _OF_THE_CHANGE) | reading.entry
+    if reading.advisories and before.get("has_passed") and set(reading.advisories) <= set(before.get("advisories", [])):
+        # Changing it again would not mend what its change did not.
+        entry["state"] = ledger.COMPLIES
+    if entry["state"] == ledger.COMPLIES and before["state"] == ledger.TUNING:
+        # The run was killed before it could say so.
+        entry["has_passed"] = True
+    if entry.get("has_passed"):
+        # A new BIOS has made it another class, but it speaks for the one that it was.
+        entry["hardware"] = before["hardware"]
+    if entry["state"] == ledger.QUEUED and (before["state"] in ledger.SPENDS_BUDGET or before.get("has_failed_before")):
+        entry["has_failed_before"] = True
+        if is_one_pass and before["state"] in _FAILED and not reading.retries:
+            # Nobody decides to run cron again, so a failure stands.
+            entry |= _kept(before, ("state", "detail"))
+    return entry
+
+
+def _still_closed(before: Entry, entry: Entry, waits_as: str | None) -> Entry:
+    if not before["is_out"]:
+        return {}
+    kept = _kept(before, ("out_since", "is_untouched", "reserved_from")) if entry["is_out"] else {}
+    if entry["state"] != ledger.QUEUED or before["state"] not in (*ledger.WAITING, ledger.DEFERRED):
+        return kept
+    if waits_as and (waits_as != ledger.RESERVED or "reserved_from" in kept):
+        return kept | {"state": waits_as, "is_told": True, "detail": before["detail"] * (waits_as == before["state"])}
+    if before.get("is_told") is False:
+        # A task of the killed run may yet close it.
+        return _kept(before, ("state", "detail", "is_out", "is_told", "out_since", "is_untouched", "reserved_from"))
+    return kept
+
+
+def _joined(before: Entry | None, reading: Reading, is_new_change: bool, is_one_pass: bool, now: float) -> Entry:
+    entry = reading.entry.copy()
+    if before and "change" not in entry:
+        # It could not be read, so its class and its groups in Slurm are as they were.
+        groups = sorted({*before["groups"], *entry["groups"]})
+        entry = _kept(before, (*_OF_THE_CHANGE, "change")) | entry | {"hardware": before["hardware"], "groups": groups}
+        entry["is_out"] |= before["is_out"]
+    elif before and before.get("change") == entry["change"] and not is_new_change:
+        entry = _with_the_same_change(before, reading, is_one_pass)
+    entry |= _still_closed(before, entry, reading.waits_as) if before else {}
+    entry["since"] = before["since"] if before and before["state"] == entry["state"] else now
+    entry.setdefault("out_since", now)
+    return entry
+
+
+def carry_over(
+    earlier: Nodes, readings: dict[str, Reading], run: str, is_one_pass: bool, now: float
+) -> tuple[Nodes, str | None]:
+    """Returns every node, and the rollout's name if any has work left. A new change has to prove itself anew."""
+    known = {(node["hardware"], node.get("change")) for node in earlier.values()}
+    read = [reading.entry for reading in readings.values() if reading.entry["state"] == ledger.QUEUED]
+    known |= {
+        (each.entry["hardware"], earlier[host].get("change")) for host, each in readings.items() if host in earlier
+    }
+    renewed = {node["hardware"] for node in read if (node["hardware"], node["change"]) not in known}
+    own: Nodes = {}
+    for host, reading in readings.items():
+        is_new_change = reading.entry["hardware"] in renewed
+        own[host] = _joined(earlier.get(host), reading, is_new_change, is_one_pass, now) | {"run": run}
+    unfinished = [node for node in own.values() if node["state"] in (ledger.QUEUED, *ledger.WAITING, *_FAILED)]
+    names = [node["rollout"] for node in unfinished if "rollout" in node and not node.get("has_passed")]
+    name = max(names, default=f"{time.strftime('%Y%m%d-%H%M%S', time.localtime(now))}-{secrets.token_hex(2)}")
+    for node in unfinished:
+        if node.get("rollout") != name:
+            node |= {"rollout": name, "is_changed": False}
+    return {host: node for host, node in earlier.items() if host not in own} | own, name if unfinished else None
