@@ -99,7 +99,7 @@ class GatedRollout:
             for node in (waiting.pop() for _ in range(min(classes[""].at_once(), FORKS, len(waiting)))):
                 found = self._gate(MOST_CANARIES if is_canary else len(self._nodes))
                 has_passed = found["outcome"] != REJECTED
-                node |= findings_of(found) | {"is_canary": is_canary, "has_passed": has_passed}
+                node.update(findings_of(found) | {"is_canary": is_canary, "has_passed": has_passed})
                 node["state"] = ledger.DONE if has_passed else ledger.ROLLED_BACK
                 changed, beyond_canaries = changed + 1, beyond_canaries + (not is_canary)
 

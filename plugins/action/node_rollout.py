@@ -118,7 +118,7 @@ class ActionModule(TuningAction):
         return {**ended, "report_dir": read_report_dir(task_vars, self.render)}
 
     def _visit(self, arguments: Json, task_vars: Json) -> Json:
-        host, run = task_vars["inventory_hostname"], task_vars["_node_tuning_run"]
+        host, run = task_vars["inventory_hostname"], self.render(task_vars["_node_tuning_run"])
         node = WaitingNode(self._planner(task_vars), run, host, Display().display, {})
         if arguments["step"] == "miss":
             node.miss(one_line(arguments["reason"]))
@@ -128,7 +128,7 @@ class ActionModule(TuningAction):
         return {"goes_on": node.entry["state"] in ledger.WAITING, "turn": {}}
 
     def _change(self, arguments: Json, task_vars: Json) -> Json:
-        host, run, step = task_vars["inventory_hostname"], task_vars["_node_tuning_run"], arguments["step"]
+        host, run, step = task_vars["inventory_hostname"], self.render(task_vars["_node_tuning_run"]), arguments["step"]
         change = NodeChange(self._planner(task_vars), run, host, Display().display, arguments["turn"])
         try:
             goes_on = getattr(change, step)(*([arguments[_ARGUMENT_OF[step]]] if step in _ARGUMENT_OF else []))

@@ -170,3 +170,32 @@ def test_the_gate_lets_a_promotion_that_was_cut_short_finish():
 def test_a_trial_needs_the_running_generation_as_its_way_back():
     with pytest.raises(TuningError, match="has not become its default"):
         is_due(["a reason"], reboot=True, default="abc")
+
+
+@pytest.mark.parametrize("outlier", [900, 20])
+def test_g5_an_outlier_hides_no_loss_and_makes_none(outlier):
+    assert judge(STEADY, [200, 201, 199, 200, outlier], "lower", 0.05).verdict == "worse"
+    assert judge(STEADY, [*STEADY[:4], outlier], "lower", 0.05).verdict == "same"
+
+
+def booted(score, boot_id):
+    return {**measured(score), "boot_id": boot_id}
+
+
+def outcome(factor, boot_id, nodes=1, first=None, **variables):
+    values = resolve({**SITE, **variables}).values
+    return compare("gate", booted(STEADY, "a"), booted(scaled(factor), boot_id), values, nodes, first)["outcome"]
+
+
+def test_g4_drift_is_allowed_for_only_between_boots():
+    assert [outcome(0.92, "a"), outcome(0.92, "b"), outcome(0.8, "b")] == ["rejected", "passed", "rejected"]
+    assert outcome(0.92, "b", gate_drift="0.5%") == "rejected"
+
+
+def test_g4_among_many_nodes_a_loss_must_be_clearer():
+    assert [outcome(0.86, "b", nodes) for nodes in (1, 2000)] == ["rejected", "passed"]
+
+
+def test_a_loss_must_come_again_in_the_second_measurement():
+    first = booted(scaled(0.5), "a")
+    assert [outcome(factor, "a", first=first) for factor in (1, 0.5)] == ["passed", "rejected"]

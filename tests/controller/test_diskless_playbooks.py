@@ -86,6 +86,15 @@ def test_a_limited_export_keeps_the_other_nodes_and_drops_an_empty_class(tmp_pat
     assert after == {"n1\nn2\n": before["n1\nn2\n"]}
 
 
+def test_f10_a_new_class_cancels_the_old_one_and_xcat_gets_its_nodeset(tmp_path):
+    old = export(make_site(tmp_path))["n3\n"].name
+    new = export(tmp_path, "--limit=n3", kernel_args=["audit=0"])["n3\n"]
+    assert yaml.safe_load((new / "warewulf.yml").read_text())["nodeprofiles"][new.name]["profiles"] == [f"~{old}"]
+    xcat = 'chdef() { echo chdef "$@"; }; nodeset() { echo nodeset "$@"; }; . "$0"'
+    said = subprocess.run(["sh", "-c", xcat, new / "xcat.sh", "tuned-9"], capture_output=True, text=True, check=True)
+    assert said.stdout == f"chdef -z\nchdef -t node -o n3 -m groups={old}\nnodeset {new.name} osimage=tuned-9\n"
+
+
 def test_a_name_that_is_syntax_to_a_provisioner_is_refused(tmp_path):
     with pytest.raises(TuningError, match="no name for a provisioner"):
         Exports(str(tmp_path)).record("n1,n2", {})

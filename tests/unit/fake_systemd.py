@@ -122,7 +122,7 @@ class FakeSystemd:
             self.write_cgroups()
         elif unit not in self.pids and not self.kernel.exists(settings.get("ConditionPathExists", "!/none")[1:]):
             self.pids[unit] = self.spawn(
-                self.enabled.get(unit, unit), f"/{settings.get('Slice', 'system.slice')}/{unit}"
+                self.enabled.get(unit, unit), f"/{settings.get('Slice', 'system.slice')}/{unit}".replace("/-.slice", "")
             )
             self.kernel.machine.write(f"proc/{self.pids[unit]}/oom_score_adj", settings.get("OOMScoreAdjust", 0))
             if unit == "slurmd.service":

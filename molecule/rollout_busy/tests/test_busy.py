@@ -8,11 +8,11 @@ from fleet import until
 NODES, FORKS = ("n1", "n2", "n3"), "--forks=2"
 REBOOT = {"profile": "none", "kernel_args": ["lab.case=1"], "gate": False, "max_out": 2}
 NO_THP = {**REBOOT, "thp": "never"}
-# Jobs of 10, 40 and 70 seconds, on any node but the one in the file.
-STREAM = """while :; do for seconds in 10 40 70; do
-[ $(squeue --noheader --name=stream | wc -l) -gt 2 ] || sbatch --quiet --job-name=stream --time=5 --requeue \
-    --exclude="$(cat /var/tmp/spared)" --chdir=/tmp --output=/dev/null --wrap "sleep $seconds"
-sleep 8; done; done"""
+# Jobs of 20, 50 and 90 seconds, one after another on each node but the one in the file.
+STREAM = """while :; do for seconds in 20 50 90; do for node in n1 n2 n3; do
+grep -q $node /var/tmp/spared || squeue --noheader --name=$node | grep -q . ||
+sbatch --quiet --job-name=$node -w $node --time=5 --requeue --chdir=/tmp --output=/dev/null --wrap "sleep $seconds"
+done; sleep 7; done; done"""
 
 
 def status(fleet):

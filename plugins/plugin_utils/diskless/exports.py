@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import cast
 
@@ -45,7 +45,17 @@ class Exports:
         # Another run that publishes between the two would remove the generation as unused.
         with documents.exclusive(self.directory):
             documents.write(documents.path_for(str(self._generations), name), {**generation, "sections": sections})
-            documents.write(documents.path_for(str(self._nodes), host), {"host": host, "generation": name})
+            path = documents.path_for(str(self._nodes), host)
+            earlier = sorted(self._classes_so_far(path) - {_class_of(generation)})
+            documents.write(path, {"host": host, "generation": name, "earlier_classes": earlier})
+
+    def _classes_so_far(self, path: Path) -> set[str]:
+        """The provisioner may still have the node in any of them. A damaged record is simply replaced."""
+        with suppress(TuningError):
+            node = documents.read(path, {"generation": str})
+            classes = {*node.get("earlier_classes", []), _class_of(self._generation(node["generation"]))}
+            return set(filter(None, classes))
+        return set()
 
     def _members(self) -> dict[str, list[str]]:
         """By generation."""
@@ -53,6 +63,13 @@ class Exports:
         for path in sorted(self._nodes.glob("*.json")):
             node = _read(path, {"host": str, "generation": str})
             members.setdefault(node["generation"], []).append(node["host"])
+        return members
+
+    def _earlier_classes(self, hosts: list[str]) -> dict[str, list[str]]:
+        members: dict[str, list[str]] = {}
+        for host in hosts:
+            for name in _read(documents.path_for(str(self._nodes), host), {}).get("earlier_classes", []):
+                members.setdefault(name, []).append(host)
         return members
 
     def _generation(self, name: str) -> Generation:
@@ -74,10 +91,11 @@ class Exports:
             generation = self._generation(name)
             sections, class_name = generation["sections"], _class_of(generation)
             if class_name:
-                empty = forms.BootClass(class_name, kernel_arguments(sections), early_files(sections), [])
+                empty = forms.BootClass(class_name, kernel_arguments(sections), early_files(sections), [], {})
                 classes.setdefault(class_name, empty).members.extend(hosts)
         for boot_class in classes.values():
             boot_class.members.sort()
+            boot_class.earlier.update(self._earlier_classes(boot_class.members))
             for file_name, content in forms.files(boot_class).items():
                 changes.write_file(str(self.directory / boot_class.name / file_name), content)
         if not changes.dry_run:

@@ -98,4 +98,9 @@ def carry_over(
     for node in unfinished:
         if node.get("rollout") != name:
             node |= {"rollout": name, "is_changed": False}
-    return {host: node for host, node in earlier.items() if host not in own} | own, name if unfinished else None
+    others = {host: node for host, node in earlier.items() if host not in own}
+    for host, node in others.items():
+        if node.get("run") == run:
+            # A site's playbook may import rollout.yml twice, for different hosts.
+            others[host] = node | {"run": ""}
+    return others | own, name if unfinished else None

@@ -12,12 +12,12 @@ from .ledger import Entry
 # One node's shift and its standard error, by metric. See Judgement.
 Shifts = Mapping[str, Sequence[float]]
 # The chance, at each look, that a harmless change is stopped. The looks share most of their nodes.
-_FALSE_ALARM = 0.002
+_FALSE_ALARM = 0.001
 # A node that is further than this many deviations from the median counts as if it were just that far.
 _FURTHEST = 3
 _DEVIATION_PER_MEDIAN_DEVIATION = 1.4826
 # Canaries go on until a loss of a fifth, or of several times the tolerance, has no more than this chance to hide.
-_LARGE_LOSS, _TOLERANCES_IN_A_LARGE_LOSS, _CHANCE_TO_HIDE = 0.2, 4, 0.002
+_LARGE_LOSS, _TOLERANCES_IN_A_LARGE_LOSS, _CHANCE_TO_HIDE = 0.2, 4, 0.0005
 # With noisy measurements that could take for ever.
 MOST_CANARIES = 6
 

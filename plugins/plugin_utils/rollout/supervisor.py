@@ -83,9 +83,10 @@ class Supervisor:
 
     def _one_pass(self) -> None:
         """The nodes have only just been read. One that is empty when it is closed is changed in the same pass."""
-        if self._decide_and_act().drain:
-            self._decide_and_act()
-        if self._world.changing():
+        decisions = [self._decide_and_act()]
+        if decisions[0].drain:
+            decisions.append(self._decide_and_act())
+        if any(each.start or each.start_live for each in decisions):
             while self._world.changing():
                 self._world.wait(_LONGEST_PAUSE_S, lambda: False)
             self._read_jobs()

@@ -1,0 +1,125 @@
+"""The playbooks of a rollout, and those that they start, through Ansible itself."""
+
+import json
+import sys
+
+import pytest
+
+from plugins.plugin_utils.rollout.directory import Directory
+from tests.unit.conftest import node, prepared_node
+from tests.unit.fake_kernel import FakeKernel
+from tests.unit.fake_schedulers import FakeSlurm
+
+from .fake_fleet import FakeFleet
+from .playbooks import run_playbook
+from .test_fleet_page import Page
+
+__all__ = ["node", "prepared_node"]
+
+
+@pytest.fixture
+def slurm_nodes(tmp_path, prepared_node):
+    nodes = {host: FakeKernel(tmp_path / host) for host in ("n1", "n2", "n4")}
+    for host, each in nodes.items():
+        FakeSlurm(each).aliases = host
+    return nodes
+
+
+def test_the_playbook_sets_aside_nodes_that_are_down(tmp_path):
+    inventory, ssh = tmp_path / "hosts.ini", tmp_path / "ssh"
+    ssh.write_text("#!/bin/sh\nexit 255\n")
+    ssh.chmod(0o755)
+    here = f"ansible_connection=local ansible_become=false ansible_python_interpreter={sys.executable}"
+    inventory.write_text(f"n[1:6]\nodd node_tuning_profile=fast\nhere {here} node_tuning_profile=none\n")
+    variables = f"node_tuning_report_dir={tmp_path} ansible_ssh_executable={ssh}"
+    arguments = ["-i", str(inventory), "-e", variables, "--forks=2", "playbooks/rollout.yml"]
+    status, output = run_playbook(*arguments, "--limit=n*")
+    assert (status, "No node could be reached." in output) == (2, True)
+    status, output = run_playbook(*arguments, "--limit=!odd")
+    assert (status, "complies: 1 here already down: 6" in output, "Not complete." in output) == (0, True, True)
+    status, output = run_playbook(*arguments)
+    assert (status, "blocked: 1 odd: node_tuning_profile = 'fast'" in output) == (2, True)
+
+
+def test_a_pass_its_status_its_page_and_a_stop(tmp_path, slurm_nodes):
+    fleet = FakeFleet(tmp_path, {"n1": slurm_nodes["n1"]}, profile="none", thp="never", gate=False, one_pass=True)
+    slurm = slurm_nodes["n1"].scheduler
+    slurm.start_job()
+    assert "No rollout has used" in fleet.run("playbooks/rollout_pause.yml")[1]
+    status, output = fleet.run("playbooks/rollout.yml")
+    assert (status, "no known end" in output, slurm.is_closed) == (0, True, True), output
+    assert "draining: 1 out of service: 1 n1 draining for" in fleet.run("playbooks/rollout_status.yml")[1]
+    assert fleet.calls == []
+    rollout = Page((fleet.reports / "index.html").read_text()).data["overview"]["rollout"]
+    assert (rollout["counts"], rollout["samples"][-1][1:]) == ({"draining": 1}, [0, 0, 0, 1, 0])
+    fleet.variables["thp"] = "a slip"
+    status, output = fleet.run("playbooks/rollout_stop.yml", "-e", '{"node_tuning_reason": "wrong week"}')
+    assert (status, "wrong week" in output, slurm.is_closed) == (0, True, False), output
+    fleet.run("playbooks/rollout_resume.yml")
+    assert Directory(str(fleet.reports)).orders.read() is None
+
+
+def test_variables_of_a_sites_own_playbook_and_its_flags_reach_the_nodes_as_they_are(tmp_path, node):
+    fleet = FakeFleet(tmp_path, {"n1": node}, profile="none", scheduler="none", gate=False)
+    health = "test \"{{ 'x' }}\" = é # {% raw"
+    (tmp_path / "site.yml").write_text(f"""
+- hosts: all
+  gather_facts: false
+  tasks:
+    - set_fact: {{node_tuning_thp: never}}
+- import_playbook: hpc.node_tuning.rollout
+  vars:
+    node_tuning_health_command: !unsafe {json.dumps(health, ensure_ascii=False)}
+""")
+    answer, commands = fleet._answer, []
+
+    def answer_with_a_shell(host, name, arguments, check_mode):
+        commands.extend([arguments["cmd"]] if name == "shell" else [])
+        return {"rc": 0} if name == "shell" else answer(host, name, arguments, check_mode)
+
+    fleet._answer = answer_with_a_shell
+    status, output = fleet.run(tmp_path / "site.yml")
+    assert (status, commands, "changed=1" in output.rpartition("PLAY RECAP")[2]) == (0, [health], True), output
+    assert "never" in node.read("/sys/kernel/mm/transparent_hugepage/enabled")
+
+
+def test_flags_and_prompted_passwords_are_handed_over_and_shown_nowhere(tmp_path):
+    (tmp_path / "password").write_text("s3cret {{ x\n")
+    (tmp_path / "site.yml").write_text(f"""
+- hosts: all
+  become: true
+  gather_facts: false
+  tasks:
+    - {{hpc.node_tuning.node_rollout: {{step: hand_over}}, register: handed, no_log: true}}
+    - debug:
+        msg: "{{{{ lookup('pipe', 'echo ' ~ handed.variables | b64encode ~ ' | base64 -d > {tmp_path}/out') }}}}"
+""")
+    flags = [
+        "--user=alice",
+        "--become-user=ops",
+        "--ssh-common-args=-J gate",
+        "--timeout=77",
+        "-e",
+        "ansible_port=2200",
+    ]
+    password = f"--become-password-file={tmp_path}/password"
+    status, output = run_playbook("-i", "n1,", "-vvv", *flags, password, tmp_path / "site.yml")
+    handed = {name.replace("_ssh_", "_").replace("_sudo_", "_become_"): value for name, value in json.loads((tmp_path / "out").read_text()).items()}
+    wanted = {
+        "user": "alice",
+        "become_user": "ops",
+        "common_args": "-J gate",
+        "timeout": 77,
+        "port": 2200,
+        "host": "n1",
+    }
+    assert (status, {name: handed[f"ansible_{name}"] for name in wanted}) == (0, wanted)
+    assert ("s3cret {{ x" in handed.values(), "s3cret" in output) == (True, False)
+
+
+@pytest.mark.parametrize("playbook", ["plan", "survey"])
+def test_the_schedulers_lines_are_printed_once_for_like_nodes(tmp_path, slurm_nodes, playbook):
+    slurm_nodes["n4"].scheduler.config["ConstrainCores"] = "no"
+    status, output = FakeFleet(tmp_path, slurm_nodes, profile="low_noise").run(f"playbooks/{playbook}.yml")
+    assert (status, output.count("# slurm.conf, for n[1-2,4] NodeName=n[1-2,4] CpuSpecList=0,1 MemSpec")) == (2, 1)
+    assert "# cgroup.conf, for n4 ConstrainCores=yes" in output
