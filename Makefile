@@ -54,6 +54,10 @@ bench: setup test-packages
 	@python -m bench.guests
 	$(STEP) 'The gate, the probes, the report and node-tuning run, on this machine'
 	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale && python -m bench.run_overhead
+	$(STEP) 'Rollouts over a modelled cluster that is always full'
+	@python -m bench.busy_cluster && python -m bench.busy_cluster --nodes 10000 --time-a-pass
+	@for more in '--jobs mixed' '--jobs mixed --reservations' '--nodes 500 --rack-cap 2'; do \
+	python -m bench.busy_cluster --json $$more || exit; done
 	$(STEP) 'A survey of 1,000 simulated nodes'
 	@python -m bench.survey_scale
 	$(STEP) 'Facts on 800 and on 8,192 CPUs'

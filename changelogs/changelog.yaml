@@ -37,7 +37,21 @@ releases:
         - >-
           ``capture.yml`` brings back an archive of each node, with its secrets masked, from which ``plan.yml`` gives
           the node's own plan. ``node_tuning_root`` takes that archive or a sosreport as it is.
+        - >-
+          A rollout is a loop of short passes, in which a waiting node holds no fork. It takes idle nodes first, waits
+          for jobs until they end unless ``node_tuning_drain_timeout`` is set, and makes harmless changes without a
+          drain. It can run from cron, keep reboots to windows, and use Slurm reservations.
+        - >-
+          ``rollout_status.yml``, ``rollout_pause.yml``, ``rollout_resume.yml`` and ``rollout_stop.yml`` operate a
+          rollout. The survey forecasts its duration and cost, and the fleet report charts it.
+        - >-
+          The gate leaves out outliers, allows for drift between boots, measures again before it rejects, and takes all
+          the nodes of a kind together.
       minor_changes:
+        - Caps can follow Slurm's partitions and features, and tuned nodes can be given a feature.
+        - The scheduler's lines are printed once for like nodes, with host ranges.
+        - "``node_tuning_confine_scheduler`` keeps HTCondor's daemons off the job CPUs."
+        - The cores of a site's own ``CpuSpecList`` or ``CoreSpecCount`` become the system's.
         - >-
           ``partitioned`` takes the best method of virtual NUMA that the node allows, as under Secure Boot, and the plan
           says what is lost.
@@ -66,6 +80,15 @@ releases:
           The manual has a tutorial for a first Slurm site, a page for each task, a page on upgrading and a glossary.
           The variables are grouped by topic.
       bugfixes:
+        - Closed nodes count against the caps even if they have become blocked, or ``--limit`` leaves them out.
+        - An advisory check no longer rejects a trial.
+        - >-
+          Under Slurm, a GPU's cores, power saving, failed registrations, ``scontrol reboot``, configless nodes, node
+          names that differ from the host's, and ``SlurmdSpecOverride`` are handled or named in the plan.
+        - >-
+          So are PBS hosts whose vnodes differ, its cgroup hook, LSF's refusal of root, and HTCondor's slot types. A
+          site's own commands work on a node that lacks the scheduler's.
+        - A boot class cancels the earlier one under Warewulf, and comes with the ``nodeset`` that xCAT needs.
         - A run that is killed no longer loses a setting's original value, or records a trial boot that never happened.
         - A rerun after a kill finishes making a generation the default, and no longer reports it as taken back.
         - A rerun clears the lock and the drain record that a killed rollout left on a node that complies.

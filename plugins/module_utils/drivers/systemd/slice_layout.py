@@ -45,8 +45,8 @@ def confined(confinement: Confinement, live: LiveNode) -> Dict[str, Settings]:
     units.update((unit, dict(jobs)) for unit in (JOBS_SLICE, *([_JOB_TYPE] if kind else [])))
     if kind and kind.runs_jobs_in_its_unit:
         # HTCondor's BASE_CGROUP starts from its unit's slice, so only from the top can it name the jobs'.
-        home = "-.slice" if confinement.get("confines_scheduler") else JOBS_SLICE
-        units.update((unit, {"Slice": home}) for unit in kind.units)
+        home = {**system, "Slice": "-.slice"} if confinement.get("confines_scheduler") else {"Slice": JOBS_SLICE}
+        units.update((unit, dict(home)) for unit in kind.units)
     exempt = data_path.services_on(live.host) + confinement["exempt_services"]
     for name in exempt:
         units.setdefault(data_path.unit_name(name), {"Slice": data_path.SLICE})
