@@ -77,7 +77,7 @@ variables:
   description: The node's variables, as JSON.
   returned: when O(step=hand_over)
   type: str
-changed_hosts:
+done:
   description: The nodes that this run has finished.
   returned: when O(step=summarize)
   type: list

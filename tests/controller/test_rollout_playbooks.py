@@ -104,7 +104,10 @@ def test_flags_and_prompted_passwords_are_handed_over_and_shown_nowhere(tmp_path
     ]
     password = f"--become-password-file={tmp_path}/password"
     status, output = run_playbook("-i", "n1,", "-vvv", *flags, password, tmp_path / "site.yml")
-    handed = {name.replace("_ssh_", "_").replace("_sudo_", "_become_"): value for name, value in json.loads((tmp_path / "out").read_text()).items()}
+    handed = {
+        name.replace("_ssh_", "_").replace("_sudo_", "_become_"): value
+        for name, value in json.loads((tmp_path / "out").read_text()).items()
+    }
     wanted = {
         "user": "alice",
         "become_user": "ops",

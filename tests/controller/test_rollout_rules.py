@@ -74,7 +74,9 @@ def test_a_small_loss_on_every_node_stops_it_unless_the_site_accepts_that():
 
 
 def test_a_doubtful_canary_is_followed_by_another():
-    proven = [by_class(measured(fleet(9), *shifts), rules())[0].is_proven for shifts in ([0], [-0.1], [-0.1, -0.02, -0.05])]
+    proven = [
+        by_class(measured(fleet(9), *shifts), rules())[0].is_proven for shifts in ([0], [-0.1], [-0.1, -0.02, -0.05])
+    ]
     assert proven == [True, False, True]
 
 

@@ -147,7 +147,7 @@ class Fleet:
             faults = {host: stop.reason for host, node in scene.own.items() if node.get("shifts")}
         return {
             "faults": faults,
-            "changed_hosts": [host for host, node in scene.own.items() if node["state"] == ledger.DONE],
+            "done": [host for host, node in scene.own.items() if node["state"] == ledger.DONE],
             "text": progress.at_the_end(scene, stop)
             + (f"\nTo undo this rollout: rollback.yml --limit @{changed}" if changed.exists() else ""),
         }

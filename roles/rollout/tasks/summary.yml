@@ -25,7 +25,7 @@
   ansible.builtin.debug:
     msg: done
   changed_when: true
-  when: inventory_hostname in _node_tuning_ended.changed_hosts
+  when: inventory_hostname in _node_tuning_ended.done
 
 - name: Fail the nodes that went wrong
   ansible.builtin.fail:
