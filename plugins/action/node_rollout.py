@@ -14,6 +14,8 @@ from ansible.utils.display import Display
 from ..module_utils.common import Json, TuningError
 from ..module_utils.policy.variables import FLEET_VARIABLES
 from ..plugin_utils.action import TuningAction
+from ..plugin_utils.fleet.findings import examine
+from ..plugin_utils.fleet.page import write_page
 from ..plugin_utils.node_planning import NodePlanner
 from ..plugin_utils.rollout import first_read, hand_over, ledger
 from ..plugin_utils.rollout.carry_over import Reading
@@ -97,14 +99,18 @@ class ActionModule(TuningAction):
         return {"variables": "{}"}
 
     def _run(self, fleet: Fleet, task_vars: Json) -> Json:
+        @functools.cache
         def variables_of(host: str) -> Json:
             return cast(Json, json.loads(task_vars["hostvars"][host]["_node_tuning_handed"]["variables"]))
+
+        def renew_page() -> None:
+            write_page(fleet.directory.reports, examine(fleet.directory.reports))
 
         with contextlib.ExitStack() as stack:
 
             def make_site(run: RunSettings, rollout: str, began: float) -> Site:
                 site = Site(
-                    run, rollout, began, task_vars["ansible_forks"], functools.cache(variables_of), Display().display
+                    run, rollout, began, task_vars["ansible_forks"], variables_of, Display().display, renew_page
                 )
                 stack.callback(site.end_playbooks)
                 return site

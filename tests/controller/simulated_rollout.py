@@ -18,6 +18,7 @@ from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.store import PROGRAM
 from plugins.plugin_utils.node_planning import NodePlanner
 from plugins.plugin_utils.rollout import identity, ledger
+from plugins.plugin_utils.rollout.directory import Directory
 from plugins.plugin_utils.rollout.first_read import FirstRead
 from plugins.plugin_utils.rollout.fleet import Fleet, Surveyed
 from plugins.plugin_utils.rollout.jobs import IDLE, Jobs
@@ -82,8 +83,8 @@ class Rollout(World):
         variables = {"report_dir": str(directory), "gate": False, "scheduler_node": "n1", "reboot_timeout": 1, **policy}
         self._variables = {f"node_tuning_{name}": value for name, value in variables.items()}
         self._variables.update(_node_tuning_in_rollout=True, _node_tuning_rolls_back=is_rollback)
-        self.fleet = Fleet(directory / "scratch", str(directory), list(nodes), list(nodes), forks)
-        self.book, self.shown, self.waited_s, self._waits = self.fleet.directory.book, [], 0, 0
+        self._directory, self._forks = directory, forks
+        self.book, self.shown, self.waited_s, self._waits = Directory(str(directory)).book, [], 0, 0
 
     def _planner(self, host, turn=None):
         variables = {**self._variables, "_node_tuning_step": {"turn": turn or {}}}
@@ -91,6 +92,8 @@ class Rollout(World):
 
     def survey(self, hosts=()):
         """Returns what survey.yml would print."""
+        scratch, everyone = self._directory / "scratch", list(self.nodes)
+        self.fleet = Fleet(scratch, str(self._directory), list(hosts) or everyone, everyone, self._forks)
         self.fleet.start()
         for host in hosts or self.nodes:
             planner = self._planner(host)
@@ -111,7 +114,7 @@ class Rollout(World):
         return self.book.load()[host]["detail"]
 
     def _as_world(self, run, rollout, began):
-        self._run, self._site = run, Site(run, rollout, began, 1, None, self.shown.append)
+        self._run, self._site = run, Site(run, rollout, began, 1, None, self.shown.append, lambda: None)
         return self
 
     def now(self):

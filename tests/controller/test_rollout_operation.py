@@ -2,12 +2,16 @@
 
 import json
 import time
+from unittest import mock
 
 import pytest
+from ansible.errors import AnsibleConnectionFailure
 
 from plugins.module_utils.common import TuningError
+from plugins.module_utils.drivers.schedulers.scheduler import NoAnswer
+from plugins.module_utils.drivers.schedulers.slurm import Slurm
 from plugins.plugin_utils import documents
-from plugins.plugin_utils.rollout import control, identity, node_change, status, waiting
+from plugins.plugin_utils.rollout import control, identity, node_change, status, turn
 from plugins.plugin_utils.rollout.directory import Directory
 from plugins.plugin_utils.rollout.times import Calendar
 from tests.unit.conftest import prepared_node
@@ -156,13 +160,13 @@ def test_a_scheduler_that_is_silent_for_a_while_ends_no_wait_and_one_for_long_gi
 
     assert roll(REBOOT, ["n2"], falter) == ["done"]
     assert "state is unknown" in " ".join(roll.last.shown)
-    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
-    nodes["n1"].scheduler.answers = False
-    assert (roll(REBOOT), closed(nodes)) == (["scheduler silent", "complies", "draining"], ["n3"])
+    monkeypatch.setattr(turn, "_PATIENCE_S", 0)
+    nodes["n3"].scheduler.answers = False
+    assert (roll(REBOOT), closed(nodes)) == (["complies", "complies", "scheduler silent"], ["n3"])
 
 
 def test_a_node_that_crashes_while_it_drains_is_no_failure_of_the_change(nodes, roll, monkeypatch):
-    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
+    monkeypatch.setattr(turn, "_PATIENCE_S", 0)
 
     def crash(node, stage):
         node.is_off = getattr(node, "is_off", False) or (stage == "drained" and node is nodes["n2"])
@@ -235,6 +239,70 @@ def test_the_status_has_counts_reasons_ages_and_an_end_and_writes_nothing(tmp_pa
     assert (found["ends_at"] - time.time(), found["samples"][-1][1:]) == (pytest.approx(6600, abs=60), [1, 0, 0, 1, 1])
     assert "\n  n2  draining  for 10 minutes  its jobs end by 20" in status.in_words(found)
     assert {path: path.stat().st_mtime_ns for path in (tmp_path / "rollout").rglob("*")} == before
+
+
+def test_a_node_that_passed_another_change_and_is_down_now_is_no_canary_for_this_one(nodes, roll):
+    roll(SYSCTL)
+    nodes["n1"].is_off = True
+    assert roll(only(sysctl={DIRTY: 14}), one_pass=True) == ["already down", "draining", "not reached"]
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [{"is_closed": True, "reason": "a look at it"}, {"answers": False}, {"is_off": True}],
+    ids=["drained", "silent", "unreachable"],
+)
+def test_under_cron_a_canarys_failure_outlasts_whatever_befalls_the_node(nodes, roll, monkeypatch, mishap):
+    policy = only(thp="never", one_pass=True)
+    roll(policy, at_stage=failing)
+    with monkeypatch.context() as patch:
+        for name, value in mishap.items():
+            patch.setattr(nodes["n1"] if name == "is_off" else nodes["n1"].scheduler, name, value, raising=False)
+        roll(policy)
+        assert ("the canary n1 failed: no Lustre" in roll.last.ended["text"], [*roll.last.ended["faults"]]) == (
+            True,
+            ["n1"],
+        )
+    assert (roll(policy), ever_drained(nodes)) == (["rolled back", "not reached", "not reached"], ["n1"])
+
+
+def test_a_node_whose_change_can_never_begin_does_not_keep_the_run_for_ever(nodes, roll, monkeypatch):
+    def break_the_offer(node, stage):
+        monkeypatch.setattr(Slurm, "read_offer", mock.Mock(side_effect=NoAnswer("no configuration")))
+        monkeypatch.setattr(turn, "_PATIENCE_S", 0 if stage == "waited" else 600)
+
+    assert roll(REBOOT, ["n1"], break_the_offer) == ["scheduler silent"]
+
+
+def test_one_failed_look_ends_no_wait_and_a_drain_that_gets_no_answer_is_retried_after_a_pause(
+    nodes, roll, monkeypatch
+):
+    call, faults = Connection.call, {"look": 1, "drain": 2}
+
+    def faltering(connection, module, arguments, *more):
+        step = arguments["request"]["steps"][0] if module == "node_turn" and arguments["request"]["steps"] else None
+        if faults.get(step):
+            faults[step] -= 1
+            raise TuningError("MODULE FAILURE") if step == "look" else AnsibleConnectionFailure("timed out")
+        tries.extend([roll.last.waited_s] * (step == "drain"))
+        return call(connection, module, arguments, *more)
+
+    tries = []
+    monkeypatch.setattr(Connection, "call", faltering)
+    assert (roll(REBOOT, ["n2"], ending_jobs), faults, tries[0] >= 120) == (["done"], {"look": 0, "drain": 0}, True)
+
+
+def test_a_stop_ends_our_reservation_on_a_node_that_someone_has_drained_since(tmp_path, nodes, roll):
+    roll(REBOOT, drain_method="reservation", one_pass=True)
+    vars(nodes["n2"].scheduler).update(is_closed=True, reason="bad DIMM")
+    control.give_order(Directory(str(tmp_path)), "stop", "")
+    assert roll(REBOOT, one_pass=True) == ["complies", "already down", "not reached"]
+    assert (nodes["n2"].scheduler.reservations, nodes["n2"].scheduler.reason) == ({}, "bad DIMM")
+
+
+def test_a_node_that_release_0_1_0_left_draining_counts_outside_the_limit(tmp_path, nodes, roll):
+    documents.write(tmp_path / "rollout/unfinished/n3.json", {"state": "draining", "hardware": "a class"})
+    assert (roll(REBOOT, ["n1"], max_out=1), roll(REBOOT, ["n1"])) == (["not reached"], ["done"])
 
 
 def test_a_node_that_release_0_1_0_lost_still_stops_the_next_run(tmp_path, nodes, roll):

@@ -148,6 +148,14 @@ def test_a_stop_resumes_the_waiting_nodes():
     assert not any(node.is_out for node in model.nodes.values())
 
 
+def test_so_does_a_second_stop_of_a_run_that_a_slow_change_has_kept_alive():
+    model = with_jobs(cluster(4, max_out=3), n2=900, n3=900)
+    model.work_s = 100 * HOUR
+    closed = ordering(model, h130=STOP, h131=None, h132=STOP)
+    run(model)
+    assert (closed, any(node.is_out for node in model.nodes.values())) == ([3, 1, 3], False)
+
+
 def test_single_passes_from_cron_and_a_long_run_can_be_mixed():
     model = cluster(12, "staggered", max_out=4, one_pass=True)
     while len(model.tuned) < 5:

@@ -10,7 +10,7 @@ from plugins.module_utils.operations import lifecycle
 from plugins.module_utils.state import history, lease, store, trial
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import LEASE
-from plugins.plugin_utils.rollout import identity, node_change, waiting
+from plugins.plugin_utils.rollout import identity, node_change, turn
 from tests.unit import node_steps
 from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
@@ -29,7 +29,7 @@ SECOND = {**SCHEDULED, "kernel_args": ["audit=0"]}
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr(node_change, "_FIRST_PAUSE_S", 0.01)
-    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
+    monkeypatch.setattr(turn, "_PATIENCE_S", 0)
 
 
 @pytest.fixture

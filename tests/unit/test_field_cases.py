@@ -283,14 +283,14 @@ def test_34_only_a_new_boot_id_ends_the_wait_for_a_reboot(tmp_path, boot_id, sys
     ids=["mixed", "completing", "silent", "empty"],
 )
 def test_35_a_drained_node_is_rebooted_only_when_slurm_calls_it_empty(node, tmp_path, monkeypatch, answer, outcome):
-    from plugins.plugin_utils.rollout import waiting
+    from plugins.plugin_utils.rollout import turn
     from tests.controller.simulated_rollout import Rollout
 
     def at_stage(node, stage):
         if stage == "drained":
             vars(node.scheduler).update(answer)
 
-    monkeypatch.setattr(waiting, "_PATIENCE_S", 0)
+    monkeypatch.setattr(turn, "_PATIENCE_S", 0)
     FakeSlurm(node).agree()
     assert Rollout(tmp_path, {"n1": node}, {**SCHEDULED, "drain_timeout": 0}, at_stage=at_stage).run()["n1"] == outcome
     assert (len(node.boots), node.scheduler.is_closed) == ((2, False) if outcome == "done" else (1, True))

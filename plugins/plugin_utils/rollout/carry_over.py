@@ -30,6 +30,10 @@ def _kept(before: Entry, names: tuple[str, ...]) -> Entry:
     return cast(Entry, {name: value for name, value in before.items() if name in names})
 
 
+def _standing_failure(before: Entry) -> Entry:
+    return {"failure": before["detail"]} if before["state"] in _FAILED else _kept(before, ("failure",))
+
+
 def _with_the_same_change(before: Entry, reading: Reading, is_one_pass: bool) -> Entry:
     entry = _kept(before, _OF_THE_CHANGE) | reading.entry
     if reading.advisories and before.get("has_passed") and set(reading.advisories) <= set(before.get("advisories", [])):
@@ -41,11 +45,12 @@ def _with_the_same_change(before: Entry, reading: Reading, is_one_pass: bool) ->
     if entry.get("has_passed"):
         # A new BIOS has made it another class, but it speaks for the one that it was.
         entry["hardware"] = before["hardware"]
-    if entry["state"] == ledger.QUEUED and (before["state"] in ledger.SPENDS_BUDGET or before.get("has_failed_before")):
+    if before["state"] in ledger.SPENDS_BUDGET or before.get("has_failed_before"):
         entry["has_failed_before"] = True
-        if is_one_pass and before["state"] in _FAILED and not reading.retries:
-            # Nobody decides to run cron again, so a failure stands.
-            entry |= _kept(before, ("state", "detail"))
+    if is_one_pass and not reading.retries and entry["state"] != ledger.COMPLIES:
+        entry |= _standing_failure(before)
+    if "failure" in entry and entry["state"] == ledger.QUEUED:
+        entry |= {"state": ledger.FAILED if entry["is_out"] else ledger.ROLLED_BACK, "detail": entry["failure"]}
     return entry
 
 
@@ -70,12 +75,20 @@ def _joined(before: Entry | None, reading: Reading, is_new_change: bool, is_one_
         groups = sorted({*before["groups"], *entry["groups"]})
         entry = _kept(before, (*_OF_THE_CHANGE, "change")) | entry | {"hardware": before["hardware"], "groups": groups}
         entry["is_out"] |= before["is_out"]
+        entry |= _standing_failure(before) if is_one_pass and not is_new_change else {}
+        if is_new_change:
+            entry |= {"has_passed": False, "shifts": {}}
     elif before and before.get("change") == entry["change"] and not is_new_change:
         entry = _with_the_same_change(before, reading, is_one_pass)
     entry |= _still_closed(before, entry, reading.waits_as) if before else {}
     entry["since"] = before["since"] if before and before["state"] == entry["state"] else now
     entry.setdefault("out_since", now)
     return entry
+
+
+def _has_moved_on(unread: Entry, changes: dict[str, set[str]]) -> bool:
+    """Whether the other nodes of its class are now to become something else, so that it proves nothing for them."""
+    return unread["hardware"] in changes and unread.get("change") not in changes[unread["hardware"]]
 
 
 def carry_over(
@@ -88,9 +101,14 @@ def carry_over(
         (each.entry["hardware"], earlier[host].get("change")) for host, each in readings.items() if host in earlier
     }
     renewed = {node["hardware"] for node in read if (node["hardware"], node["change"]) not in known}
+    changes: dict[str, set[str]] = {}
+    for entry in (reading.entry for reading in readings.values() if "change" in reading.entry):
+        changes.setdefault(entry["hardware"], set()).add(entry["change"])
     own: Nodes = {}
     for host, reading in readings.items():
         is_new_change = reading.entry["hardware"] in renewed
+        if "change" not in reading.entry and host in earlier:
+            is_new_change = _has_moved_on(earlier[host], changes)
         own[host] = _joined(earlier.get(host), reading, is_new_change, is_one_pass, now) | {"run": run}
     unfinished = [node for node in own.values() if node["state"] in (ledger.QUEUED, *ledger.WAITING, *_FAILED)]
     names = [node["rollout"] for node in unfinished if "rollout" in node and not node.get("has_passed")]

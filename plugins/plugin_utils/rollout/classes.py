@@ -73,11 +73,11 @@ def _failures(own: Nodes, classes: dict[str, NodeClass]) -> Nodes:
     """Without the odd node that is slower on its own, and has been rolled back."""
     failures, allowed = {}, {name: 1 + int(_ODD_SHARE * each.measured) for name, each in classes.items()}
     for host, node in own.items():
-        if node["state"] in ledger.SPENDS_BUDGET:
+        if node["state"] in ledger.SPENDS_BUDGET or "failure" in node:
             is_odd = node.get("is_slower") and not node.get("is_canary") and node["state"] != ledger.LOST
             allowed[node["hardware"]] -= bool(is_odd)
             if not is_odd or allowed[node["hardware"]] < 0:
-                failures[host] = node
+                failures[host] = node | {"detail": node.get("failure", node["detail"])}
     return failures
 
 

@@ -72,7 +72,7 @@ def usual_work_s(own: Nodes) -> float:
 
 def may_reopen(node: Entry) -> bool:
     """A node that was closed when a rollout came to it may be half changed, or may have failed its checks."""
-    is_waiting = node["state"] in (*ledger.WAITING, ledger.DEFERRED, ledger.BLOCKED, ledger.QUEUED)
+    is_waiting = node["state"] in (*ledger.WAITING, ledger.DEFERRED, ledger.BLOCKED, ledger.DOWN, ledger.QUEUED)
     return node["is_out"] and node.get("is_untouched", False) and is_waiting
 
 

@@ -143,8 +143,8 @@ class Fleet:
             self.directory.runs.leave()
         faults = _faults(scene.own)
         if stop and stop != scene.stop and not faults:
-            # The gate has stopped it on the evidence of nodes that each passed alone.
-            faults = {host: stop.reason for host, node in scene.own.items() if node.get("shifts")}
+            # An earlier pass's failure stands, or the gate goes by nodes that each passed alone.
+            faults = {host: stop.reason for host, node in scene.own.items() if node.get("shifts") or "failure" in node}
         return {
             "faults": faults,
             "done": [host for host, node in scene.own.items() if node["state"] == ledger.DONE],

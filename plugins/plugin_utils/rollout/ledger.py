@@ -41,6 +41,8 @@ class Entry(TypedDict, total=False):
     is_untouched: bool
     reserved_from: float
     silent_since: float | None
+    # Since when every try to begin its change has found it, or its scheduler, silent.
+    stalled_since: float | None
     # From the last read of the node. hardware is its class, and change a digest of what it is to become.
     hardware: str
     change: str
@@ -69,6 +71,8 @@ class Entry(TypedDict, total=False):
     is_changed: bool
     has_passed: bool
     has_failed_before: bool
+    # Why it failed in an earlier pass. Nobody decides to run cron again, so that stands whatever its state is now.
+    failure: str
     drain_s: float
     work_s: float
     # The gate's findings, and whether it rejected the change.

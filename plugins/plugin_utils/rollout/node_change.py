@@ -47,9 +47,7 @@ class NodeChange(Turn):
                 return False
             self._record_the_way_back(planned)
         except AnsibleConnectionFailure as error:
-            # The next looks tell whether it has gone for good.
-            state = ledger.DOWN if is_live else ledger.DRAINING
-            self.note({"state": state, "detail": f"unreachable: {one_line(error)}", "silent_since": time.time()})
+            self._stall(ledger.DOWN, f"unreachable: {one_line(error)}", is_live)
             return False
         except TuningError as error:
             self.note(
@@ -61,10 +59,18 @@ class NodeChange(Turn):
         self.note({"state": ledger.TUNING, "detail": "under its jobs, with no drain" * is_live})
         return True
 
+    def _stall(self, state: str, detail: str, is_live: bool) -> None:
+        """A node that is closed goes back to waiting, for a while. It ends in this state if that does not help."""
+        since = self.entry.get("stalled_since") or time.time()
+        if is_live or self._is_too_long(since):
+            self.note({"state": state, "detail": detail})
+        else:
+            self.note({"state": ledger.DRAINING, "detail": detail, "stalled_since": since})
+
     def _is_still_ready(self, planned: Planned, is_live: bool) -> bool:
         (state, detail), found = self._judge_again(planned), planned.facts["scheduler"]
-        if state == ledger.SILENT and not is_live:
-            self.note({"state": ledger.DRAINING, "detail": detail, "silent_since": time.time()})
+        if state == ledger.SILENT:
+            self._stall(state, detail, is_live)
         elif found and not is_live and not found["is_ours"] and state != ledger.LOCKED:
             self._leave_alone(found)
         elif state != ledger.QUEUED:
@@ -82,7 +88,8 @@ class NodeChange(Turn):
         plan, is_rollback = planned.plan, self._planner.is_rollback
         recorded, holder = planned.facts["state"]["history"], self.entry["holder"]
         is_step = recorded["is_changing"] or recorded["digest"] != history.digest(plan["generation"])
-        self.note({"is_untouched": False, "is_changed": is_step and not is_rollback, "holder": holder, "shifts": {}})
+        self.note({"is_untouched": False, "is_changed": is_step and not is_rollback, "holder": holder})
+        self.note({"shifts": {}, "stalled_since": None})
         self._call(
             "begin",
             physical=plan["generation"]["physical"],

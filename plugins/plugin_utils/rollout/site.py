@@ -7,8 +7,6 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from ...module_utils.common import Json, TuningError
-from ..fleet.findings import examine
-from ..fleet.page import write_page
 from . import history, identity, progress
 from .classes import Stop
 from .decisions import Scene
@@ -33,9 +31,10 @@ class Site(World):
         forks: int,
         variables_of: Callable[[str], Json],
         show: Callable[[str], None],
+        write_page: Callable[[], None],
     ) -> None:
         self._run, self._rollout, self._began, self._forks = run, rollout, began, forks
-        self._variables_of, self._show = variables_of, show
+        self._variables_of, self._show, self._write_page = variables_of, show, write_page
         self._directory, self._queues = Directory(run["report_dir"]), Queues(Path(run["jobs_dir"]))
         self._changes: list[Playbook] = []
         self._visit: Playbook | None = None
@@ -119,4 +118,4 @@ class Site(World):
         if not is_final and scene.now - self._page_written >= _PAGE_EVERY_S:
             self._page_written = scene.now
             with contextlib.suppress(TuningError):
-                write_page(self._directory.reports, examine(self._directory.reports))
+                self._write_page()

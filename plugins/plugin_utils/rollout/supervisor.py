@@ -13,7 +13,7 @@ from .limits import Caps, Room, Rules
 from .orders import PAUSE, STOP, Order
 from .times import Calendar, moment
 
-_SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 10, 120
+_SHORTEST_PAUSE_S, _RETRY_PAUSE_S, _LONGEST_PAUSE_S = 10, 60, 120
 # Well within a waiting node's lease.
 _LONGEST_UNSEEN_S = 300
 _FRESH_JOBS_S, _FRESH_BUSINESS_S = 30, 600
@@ -95,7 +95,7 @@ class Supervisor:
     def _pass(self) -> bool:
         """Returns whether there is anything left to wait for."""
         self._look()
-        if self._has_news() or self._decision.is_provisional or self._is_orphaned(self._scene):
+        if self._has_news() or self._decision.is_provisional or self._has_abandoned_nodes():
             self._decide_and_act()
         own, decision = self._scene.own, self._decision
         if decision.acts or self._world.changing() or self._has_news():
@@ -105,7 +105,7 @@ class Supervisor:
         if decision.is_provisional or any(node["state"] in ledger.WAITING for node in own.values()):
             return True
         others = {
-            node["run"]
+            node.get("run", "")
             for host, node in self._scene.nodes.items()
             if host not in own and node["state"] in (*ledger.WAITING, *ledger.AT_WORK)
         }
@@ -171,12 +171,14 @@ class Supervisor:
 
     def _patience(self, node: Entry) -> float:
         """A node is not asked in every pass while Slurm lists a job on it."""
+        if node.get("silent_since") or node.get("stalled_since"):
+            return _RETRY_PAUSE_S
         may_be_empty = node["state"] == ledger.DRAINING and (not node["cluster"] or self._world.jobs_of(node) == IDLE)
-        return _SHORTEST_PAUSE_S if may_be_empty or node.get("silent_since") else _LONGEST_UNSEEN_S
+        return _SHORTEST_PAUSE_S if may_be_empty else _LONGEST_UNSEEN_S
 
-    def _is_orphaned(self, scene: Scene) -> list[str]:
+    def _has_abandoned_nodes(self) -> bool:
         changing = self._world.changing()
-        return [host for host, node in scene.own.items() if node["state"] in ledger.AT_WORK and host not in changing]
+        return any(node["state"] in ledger.AT_WORK and host not in changing for host, node in self._scene.own.items())
 
     def _decide_and_act(self, is_last: bool = False) -> Decision:
         # Asked first, since a change that has ended has written all its news.
@@ -185,13 +187,13 @@ class Supervisor:
             self._fail_the_abandoned(changing)
             stamp, scene = self._current_stamp(), self._load(is_last)
             decision = decide(scene)
-            decision.reopen = [host for host in decision.reopen if host not in self._reopened]
+            self._leave_out_repeats(scene, decision)
             news = self._intentions(scene, decision)
             if news:
                 self._book.append(news)
         self._last_news = scene.now if stamp != self._stamp else self._last_news
         self._stamp, self._scene, self._decision = stamp, scene, decision
-        self._reopened.update(decision.reopen)
+        self._reopened = self._reopened.union(decision.reopen).difference(decision.drain, decision.reserve)
         self._seen.update(dict.fromkeys([*decision.drain, *decision.reserve], scene.now))
         if decision.start or decision.start_live:
             self._world.change(decision.start + decision.start_live)
@@ -200,6 +202,17 @@ class Supervisor:
             self._world.visit({host: step for step, hosts in steps.items() for host in hosts})
         self._world.record(scene, decision.stop, is_final=False)
         return decision
+
+    def _leave_out_repeats(self, scene: Scene, decision: Decision) -> None:
+        """A node is reopened once. One whose closing got no answer is tried again after a pause."""
+        unanswered = {
+            host
+            for host in (*decision.drain, *decision.reserve)
+            if scene.own[host].get("silent_since") and scene.now - self._seen.get(host, 0) < _RETRY_PAUSE_S
+        }
+        decision.drain = [host for host in decision.drain if host not in unanswered]
+        decision.reserve = {host: at for host, at in decision.reserve.items() if host not in unanswered}
+        decision.reopen = [host for host in decision.reopen if host not in self._reopened]
 
     def _fail_the_abandoned(self, changing: set[str]) -> None:
         detail = "the ansible-playbook that was changing it has ended; run the rollout again"

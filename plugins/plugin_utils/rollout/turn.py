@@ -18,6 +18,8 @@ from .ledger import Entry
 from .progress import one_line
 
 _LEASE_WHILE_WAITING_S, _LEASE_FOR_THE_ROLES_S = 900, 3600
+# A scheduler that restarts, or a network that falters, does not end a wait of days.
+_PATIENCE_S = 600
 
 
 class RunSettings(TypedDict):
@@ -58,6 +60,10 @@ class Turn:
                 self._directory.list_changed(nodes, self.entry["rollout"])
             if "state" in news:
                 self._show(progress.line(nodes, self._host))
+
+    @staticmethod
+    def _is_too_long(since: float) -> bool:
+        return time.time() - since >= _PATIENCE_S
 
     def _lease_s(self, steps: tuple[str, ...]) -> int:
         """Long enough for whatever comes before the next call."""

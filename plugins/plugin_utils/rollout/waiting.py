@@ -17,9 +17,6 @@ from .progress import one_line
 from .supervisor import STOPPED
 from .turn import Turn
 
-# A scheduler that restarts, or a network that falters, does not end a wait of days.
-_PATIENCE_S = 600
-
 
 class WaitingNode(Turn):
     def take(self, step: str) -> None:
@@ -28,16 +25,19 @@ class WaitingNode(Turn):
         except AnsibleConnectionFailure as error:
             self.miss(f"unreachable: {one_line(error)}")
         except TuningError as error:
-            self.note(
-                {"state": ledger.LOCKED if lease.IS_TAKEN in str(error) else ledger.BLOCKED, "detail": str(error)}
-            )
+            if lease.IS_TAKEN in str(error):
+                self.note({"state": ledger.LOCKED, "detail": str(error)})
+            elif step in ("wait", "defer") and self.entry["state"] in ledger.WAITING:
+                self.miss(str(error), ledger.BLOCKED)
+            else:
+                self.note({"state": ledger.BLOCKED, "detail": str(error)})
 
     def miss(self, detail: str, state: str = ledger.DOWN) -> None:
         """It still counts as closed."""
         if self.entry["state"] not in ledger.WAITING:
             return
         since = self.entry.get("silent_since") or time.time()
-        if time.time() - since >= _PATIENCE_S:
+        if self._is_too_long(since):
             self.note({"state": state, "detail": detail, "silent_since": None})
         elif not self.entry.get("silent_since"):
             self.note({"state": self.entry["state"], "detail": detail, "silent_since": since})
@@ -125,6 +125,6 @@ class WaitingNode(Turn):
             self._end(ledger.DEFERRED, detail, *["reopen"] * reopens, is_out=not reopens)
 
     def reopen(self) -> None:
-        is_blocked = self.entry["state"] == ledger.BLOCKED
-        state, detail = (ledger.BLOCKED, self.entry["detail"]) if is_blocked else (ledger.QUEUED, STOPPED)
+        is_set_aside = self.entry["state"] in (ledger.BLOCKED, ledger.DOWN)
+        state, detail = (self.entry["state"], self.entry["detail"]) if is_set_aside else (ledger.QUEUED, STOPPED)
         self._end(state, detail, "reopen", is_out=False)
