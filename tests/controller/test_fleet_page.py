@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 from plugins.plugin_utils.fleet.findings import examine
-from plugins.plugin_utils.fleet.page import render_page
+from plugins.plugin_utils.fleet.page import render_page, write_page
 from plugins.plugin_utils.fleet.summary import summarise
+from plugins.plugin_utils.rollout.directory import Directory
 
 from .playbooks import PROJECT
 from .synthetic_fleet import SMALL, check, comparison, measured_node, save
@@ -58,7 +59,7 @@ def directory(tmp_path):
 
 def in_browser(directory, address=""):
     page = directory / "index.html"
-    page.write_bytes(render_page(examine(directory)))
+    write_page(directory, examine(directory))
     options = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={directory}/profile"]
     command = ["chromium", *options, "--dump-dom", page.as_uri() + address]
     return Page(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
@@ -91,6 +92,21 @@ def test_a_nodes_address_opens_its_details(directory):
     page = in_browser(directory, "#node=n29")
     assert ("dialog", {"id": "node", "open": ""}) in page.tags
     assert {"n29", "Medians, measured 2026-03-02", "200 Gb/sec (4X HDR)"} < set(page.texts)
+
+
+@needs_browser
+def test_a_browser_draws_a_rollouts_course_and_its_closed_nodes(directory):
+    rollout = Directory(str(directory))
+    closed = {"state": "draining", "detail": f"why {MARKUP}", "is_out": True, "hardware": "", "groups": []}
+    with rollout.book.exclusive():
+        rollout.replace_nodes({f"host {MARKUP}": closed})
+    for sample in ([0, 0, 0, 0, 0, 2000], [86400, 1200, 0, 0, 200, 600]):
+        rollout.history.add("a rollout", sample, None, f"stop {MARKUP}", is_new=False)
+    page = in_browser(directory)
+    wanted = {f"host {MARKUP}", f"why {MARKUP}", f"Stopped: stop {MARKUP}", "1,200 done", "1970-01-02 00:00 UTC"}
+    assert wanted < set(page.texts)
+    tags = [tag for tag, attributes in page.tags]
+    assert (tags.count("polygon"), tags.count("img")) == (5, 0)
 
 
 def run_report(directory, *options):
