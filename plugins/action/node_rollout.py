@@ -17,7 +17,7 @@ from ..plugin_utils.action import TuningAction
 from ..plugin_utils.fleet.findings import examine
 from ..plugin_utils.fleet.page import write_page
 from ..plugin_utils.node_planning import NodePlanner
-from ..plugin_utils.rollout import first_read, hand_over, ledger
+from ..plugin_utils.rollout import first_read, hand_over, ledger, own_turn
 from ..plugin_utils.rollout.carry_over import Reading
 from ..plugin_utils.rollout.fleet import Fleet, Surveyed
 from ..plugin_utils.rollout.node_change import NodeChange
@@ -44,15 +44,20 @@ class ActionModule(TuningAction):
     def act(self, arguments: Json, task_vars: Json) -> Json:
         step = arguments["step"]
         if step in _FLEET_STEPS:
-            return cast(Json, getattr(self, f"_{step}")(self._fleet(task_vars), task_vars))
+            return cast(
+                Json, getattr(self, f"_{step}")(self._fleet(task_vars, task_vars["ansible_play_hosts_all"]), task_vars)
+            )
         if self._task.check_mode:
             return {"goes_on": False, "turn": {}}
-        return self._visit(arguments, task_vars) if step in _WAITING_STEPS else self._change(arguments, task_vars)
+        if "_node_tuning_run" not in task_vars:
+            return self._own_turn(arguments, task_vars)
+        run = self.render(task_vars["_node_tuning_run"])
+        return (self._visit if step in _WAITING_STEPS else self._change)(arguments, run, task_vars)
 
-    def _fleet(self, task_vars: Json) -> Fleet:
+    def _fleet(self, task_vars: Json, hosts: list[str]) -> Fleet:
         # Ansible makes that directory for one run, and removes it afterwards.
         scratch = Path(constants.DEFAULT_LOCAL_TMP, "node-tuning-rollout")
-        hosts, inventory = task_vars["ansible_play_hosts_all"], task_vars["groups"]["all"]
+        inventory = task_vars["groups"]["all"]
         return Fleet(scratch, read_report_dir(task_vars, self.render), hosts, inventory, task_vars["ansible_forks"])
 
     def _planner(self, task_vars: Json) -> NodePlanner:
@@ -123,9 +128,26 @@ class ActionModule(TuningAction):
         ended = fleet.conclude(bool(task_vars.get("_node_tuning_rolls_back")))
         return {**ended, "report_dir": read_report_dir(task_vars, self.render)}
 
-    def _visit(self, arguments: Json, task_vars: Json) -> Json:
-        host, run = task_vars["inventory_hostname"], self.render(task_vars["_node_tuning_run"])
-        node = WaitingNode(self._planner(task_vars), run, host, Display().display, {})
+    def _own_turn(self, arguments: Json, task_vars: Json) -> Json:
+        """The play that surveyed the nodes may have had more of them than this one."""
+        host, step = task_vars["inventory_hostname"], arguments["step"]
+        fleet = self._fleet(task_vars, list(dict.fromkeys([*task_vars["groups"]["all"], host])))
+        if step == "drain" and not fleet.decide_for(host, own_turn.to_drain):
+            return {"goes_on": False, "turn": {}}
+        run = fleet.run_settings()
+        if step == "wait":
+            timeout_s = read_single(task_vars, self.render, "drain_timeout")
+            own_turn.wait(self._waiting_node(run, task_vars), timeout_s)
+            if not fleet.decide_for(host, own_turn.to_start):
+                return {"goes_on": False, "turn": {}}
+            return self._change({**arguments, "step": "begin"}, run, task_vars)
+        return (self._visit if step in _WAITING_STEPS else self._change)(arguments, run, task_vars)
+
+    def _waiting_node(self, run: RunSettings, task_vars: Json) -> WaitingNode:
+        return WaitingNode(self._planner(task_vars), run, task_vars["inventory_hostname"], Display().display, {})
+
+    def _visit(self, arguments: Json, run: RunSettings, task_vars: Json) -> Json:
+        node = self._waiting_node(run, task_vars)
         if arguments["step"] == "miss":
             node.miss(one_line(arguments["reason"]))
         else:
@@ -133,8 +155,8 @@ class ActionModule(TuningAction):
         self._mark_old_report(node, task_vars)
         return {"goes_on": node.entry["state"] in ledger.WAITING, "turn": {}}
 
-    def _change(self, arguments: Json, task_vars: Json) -> Json:
-        host, run, step = task_vars["inventory_hostname"], self.render(task_vars["_node_tuning_run"]), arguments["step"]
+    def _change(self, arguments: Json, run: RunSettings, task_vars: Json) -> Json:
+        host, step = task_vars["inventory_hostname"], arguments["step"]
         change = NodeChange(self._planner(task_vars), run, host, Display().display, arguments["turn"])
         try:
             goes_on = getattr(change, step)(*([arguments[_ARGUMENT_OF[step]]] if step in _ARGUMENT_OF else []))

@@ -48,12 +48,13 @@ def main() -> None:
         argument_spec={
             "root": {"type": "path", "default": "/"},
             "scheduler": {"type": "dict"},
+            "gres": {"type": "bool", "default": False},
             "settings": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
-    host, scheduler, settings = Host(module.params["root"]), module.params["scheduler"], module.params["settings"]
-    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler, settings)}})
+    host, asked = Host(module.params["root"]), [module.params[name] for name in ("scheduler", "settings", "gres")]
+    run_reading(module, lambda: {"ansible_facts": {"hpc_node": read_facts(host, *asked)}})
 
 
 if __name__ == "__main__":

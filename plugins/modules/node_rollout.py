@@ -23,6 +23,7 @@ options:
       - An empty node goes through V(begin), the tuning with V(may_reboot) and V(weigh), V(confirm) and V(resume).
       - After a failure it is V(restore), a reboot if that asks for one, V(conclude) and V(resume).
       - V(abandon) leaves the node drained.
+      - In a play of your own, V(drain) keeps to the caps, and V(wait) lasts until it can do V(begin).
     type: str
     required: true
     choices:

@@ -40,13 +40,17 @@ from ..module_utils.operations.module_runner import run_reading
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"scheduler": {"type": "dict"}, "settings": {"type": "list", "elements": "str", "default": []}},
+        argument_spec={
+            "scheduler": {"type": "dict"},
+            "gres": {"type": "bool", "default": False},
+            "settings": {"type": "list", "elements": "str", "default": []},
+        },
         supports_check_mode=True,
     )
-    host, scheduler, settings = Host(), module.params["scheduler"], module.params["settings"]
+    host, asked = Host(), [module.params[name] for name in ("scheduler", "settings", "gres")]
     run_reading(
         module,
-        lambda: {"ansible_facts": {"hpc_node": read_facts(host, scheduler, settings)}, "standing": read_standing(host)},
+        lambda: {"ansible_facts": {"hpc_node": read_facts(host, *asked)}, "standing": read_standing(host)},
     )
 
 

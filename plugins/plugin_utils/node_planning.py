@@ -71,7 +71,7 @@ class NodePlanner:
             facts, compliance = self._read(module, policy)
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback, self._is_live)
-        if facts["is_booted"] and not set(site_paths(policy)) <= set(facts["settings"]):
+        if facts["is_booted"] and (set(site_paths(policy)) - set(facts["settings"]) or _lacks_gres(policy, facts)):
             # A rollback learns its policy from the first read.
             facts, compliance = self._read(module, policy)
         if facts["boot"]["is_diskless"]:
@@ -91,7 +91,7 @@ class NodePlanner:
         scheduler, settings = drain.settings_of(policy.values), site_paths(policy)
         if self._capture:
             return self._capture.facts(None if self._ignores_policy else scheduler, settings), _NOT_CHECKED
-        arguments = {"scheduler": scheduler, "settings": settings}
+        arguments = {"scheduler": scheduler, "settings": settings, "gres": policy.values["virtual_numa"] != "none"}
         result = self.call(module, {} if self._ignores_policy else arguments)
         return result["ansible_facts"]["hpc_node"], result.get("standing", _NOT_CHECKED)
 
@@ -99,6 +99,11 @@ class NodePlanner:
         if self._capture:
             return self._capture.pins(request)
         return cast(Pins, self.call("node_pins_info", {"request": request})["pins"])
+
+
+def _lacks_gres(policy: Policy, facts: Facts) -> bool:
+    offer = (facts["scheduler"] and facts["scheduler"]["offer"]) or {}
+    return policy.values["virtual_numa"] != "none" and offer.get("checks_gres", False) and "gres" not in offer
 
 
 def require_agreement(variables: RoleVariables, planned: Planned, areas: list[str]) -> None:

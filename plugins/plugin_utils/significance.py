@@ -14,6 +14,8 @@ _T = {1: 6.314, 2: 2.920, 3: 2.353, 4: 2.132, 5: 2.015, 6: 1.943, 7: 1.895, 8: 1
 _FALSE_ALARM = 0.01
 # An outlier is further from the median than both this share of it and this many median deviations.
 _OUTLIER_SHARE, _OUTLIER_DEVIATIONS = 0.2, 6
+# More of them than one in this many runs are how the node behaves.
+_RUNS_PER_OUTLIER = 5
 
 
 class Judgement(NamedTuple):
@@ -34,7 +36,8 @@ def _without_outliers(samples: Sequence[float]) -> list[float]:
     middle = statistics.median(samples)
     deviation = statistics.median(abs(sample - middle) for sample in samples)
     furthest = max(_OUTLIER_SHARE * abs(middle), _OUTLIER_DEVIATIONS * deviation) or math.inf
-    return [sample for sample in samples if abs(sample - middle) <= furthest]
+    usual = [sample for sample in samples if abs(sample - middle) <= furthest]
+    return usual if len(samples) - len(usual) <= max(1, len(samples) // _RUNS_PER_OUTLIER) else list(samples)
 
 
 def _noise(*sides: Sequence[float]) -> tuple[float, float]:

@@ -178,6 +178,11 @@ def test_g5_an_outlier_hides_no_loss_and_makes_none(outlier):
     assert judge(STEADY, [*STEADY[:4], outlier], "lower", 0.05).verdict == "same"
 
 
+def test_but_runs_that_stall_so_often_are_no_outliers():
+    judged = judge(STEADY, [100, 101, 99, 300, 300], "lower", 0.05)
+    assert (judged.verdict, round(judged.change, 1)) == ("inconclusive", -0.8)
+
+
 def booted(score, boot_id):
     return {**measured(score), "boot_id": boot_id}
 

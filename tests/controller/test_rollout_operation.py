@@ -23,7 +23,7 @@ from tests.unit.scheduled import SCHEDULED
 from .simulated_rollout import Connection, Killed, Rollout, an_ended_controller
 
 __all__ = ["prepared_node"]
-DIRTY, LIMIT, OVERCOMMIT = "vm.dirty_ratio", "fs.file-max", "vm.overcommit_memory"
+DIRTY, LIMIT, OVERCOMMIT, PRESSURE = "vm.dirty_ratio", "fs.file-max", "vm.overcommit_memory", "vm.vfs_cache_pressure"
 REBOOT, SYSCTL = only(kernel_args=["audit=0"]), only(sysctl={DIRTY: 13})
 
 
@@ -33,7 +33,7 @@ def nodes(tmp_path, prepared_node, monkeypatch):
     monkeypatch.setattr(node_change, "_FIRST_PAUSE_S", 0.01)
     nodes = {host: FakeKernel(tmp_path / host) for host in ("n1", "n2", "n3")}
     for host, node in nodes.items():
-        for name, value in ((DIRTY, 20), (LIMIT, 1000), (OVERCOMMIT, 0)):
+        for name, value in ((DIRTY, 20), (LIMIT, 1000), (OVERCOMMIT, 0), (PRESSURE, 100)):
             node.machine.write(f"proc/sys/{name.replace('.', '/')}", value)
         slurm = FakeSlurm(node)
         slurm.agree()
@@ -87,6 +87,8 @@ def test_after_the_canary_a_sysctl_reaches_busy_nodes_with_no_drain(nodes, roll)
         ({"sysctl": {OVERCOMMIT: 0, DIRTY: 5}}, True),
         ({"sysctl": {OVERCOMMIT: 1}, "safe_under_jobs": "vm.overcommit_*"}, True),
         ({"sysctl": {DIRTY: 5}, "always_drain": True}, False),
+        ({"sysctl": {PRESSURE: 50}}, True),
+        ({"sysctl": {PRESSURE: 0}}, False),
         ({"swappiness": 10}, True),
         ({"swappiness": 0}, False),
         ({"thp": "never"}, False),
@@ -104,6 +106,19 @@ def test_a_limit_that_returns_to_its_lower_original_needs_a_drain(tmp_path, node
     roll(only(sysctl={LIMIT: 2000, DIRTY: 5}))
     for later in ({DIRTY: 5}, {DIRTY: 5, LIMIT: ">1500"}):
         assert "harmless to jobs" not in Rollout(tmp_path, nodes, only(sysctl=later)).survey()
+
+
+def test_a_row_of_limits_that_is_shortened_needs_a_drain_since_its_rest_falls_back(tmp_path, nodes, roll):
+    for node in nodes.values():
+        node.machine.write("proc/sys/kernel/sem", "250 32000 32 128")
+    assert (roll(only(sysctl={"kernel.sem": "500 64000 100 4096"})), ever_drained(nodes)) == (["done"] * 3, ["n1"])
+    assert roll(only(sysctl={"kernel.sem": "500 64000"}), one_pass=True) == ["done", "draining", "draining"]
+
+
+def test_power_saving_blocks_a_rollout_and_no_rollback(nodes, roll):
+    roll(SYSCTL, ["n1"])
+    nodes["n1"].scheduler.config.update(SuspendProgram="/usr/sbin/off", SuspendTime="600 sec")
+    assert (roll(REBOOT, ["n1"]), roll(REBOOT, ["n1"], is_rollback=True)) == (["blocked"], ["done"])
 
 
 def test_a_change_under_jobs_that_fails_is_taken_back_and_stops_it(nodes, roll):

@@ -59,6 +59,39 @@ def test_a_pass_its_status_its_page_and_a_stop(tmp_path, slurm_nodes):
     assert Directory(str(fleet.reports)).orders.read() is None
 
 
+def test_a_sites_own_play_takes_the_steps_of_release_0_1_0_within_the_caps(tmp_path, slurm_nodes):
+    fleet = FakeFleet(tmp_path, slurm_nodes, profile="none", thp="never", gate=False, max_out=1, drain_timeout=1)
+    slurm_nodes["n2"].scheduler.start_job()
+
+    def step(name, **more):
+        arguments = {"step": name, "turn": "{{ stepped.turn | default({}) }}"}
+        return {"hpc.node_tuning.node_rollout": arguments, "register": "stepped", **more}
+
+    leave = {"meta": "end_host", "when": "not stepped.goes_on"}
+    tune = {"import_role": {"name": "hpc.node_tuning.worker"}}
+    status, output = fleet.play(
+        {"tasks": [step("start", run_once=True), step("survey"), step("arrange", run_once=True)]},
+        {"serial": 1, "tasks": [step("drain"), leave, step("wait"), leave, tune, step("confirm"), step("resume")]},
+        {"tasks": [step("summarize", run_once=True), {"debug": {"var": "stepped.text"}, "run_once": True}]},
+    )
+    assert (status, [each.scheduler.is_closed for each in slurm_nodes.values()]) == (0, [False, True, False]), output
+    states = {host: each["state"] for host, each in Directory(str(fleet.reports)).nodes().items()}
+    assert states == {"n1": "done", "n2": "deferred", "n4": "not reached"}
+
+
+def test_slurmd_is_asked_for_gpus_only_where_virtual_numa_is_planned(tmp_path, slurm_nodes):
+    for each in slurm_nodes.values():
+        each.scheduler.fields["Gres"] = "gpu:1"
+    (tmp_path / "host_vars").mkdir()
+    (tmp_path / "host_vars/n2.yml").write_text("node_tuning_profile: partitioned")
+    FakeFleet(tmp_path, slurm_nodes, profile="low_noise").run("playbooks/survey.yml")
+    assert [any("slurmd" in command for command in each.commands) for each in slurm_nodes.values()] == [
+        False,
+        True,
+        False,
+    ]
+
+
 def test_variables_of_a_sites_own_playbook_and_its_flags_reach_the_nodes_as_they_are(tmp_path, node):
     fleet = FakeFleet(tmp_path, {"n1": node}, profile="none", scheduler="none", gate=False)
     health = "test \"{{ 'x' }}\" = é # {% raw"

@@ -48,7 +48,8 @@ class FakeSlurm(FakeScheduler):
         super().__init__(node)
         self.fields = {"CPUTot": 8, "ThreadsPerCore": 2, "RealMemory": 32000}
         self.config = {"TaskPlugin": "task/cgroup,task/affinity", "ConstrainCores": "yes", "SlurmdParameters": "(null)"}
-        self.config.update(ClusterName="lab", SLURM_VERSION="24.11.5")
+        self.config.update(ClusterName="lab", SLURM_VERSION="24.11.5", SlurmUser="slurm(64030)")
+        self.reason_by = "root"
         self.aliases, self.reservations, self.time_left, self.gres_log = "n1", {}, "UNLIMITED", ""
         # The controller that a configless node must be told of while its daemon is down.
         self.conf_server, self.partition = None, "PartitionName=all SuspendTime=GLOBAL"
@@ -57,10 +58,12 @@ class FakeSlurm(FakeScheduler):
         self.fields.update(CPUSpecList="0-1", MemSpecLimit=4000)
 
     def run(self, argv):
+        if argv[:5] == ["env", "-u", "INVOCATION_ID", "slurmd", "-G"]:
+            return Output(0, "", self.gres_log)
         told = argv[1] if argv[0] == "env" else None
         if self.conf_server and not self.is_running and told != f"SLURM_CONF_SERVER={self.conf_server}":
             return Output(1, "", "scontrol: fatal: Could not establish a configuration source")
-        return Output(0, "", self.gres_log) if argv[0] == "slurmd" else super().run(argv[2:] if told else argv)
+        return super().run(argv[2:] if told else argv)
 
     def _change(self, verb, given):
         if verb == "create":
@@ -89,7 +92,7 @@ class FakeSlurm(FakeScheduler):
             "node": f"NodeName={self.aliases} Arch=x86_64 CoresPerSocket=2 \n   CPUAlloc={len(self.jobs)} CPULoad=0\n"
             f"   OS=Linux 6.12.0 #1 SMP\n   Sockets=2 {' '.join(f'{k}={v}' for k, v in self.fields.items())}\n"
             f"   State={state} TmpDisk=0 Weight=1\n   Partitions=all\n   CfgTRES=cpu=8,mem=32000M\n"
-            + (f"   Reason={self.reason} [root@2026-12-25T10:00:00]\n" if self.reason else ""),
+            + (f"   Reason={self.reason} [{self.reason_by}@2026-12-25T10:00:00]\n" if self.reason else ""),
         }[words[0]]
 
 

@@ -39,12 +39,17 @@ def acpi_table(signature, body):
 class Machine:
     """One NUMA node on each socket. A core's threads have consecutive numbers, and a CPU's APIC id is its number."""
 
-    def __init__(self, root, sockets=2, cores=2, threads=2, node_gib=16):
+    def __init__(self, root, sockets=2, cores=2, threads=2, node_gib=16, interleaved_in_one_socket=False):
         self.root = Path(str(root))
         per_socket = cores * threads
         self.cpus = list(range(sockets * per_socket))
         self.sockets = [self.cpus[first : first + per_socket] for first in range(0, len(self.cpus), per_socket)]
         self._write_cpus(threads)
+        if interleaved_in_one_socket:
+            self.sockets = [self.cpus[first::sockets] for first in range(sockets)]
+            for cpu in self.cpus:
+                self.write(f"{CPU}/cpu{cpu}/topology/physical_package_id", 0)
+                self.write(f"{CPU}/cpu{cpu}/cache/index3/shared_cpu_map", _mask(self.cpus))
         # The kernel keeps one part in 64 for itself.
         self.set_nodes([(cpus, node_gib * 63 << 14, s * node_gib * GIB) for s, cpus in enumerate(self.sockets)])
         self._write_firmware(node_gib * GIB)

@@ -51,6 +51,19 @@ def test_f1_detected_gpu_cores_that_virtual_numa_will_divide_are_foreseen(node, 
     assert said(node) == ""
 
 
+def test_f1_the_lines_keep_a_count_of_shards_and_the_files_of_a_mig_instance(node, slurm):
+    files = "/dev/nvidia0,/dev/nvidia-caps/nvidia-cap30"
+    slurm.fields["Gres"], slurm.gres_log = (
+        "gpu:1,shard:8",
+        f"Gres Name=gpu Type=1g.5gb Count=1 Index=31 File={files} Cores=1 CoreCnt=8 Links=(null)\n"
+        "Gres Name=shard Type=(null) Count=8 Index=1 File=/dev/nvidia1 Cores=1 CoreCnt=8 Links=(null)\n",
+    )
+    assert [line.partition("AutoDetect=off ")[2] for line in lines(node)[1:]] == [
+        f"Name=gpu Type=1g.5gb MultipleFiles={files} Cores=0-1",
+        "Name=shard Count=8 File=/dev/nvidia1 Cores=0-1",
+    ]
+
+
 def test_f1_and_what_slurmd_finds_on_the_tuned_node_is_checked(node):
     slurm = partition_under(FakeSlurm, node)
     slurm.fields["Gres"], slurm.gres_log = "gpu:a100:2", GPU_LOG.format("nvml", "0-1")
@@ -86,13 +99,36 @@ def test_f3_the_plan_asks_that_power_saving_leave_a_drained_node_on(node, slurm,
     assert ("SuspendExcStates=DRAIN" in lines(node)) == is_named
 
 
-@pytest.mark.parametrize("reason", ["gres/gpu count reported lower than configured", "CoreSpec differ", "Low TmpDisk"])
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "gres/gpu count reported lower than configured (1 < 4), CoreSpec differ",
+        "gres/gpu:a100 count too low (1 < 4)",
+        "Low RealMemory (reported:31000 < 100.00% of configured:32000), Low TmpDisk",
+        "gres/gpu GRES core specification 1 for node n1 doesn't match socket boundaries. (Socket 0 is cores 0-1)",
+    ],
+)
 def test_f4_a_failed_registration_leaves_the_drain_ours_also_once_it_is_mended(node, slurm, reason):
     close(node)
-    slurm.state, slurm.reason = "IDLE+DRAIN+INVALID_REG", f"a later release's words, {reason}"
+    slurm.state, slurm.reason, slurm.reason_by = "IDLE+DRAIN+INVALID_REG", "a later release's words", "slurm"
     assert (state(node)["is_ours"], state(node)["is_up"]) == (True, False)
-    slurm.state, slurm.reason = None, reason
+    slurm.state, slurm.reason, slurm.reason_by = None, reason, "root"
     assert reopen(node)["state"] == "open"
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason", "user"),
+    [
+        ("IDLE+DRAIN+INVALID_REG", "bad DIMM, ticket 42", "root"),
+        ("IDLE+DRAIN+INVALID_REG", "bad DIMM, ticket 42", "alice"),
+        ("IDLE+DRAIN", "gres/gpu 2 has ECC errors, do not resume", "root"),
+        ("IDLE+DRAIN", "Low RealMemory, a DIMM is on order", "root"),
+    ],
+)
+def test_f4_but_an_administrators_reason_makes_it_theirs(node, slurm, flags, reason, user):
+    close(node)
+    slurm.state, slurm.reason, slurm.reason_by = flags, reason, user
+    assert (close(node)["is_ours"], reopen(node)["state"], slurm.reason) == (False, "drained", reason)
 
 
 @pytest.mark.parametrize(
@@ -149,11 +185,27 @@ def test_f6_a_count_is_not_replaced_by_a_list_and_a_silent_slurm_changes_no_plan
     )
 
 
-def test_f6_a_node_that_is_tuned_already_keeps_its_cores(node, slurm):
+@pytest.mark.parametrize("listed", ["0-3", "6-7"])
+def test_f6_a_node_that_is_tuned_already_keeps_its_cores(node, slurm, listed):
     close(node)
     lifecycle.promote(Changes(node), try_out(node, AUTOMATIC_CORES)["id"])
-    slurm.fields["CPUSpecList"] = "0-3"
+    slurm.fields["CPUSpecList"] = listed
     assert plan(node, AUTOMATIC_CORES)["reboot_reasons"] == []
+
+
+def test_f6_our_own_line_changes_no_plan_where_virtual_numa_renumbers_the_cores(node):
+    """One socket with two interleaved NUMA nodes. Slurm's 0 and 1 are Linux's 0 and 2, until those are divided."""
+    node.replace_hardware(sockets=2, cores=4, threads=1, interleaved_in_one_socket=True)
+    FakeSlurm(node).agree()
+    node.scheduler.fields.update(ThreadsPerCore=1, CPUSpecList="0-1", MemSpecLimit=8000)
+    policy = {**SCHEDULED, "housekeeping_cores": 2}
+    assert [plan(node, {**policy, **more})["housekeeping_cpus"] for more in ({"virtual_numa": "none"}, {})] == [
+        "0,2",
+        "0-1",
+    ]
+    close(node)
+    lifecycle.promote(Changes(node), try_out(node, policy)["id"])
+    assert (plan(node, policy)["housekeeping_cpus"], plan(node, policy)["reboot_reasons"]) == ("0-1", [])
 
 
 def test_f7_slurm_gives_the_nodes_name_and_a_dynamic_node_is_an_ordinary_one(node, slurm):
@@ -180,10 +232,12 @@ def test_f7_one_nodes_own_parameters_and_slurmds_override_are_understood(node, s
         (["offline", "offline,job-busy"], "draining"),
         (["offline", "offline,resv-exclusive"], "drained"),
         (["offline", "free"], "down"),
+        (["down", "free"], "down"),
     ],
 )
 def test_f8_a_pbs_host_whose_vnodes_differ_goes_by_them(node, states, meaning):
     pbs = FakePbs(node)
+    close(node)
     pbs.state, pbs.vnodes = "<various>", [{"state": each, "comment": "node-tuning: a test"} for each in states]
     assert (state(node)["state"], state(node)["is_ours"]) == (meaning, meaning.startswith("drain"))
 

@@ -67,6 +67,10 @@ def test_the_sites_own_cores_become_the_systems(fleet):
     assert housekeeping(fleet) == "0,2"
     (words,) = [line.partition(" ")[2] for line in fleet.printed_lines("n1")]
     configure(fleet, f"sed -i '/^NodeName/s/$/ {words}/' slurm.conf")
+    # Slurm drains a node whose slurmd has registered with the list that it had before.
+    until(lambda: "INVALID_REG" not in node_says(fleet))
+    fleet.out("head", "scontrol update NodeName=n1 State=RESUME; true")
+    fleet.await_idle()
 
 
 def test_a_node_whose_gpu_no_longer_fits_a_socket_is_rolled_back_and_not_opened(fleet):

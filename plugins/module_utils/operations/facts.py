@@ -23,7 +23,9 @@ from . import lifecycle
 from .installed import read_installed
 
 
-def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, settings: Sequence[str] = ()) -> Facts:
+def read_facts(
+    host: Host, scheduler: Optional[files.SchedulerSettings] = None, settings: Sequence[str] = (), gres: bool = True
+) -> Facts:
     """With the settings of a scheduler, that is asked about the node too. settings names further kernel files."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
@@ -51,7 +53,7 @@ def read_facts(host: Host, scheduler: Optional[files.SchedulerSettings] = None, 
         "power": read_power(host),
         "movable_interrupts": interrupts.count_movable(host, data_path.INTERRUPTS),
         "services": services.read_services(host),
-        "scheduler": drain.read_state(host, scheduler, with_offer=True) if scheduler and host.is_booted else None,
+        "scheduler": drain.read_state(host, scheduler, True, gres) if scheduler and host.is_booted else None,
         "job_support": read_job_support(host, read_site_sysctls(host, site_paths)),
         "tuned": read_tuned(host, cpu["architecture"], site_paths),
         "settings": read_settings(host, site_paths),

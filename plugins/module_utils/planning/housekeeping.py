@@ -4,6 +4,7 @@ import itertools
 from typing import Dict, List, NamedTuple, Optional, Set
 
 from ..common import PREFIX, BadValue
+from ..drivers.schedulers.scheduler import Offer
 from ..drivers.schedulers.slurm_ids import reserved_cpus
 from ..host.topology import Core, Node, Topology
 from ..policy.variables import AUTO, Policy
@@ -74,6 +75,19 @@ def _was_named_otherwise(policy: Policy, facts: Facts) -> bool:
     return any(name in current and current[name] != policy.written.get(name) for name in names)
 
 
+def _kept_from_jobs(own: Set[int], policy: Policy, topology: Topology, offer: Offer, facts: Facts) -> Set[int]:
+    """Slurm numbers the cores by NUMA node. The site may have given it our line for the virtual ones already."""
+    physical = [cpulist.parse(node["cpus"]) for node in topology["nodes"]]
+    divided = [part for node in physical for part in (node & own, node - own) if part]
+    if (
+        policy.values["virtual_numa"] == "acpi"
+        and not _running(facts)
+        and own == reserved_cpus(topology, divided, offer)
+    ):
+        return own
+    return reserved_cpus(topology, [cpulist.parse(node["cpus"]) for node in facts["topology"]["nodes"]], offer)
+
+
 def with_schedulers_cores(own: Chosen, policy: Policy, cores: List[Core], topology: Topology, facts: Facts) -> Chosen:
     """The cores that Slurm already keeps from jobs, if they are as many as the policy asks for.
 
@@ -83,14 +97,14 @@ def with_schedulers_cores(own: Chosen, policy: Policy, cores: List[Core], topolo
     if not answer or answer["name"] != "slurm" or facts["boot"]["is_diskless"]:
         return own
     # A silent Slurm must not change the plan of a node that has taken its cores.
-    reserved = reserved_cpus(topology, answer["offer"]) if answer["offer"] else running
+    reserved = _kept_from_jobs(own.cpus, policy, topology, answer["offer"], facts) if answer["offer"] else running
     theirs = [core["cpus"] for core in cores if reserved.intersection(core["cpus"])]
     cpus = set().union(*theirs)
     count = None if policy.values["housekeeping_cores"] == AUTO else policy.values["housekeeping_cores"]
     if not 0 < len(theirs) < len(cores) or count not in (None, len(theirs)) or own.cpus == cpus:
         return own
-    if (own.cpus == running and running <= cpus) or (cpus == running and _was_named_otherwise(policy, facts)):
-        # It is tuned already, and Slurm agrees. Or Slurm's list is just what an earlier policy asked for.
+    if own.cpus == running or (cpus == running and _was_named_otherwise(policy, facts)):
+        # It is tuned already. Or Slurm's list is just what an earlier policy asked for.
         return own
     said = f"CPUs {cpulist.render(cpus)}, which Slurm keeps from jobs"
     if policy.values["cpu_isolation"] is False or cores[0]["cpus"] in theirs:

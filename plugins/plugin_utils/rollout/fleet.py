@@ -14,13 +14,13 @@ from .. import documents, scheduler_lines
 from . import identity, ledger, progress
 from .carry_over import Reading, carry_over
 from .classes import Stop
-from .decisions import Scene, decide
+from .decisions import Decision, Scene, decide
 from .directory import Directory
 from .jobs import Queues
 from .ledger import Nodes
 from .limits import Caps, Rules, agreed_rules, require_groups
 from .orders import PAUSE, STOP
-from .supervisor import Supervisor, World
+from .supervisor import Supervisor, World, intentions
 from .times import Calendar
 from .turn import RunSettings
 
@@ -110,24 +110,49 @@ class Fleet:
             "faults": _faults(scene.own),
         }
 
+    def _join_the_ledger(self, surveyed: dict[str, Surveyed]) -> str | None:
+        """Returns the rollout's name. The caller holds the ledger's lock."""
+        nodes, rollout = self._joined(surveyed)
+        self.directory.replace_nodes(nodes)
+        documents.write(self._scratch / "rollout.json", {"name": rollout, "nodes": len(surveyed)})
+        return rollout
+
+    def run_settings(self, rules: Rules | None = None) -> RunSettings:
+        """Without rules, for a site's own play, which makes no passes."""
+        if not (self._scratch / "rollout.json").exists():
+            raise TuningError("The steps start, survey and drain must come first. Use rollout.yml, which takes them.")
+        return RunSettings(
+            report_dir=str(self.directory.reports),
+            jobs_dir=str(self._scratch / "jobs"),
+            is_one_pass=bool(rules and rules.one_pass),
+            reboot_windows=rules.reboot_windows if rules else [],
+            nodes=documents.read(self._scratch / "rollout.json", {"nodes": int})["nodes"],
+        )
+
     def roll_out(self, make_world: Callable[[RunSettings, str, float], World]) -> None:
         """make_world is given the run's settings, the rollout's name, and when the run began."""
         surveyed = self._surveyed()
         rules = self._rules(surveyed)
         with self.directory.book.exclusive():
-            nodes, rollout = self._joined(surveyed)
-            self.directory.replace_nodes(nodes)
-        documents.write(self._scratch / "rollout.json", {"name": rollout})
+            rollout = self._join_the_ledger(surveyed)
         if rollout:
-            run = RunSettings(
-                report_dir=str(self.directory.reports),
-                jobs_dir=str(self._scratch / "jobs"),
-                is_one_pass=rules.one_pass,
-                reboot_windows=rules.reboot_windows,
-                nodes=len(surveyed),
-            )
-            world = make_world(run, rollout, self._started()["at"])
+            world = make_world(self.run_settings(rules), rollout, self._started()["at"])
             Supervisor(self.directory.book, world, identity.own()["id"], self._inventory, rules, self._forks).run()
+
+    def decide_for(self, host: str, choose: Callable[[Scene, str], Decision]) -> bool:
+        """For a site's own play. Returns whether something is to be done to the node."""
+        surveyed = self._surveyed()
+        if host not in surveyed:
+            raise TuningError("The steps start and survey must come first. Use rollout.yml, which takes them.")
+        with self.directory.book.exclusive():
+            if not (self._scratch / "rollout.json").exists():
+                self._join_the_ledger(surveyed)
+            nodes, rollout = self.directory.nodes(), documents.read(self._scratch / "rollout.json", {})["name"]
+            scene = self._scene(nodes, rollout, self._rules(surveyed))
+            scene = scene._replace(own={name: nodes[name] for name in surveyed})
+            decision = choose(scene, host)
+            self.directory.book.append(intentions(scene, decision))
+        return decision.acts
 
     def conclude(self, is_rollback: bool) -> Json:
         """In check mode, from the first read alone."""

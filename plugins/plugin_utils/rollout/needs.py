@@ -112,7 +112,8 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
     if plan["reboot_reasons"] and not values["reboot"]:
         blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
     blockers += [f"{fault}." for fault in facts["state"]["unreadable_files"]]
-    blockers += _obstacles_to_a_drain(facts["scheduler"])
+    # They are only a risk, which is no reason to leave a bad change in place.
+    blockers += [] if is_rollback else _obstacles_to_a_drain(facts["scheduler"])
     has_failed = has_failed_its_trial(facts, plan["generation"]["id"])
     if blockers:
         return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)

@@ -57,6 +57,28 @@ class World(abc.ABC):
         """For those who watch."""
 
 
+def intentions(scene: Scene, decision: Decision) -> Nodes:
+    """What goes into the ledger before anything is done about a decision."""
+    news: Nodes = {}
+    for host in decision.start + decision.start_live:
+        is_live = scene.own[host]["state"] == ledger.QUEUED
+        news[host] = {"state": ledger.TUNING, "detail": "", "is_live": is_live, "is_slower": False}
+        news[host]["is_canary"] = host in decision.canaries
+    for host in (*decision.drain, *decision.reserve):
+        node, jobs = scene.own[host], scene.jobs_of(scene.own[host])
+        detail = "" if jobs == IDLE or jobs.last_end == UNTOLD.last_end else f"its jobs end by {moment(jobs.last_end)}"
+        news[host] = {"state": ledger.DRAINING, "detail": detail, "is_out": True, "is_told": False}
+        news[host]["was_closed"] = node["is_out"]
+        if host in decision.reserve:
+            at = decision.reserve[host]
+            news[host] |= {"state": ledger.RESERVED, "detail": f"from {moment(at)}", "reserved_from": at}
+        if node["state"] == ledger.QUEUED:
+            news[host]["is_canary"] = host in decision.canaries
+        if not node["is_out"]:
+            news[host]["is_untouched"] = True
+    return news
+
+
 class Supervisor:
     def __init__(
         self, book: Ledger, world: World, run: str, inventory: Collection[str], rules: Rules, forks: int
@@ -188,7 +210,7 @@ class Supervisor:
             stamp, scene = self._current_stamp(), self._load(is_last)
             decision = decide(scene)
             self._leave_out_repeats(scene, decision)
-            news = self._intentions(scene, decision)
+            news = intentions(scene, decision)
             if news:
                 self._book.append(news)
         self._last_news = scene.now if stamp != self._stamp else self._last_news
@@ -223,28 +245,6 @@ class Supervisor:
         }
         if news:
             self._book.append(news)
-
-    def _intentions(self, scene: Scene, decision: Decision) -> Nodes:
-        news: Nodes = {}
-        for host in decision.start + decision.start_live:
-            is_live = scene.own[host]["state"] == ledger.QUEUED
-            news[host] = {"state": ledger.TUNING, "detail": "", "is_live": is_live, "is_slower": False}
-            news[host]["is_canary"] = host in decision.canaries
-        for host in (*decision.drain, *decision.reserve):
-            node, jobs = scene.own[host], scene.jobs_of(scene.own[host])
-            detail = (
-                "" if jobs == IDLE or jobs.last_end == UNTOLD.last_end else f"its jobs end by {moment(jobs.last_end)}"
-            )
-            news[host] = {"state": ledger.DRAINING, "detail": detail, "is_out": True, "is_told": False}
-            news[host]["was_closed"] = node["is_out"]
-            if host in decision.reserve:
-                at = decision.reserve[host]
-                news[host] |= {"state": ledger.RESERVED, "detail": f"from {moment(at)}", "reserved_from": at}
-            if node["state"] == ledger.QUEUED:
-                news[host]["is_canary"] = host in decision.canaries
-            if not node["is_out"]:
-                news[host]["is_untouched"] = True
-        return news
 
     def _finish(self) -> None:
         """Say of each node that is left why."""

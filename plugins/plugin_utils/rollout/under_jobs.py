@@ -33,7 +33,10 @@ def _writes(planned: Planned, earlier: Mapping[str, str]) -> dict[str, str | Non
     writes: dict[str, str | None] = dict.fromkeys(earlier.keys() - later.keys())
     for path, value in later.items():
         now = _now(planned, path)
-        if meaning.is_bound(value) and not meaning.holds(value, now or "", path):
+        if len(value.split()) < len(earlier.get(path, "").split()):
+            # The rest of the row returns to its original.
+            writes[path] = None
+        elif meaning.is_bound(value) and not meaning.holds(value, now or "", path):
             writes[path] = value
         elif meaning.is_bound(value) and earlier.get(path, value) != value:
             writes[path] = None

@@ -78,17 +78,21 @@ def scheduler_for(host: Host, settings: SchedulerSettings) -> Scheduler:
     return SiteCommands(host, known.node, settings, known) if any(map(settings.get, COMMANDS)) else known
 
 
-def _read_offer(scheduler: Scheduler, settings: SchedulerSettings) -> Optional[Offer]:
+def _read_offer(scheduler: Scheduler, settings: SchedulerSettings, with_gres: bool) -> Optional[Offer]:
     """A site with a command of its own for the state need not have the scheduler's on the node."""
     try:
-        return scheduler.read_offer()
+        offer = scheduler.read_offer()
+        offer.update(scheduler.read_gres() if with_gres and offer.get("checks_gres") else {})
+        return offer
     except NoAnswer:
         if settings["state_command"]:
             return None
         raise
 
 
-def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False) -> SchedulerState:
+def read_state(
+    host: Host, settings: SchedulerSettings, with_offer: bool = False, with_gres: bool = True
+) -> SchedulerState:
     """A scheduler that does not answer is a fact, not a fault: much can be done without it."""
     closed = DRAIN.peek(host)
     found: SchedulerState = {
@@ -108,7 +112,7 @@ def read_state(host: Host, settings: SchedulerSettings, with_offer: bool = False
         found["name"], found["node"] = scheduler.name or None, scheduler.node
         found["is_durable"] = scheduler.remembers_closing
         found["has_daemon"] = not scheduler.daemon or bool(services.daemon_pids(host, scheduler.daemon))
-        found["offer"] = _read_offer(scheduler, settings) if with_offer else None
+        found["offer"] = _read_offer(scheduler, settings, with_gres) if with_offer else None
         status, reservation = scheduler.status(), RESERVATION.peek(host)
         found["is_reserved"] = reservation is not None and scheduler.has_reservation(reservation["name"])
     except NoAnswer as error:

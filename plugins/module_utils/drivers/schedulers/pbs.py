@@ -61,7 +61,9 @@ class Pbs(Scheduler):
         is_closed = all("offline" in state for state in states)
         # Opening the host would also open a vnode that someone has closed, so it counts as out of service.
         is_up = not flags & _AWAY and (is_closed or "offline" not in flags)
-        comment = comments.pop() if len(comments) == 1 else " ".join([_VARIOUS, *sorted(comments)]) * bool(comments)
+        # Our comment may still be on a vnode that takes jobs again, and must not pass for our drain then.
+        is_partly_open = not is_up and any(not state & {"offline", *_AWAY} for state in states)
+        comment = " ".join([_VARIOUS] * (len(comments) > 1 or is_partly_open) + sorted(comments))
         return Status(is_closed, is_empty, is_up, comment, said)
 
     def close(self, reason: str) -> None:

@@ -48,6 +48,7 @@ class Offer(Record, total=False):
     suspends_drained_nodes: bool
     gres: List[Gres]
     detects_gres: bool
+    checks_gres: bool
     # PBS's and HTCondor's.
     cpus: int
     mib: Optional[int]
@@ -186,6 +187,10 @@ class Scheduler(abc.ABC):
     @abc.abstractmethod
     def read_offer(self) -> Offer:
         """Raises NoAnswer."""
+
+    def read_gres(self) -> Offer:
+        """The rest of an offer that has checks_gres. It starts the node's daemon for a moment, so ask only at need."""
+        return {}
 
     @staticmethod
     @abc.abstractmethod

@@ -73,6 +73,9 @@ class SiteCommands(Unscheduled):
     def read_offer(self) -> Offer:
         return self._known.read_offer()
 
+    def read_gres(self) -> Offer:
+        return self._known.read_gres()
+
     def set_feature(self, name: str, is_present: bool) -> None:
         self._known.set_feature(name, is_present)
 

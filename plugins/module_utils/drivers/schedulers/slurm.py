@@ -21,10 +21,12 @@ _HARMLESS = {
     *("MAINTENANCE", "PLANNED", "POWER_UP", "RESERVED"),
 }
 _SLURMS_OWN_REASONS = ("Not responding", "Node unexpectedly rebooted")
-# A registration that fails replaces the drain's reason, and that stays when INVALID_REG has gone.
-_REGISTRATION_REASONS = (
-    *("Low RealMemory", "Low socket", "Low CPUs", "Low TmpDisk"),
-    *("CoreSpec differ", "gres/", "Could not unpack gres"),
+# A registration that fails replaces the drain's reason with these, and they stay when INVALID_REG has gone.
+_REGISTRATION_FAULT = re.compile(
+    r"Low (?:RealMemory(?: \(.*\))?|socket\*core\*thread count|CPUs|TmpDisk)|CoreSpec differ|Could not unpack gres data"
+    r"|gres/\S+ (?:count (?:too low|reported lower than configured)|(?:count|type) changed and jobs are using them)"
+    r"(?: \([0-9 <!=]+\))?|gres/\S+ type \(\S+\) reported but not configured"
+    r"|gres/\S+ GRES (?:autodetected core affinity|core specification) .* doesn't match socket boundaries\..*"
 )
 # A configless slurmd keeps its copy here, and only while it runs.
 _FETCHED_CONFIGURATION = "/run/slurm/conf/slurm.conf"
@@ -77,24 +79,29 @@ class Slurm(Scheduler):
             raise NoAnswer(f"Slurm knows this host as {' and '.join(names)}; name one in {PREFIX}scheduler_node")
         self.node = names[0] if len(names) == 1 else self.node
 
-    def _show_node(self) -> Tuple[Dict[str, str], str]:
-        """The first of each field counts, since a reason or a comment comes later and can hold anything."""
+    def _show_node(self) -> Tuple[Dict[str, str], str, str]:
+        """Its fields, its reason, and who gave that. The first of a field counts, since a reason can hold anything."""
         text = self.ask(["scontrol", "show", "node", self.node])
         fields = dict(reversed(re.findall(r"(?<!\S)(\w+)=(\S*)", text)))
         if fields.get("NodeName") != self.node:
             raise NoAnswer(f"Slurm has no node {self.node}; give its NodeName in {PREFIX}scheduler_node")
-        reason = re.search(r"(?m)^ +Reason=(.*?)(?: \[[^\]]*@[^\]]*\])?$", text)
-        return fields, reason.group(1) if reason and not reason.group(1).startswith(_SLURMS_OWN_REASONS) else ""
+        reason, user = next(iter(re.findall(r"(?m)^ +Reason=(.*?)(?: \[([^\]]*)@[^\]]*\])?$", text)), ("", ""))
+        return fields, "" if reason.startswith(_SLURMS_OWN_REASONS) else reason, user
+
+    def _is_slurms_user(self, user: str) -> bool:
+        """root may as well be an administrator."""
+        return user != "root" and _setting(self.ask(["scontrol", "show", "config"]), "SlurmUser").startswith(f"{user}(")
 
     def status(self) -> Status:
-        fields, reason = self._show_node()
+        fields, reason, user = self._show_node()
         state = fields.get("State", "")
         flags = set(state.replace("*", "+NOT_RESPONDING").split("+"))
         if flags - _BUSY - _CLOSED - _AWAY - _HARMLESS:
             raise NoAnswer(f"Slurm gives {self.node} the state '{state}', which this release does not know")
         # A closed node that was away for long stays DOWN until it is resumed.
         away = flags & _AWAY - ({"DOWN"} if flags & _CLOSED else set())
-        is_slurms_reason = "INVALID_REG" in flags or reason.startswith(_REGISTRATION_REASONS)
+        is_known_fault = bool(reason) and not _REGISTRATION_FAULT.sub("", reason).strip(", ")
+        is_slurms_reason = is_known_fault or ("INVALID_REG" in flags and self._is_slurms_user(user))
         return Status(
             is_closed=bool(flags & _CLOSED),
             is_empty=not flags & _BUSY and fields.get("CPUAlloc") == "0",
@@ -153,18 +160,17 @@ class Slurm(Scheduler):
         own = [time for text in shown for time in re.findall(r"\bSuspendTime=(\S+)", text) if time != "GLOBAL"]
         return all(time[:1].isdigit() for time in own or [_setting(config, "SuspendTime")])
 
-    def _read_gres(self, fields: Dict[str, str], config: str) -> Offer:
-        is_checked = versions.order(_setting(config, "SLURM_VERSION")) >= versions.order(_FIRST_TO_CHECK_GRES_CORES)
-        if not (_items(fields, "Gres") and is_checked):
-            return {}
+    def read_gres(self) -> Offer:
         # Left to itself, a second slurmd would fetch the configuration again, over the first one's.
         source = ["-f", _FETCHED_CONFIGURATION] if self.host.exists(_FETCHED_CONFIGURATION) else []
-        log = self.host.run_with_profile(["slurmd", "-G", "-N", self.node, *source]).error
+        # One that takes itself for a service lifts the limits of the unit that it runs in.
+        log = self.host.run_with_profile(["env", "-u", "INVOCATION_ID", "slurmd", "-G", "-N", self.node, *source]).error
         return {"gres": slurm_gres.parse(log), "detects_gres": slurm_gres.is_detected(log)}
 
     def read_offer(self) -> Offer:
         fields, config = self._show_node()[0], self.ask(["scontrol", "show", "config"])
-        offer: Offer = {
+        version = versions.order(_setting(config, "SLURM_VERSION"))
+        return {
             "cluster": _setting(config, "ClusterName"),
             "CPUTot": int(fields.get("CPUTot", 0)),
             "CoresPerSocket": int(fields.get("CoresPerSocket", 0)),
@@ -180,9 +186,8 @@ class Slurm(Scheduler):
             "follows_slurmds_cgroup": _has(config, "TaskPluginParam", "slurmdspecoverride")
             and _setting(config, "CgroupSlice") != JOBS_SLICE,
             "suspends_drained_nodes": self._suspends_drained_nodes(fields, config),
+            "checks_gres": bool(_items(fields, "Gres")) and version >= versions.order(_FIRST_TO_CHECK_GRES_CORES),
         }
-        offer.update(self._read_gres(fields, config))
-        return offer
 
     @staticmethod
     def terms(share: Share, offer: Optional[Offer]) -> Terms:

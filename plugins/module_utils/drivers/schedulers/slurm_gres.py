@@ -8,14 +8,21 @@ from .scheduler import Gres, Offer, Share
 from .slurm_ids import cores_in_order
 
 
+def _as_configured(row: Gres) -> Gres:
+    """In gres.conf, File lists devices. A MIG instance is one device with several files."""
+    files = row.get("File", "")
+    is_one_device = "," in files and (row.get("Count") == "1" or "nvidia-cap" in files)
+    return {
+        "MultipleFiles" if key == "File" and is_one_device else key: value
+        for key, value in row.items()
+        if key in ("Name", "Type", "File", "Cores", "Links") or (key == "Count" and value != "1")
+    }
+
+
 def parse(log: str) -> List[Gres]:
     """From what 'slurmd -G' logs. A resource that names no cores fits any layout."""
     rows = (dict(re.findall(r"(\w+)=(\S*)", line)) for line in re.findall(r"Gres (Name=.*)", log))
-    return [
-        {key: value for key, value in row.items() if key in ("Name", "Type", "File", "Cores", "Links")}
-        for row in rows
-        if re.fullmatch("[0-9,-]+", row.get("Cores", ""))
-    ]
+    return [_as_configured(row) for row in rows if re.fullmatch("[0-9,-]+", row.get("Cores", ""))]
 
 
 def is_detected(log: str) -> bool:

@@ -36,12 +36,12 @@ def cores_in_order(topology: Topology, numa_cpus: List[Set[int]]) -> List[int]:
     return _in_tree_order({core["cpus"][0] for core in topology["cores"]}, _levels(topology, numa_cpus))
 
 
-def reserved_cpus(topology: Topology, offer: Offer) -> Set[int]:
-    """Linux's numbers for the whole cores that Slurm keeps from jobs."""
+def reserved_cpus(topology: Topology, numa_cpus: List[Set[int]], offer: Offer) -> Set[int]:
+    """Linux's numbers for the whole cores that Slurm keeps from jobs, on a node with those NUMA nodes."""
     ids, cores = cpulist.parse(offer.get("CpuSpecList", "")), {core["cpus"][0]: core for core in topology["cores"]}
     if not ids:
         return set()
-    in_order = cores_in_order(topology, [cpulist.parse(node["cpus"]) for node in topology["nodes"]])
+    in_order = cores_in_order(topology, numa_cpus)
     ids_per_core = offer["ThreadsPerCore"] if offer["CPUTot"] > len(cores) else 1
     places = {each // max(ids_per_core, 1) for each in ids}
     return {cpu for place, first in enumerate(in_order) if place in places for cpu in cores[first]["cpus"]}
