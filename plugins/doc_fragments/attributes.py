@@ -35,11 +35,6 @@ options:
       - It holds the variables C(scheduler), C(scheduler_node), C(state_command), C(drain_command) and
         C(resume_command), without their prefix.
     type: dict
-  gres:
-    description: Whether to run C(slurmd -G) for the cores of each GPU, which a plan with virtual NUMA needs.
-    type: bool
-    default: false
-    version_added: 0.2.0
   settings:
     description: Further files under C(/proc/sys) and C(/sys), with wildcards, whose values go into the facts.
     type: list

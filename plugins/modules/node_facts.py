@@ -14,6 +14,11 @@ extends_documentation_fragment:
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.scheduler
 options:
+  gres:
+    description: Whether to run C(slurmd -G) for the cores of each GPU, which a plan with virtual NUMA needs.
+    type: bool
+    default: false
+    version_added: 0.2.0
   root:
     description: A directory on the node that holds a captured C(sys) and C(proc), to read in place of the live ones.
     type: path

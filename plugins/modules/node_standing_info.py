@@ -12,6 +12,12 @@ extends_documentation_fragment:
   - hpc.node_tuning.internal
   - hpc.node_tuning.attributes
   - hpc.node_tuning.attributes.scheduler
+options:
+  gres:
+    description: Whether to run C(slurmd -G) for the cores of each GPU, which a plan with virtual NUMA needs.
+    type: bool
+    default: false
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
