@@ -44,8 +44,9 @@ def confined(confinement: Confinement, live: LiveNode) -> Dict[str, Settings]:
     units = {unit: dict(system) for unit in (*_SYSTEM_UNITS, *(_SYSTEM_TYPES if kind else ["system.slice"]))}
     units.update((unit, dict(jobs)) for unit in (JOBS_SLICE, *([_JOB_TYPE] if kind else [])))
     if kind and kind.runs_jobs_in_its_unit:
-        # HTCondor's BASE_CGROUP starts from its unit's slice, so only from the top can it name the jobs'.
-        home = {**system, "Slice": "-.slice"} if confinement.get("confines_scheduler") else {"Slice": JOBS_SLICE}
+        # HTCondor's BASE_CGROUP starts from the parent of its daemons' cgroup, which must be the top to name the jobs'.
+        at_the_top = {**system, "Slice": "-.slice", "DelegateSubgroup": ""}
+        home = at_the_top if confinement.get("confines_scheduler") else {"Slice": JOBS_SLICE}
         units.update((unit, dict(home)) for unit in kind.units)
     exempt = data_path.services_on(live.host) + confinement["exempt_services"]
     for name in exempt:
