@@ -83,7 +83,8 @@ def test_a_doubtful_canary_is_followed_by_another():
 @pytest.mark.parametrize("metrics", [2, 12])
 def test_g4_g5_the_rates_of_whole_rollouts_in_a_small_sample(metrics):
     harmless, large, small, _tolerated = gate_rates.CASES
-    assert gate_rates.share_of(harmless, metrics, 20, nodes=100) >= 0.95
+    # As many as the benchmark draws: fewer cannot tell a rate of 97% from one below the target.
+    assert gate_rates.share_of(harmless, metrics, 200, nodes=100) >= 0.95
     assert gate_rates.share_of(large, metrics, 100, nodes=100) >= 0.99
     assert gate_rates.share_of(small, metrics, 20, nodes=200) >= 0.95
 

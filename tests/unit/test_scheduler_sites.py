@@ -285,7 +285,7 @@ def test_htcondors_daemons_stay_with_the_system_once_it_starts_its_jobs_elsewher
     lifecycle.promote(Changes(node), try_out(node, policy)["id"])
     reopen(node)
     assert (node.cpus_of("condor_startd"), not_passing(node)) == ("0-1", {})
-    assert "DelegateSubgroup=" in node.lines("/etc/systemd/system/condor.service.d/80-node-tuning-slices.conf")
+    assert "DelegateSubgroup=" in node.lines("/run/systemd/system/condor.service.d/80-node-tuning-slices.conf")
     node.machine.write(f"proc/{node.systemd.pids['condor.service']}/cgroup", "0::/condor.service/leaf")
     assert [*not_passing(node)] == ["slices.job_starter"]
     condor.version = "24.0.7"
