@@ -59,7 +59,8 @@ class FakeSlurm(FakeScheduler):
 
     def run(self, argv):
         if argv[:5] == ["env", "-u", "INVOCATION_ID", "slurmd", "-G"]:
-            return Output(0, "", self.gres_log)
+            shown = [line for line in self.gres_log.splitlines(True) if "-v" in argv or ": GRES: " not in line]
+            return Output(0, "", "".join(shown))
         told = argv[1] if argv[0] == "env" else None
         if self.conf_server and not self.is_running and told != f"SLURM_CONF_SERVER={self.conf_server}":
             return Output(1, "", "scontrol: fatal: Could not establish a configuration source")

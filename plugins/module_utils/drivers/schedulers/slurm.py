@@ -164,7 +164,9 @@ class Slurm(Scheduler):
         # Left to itself, a second slurmd would fetch the configuration again, over the first one's.
         source = ["-f", _FETCHED_CONFIGURATION] if self.host.exists(_FETCHED_CONFIGURATION) else []
         # One that takes itself for a service lifts the limits of the unit that it runs in.
-        log = self.host.run_with_profile(["env", "-u", "INVOCATION_ID", "slurmd", "-G", "-N", self.node, *source]).error
+        slurmd = ["env", "-u", "INVOCATION_ID", "slurmd"]
+        # Only with -v does it say whether it detects the devices.
+        log = self.host.run_with_profile([*slurmd, "-G", "-v", "-N", self.node, *source]).error
         return {"gres": slurm_gres.parse(log), "detects_gres": slurm_gres.is_detected(log)}
 
     def read_offer(self) -> Offer:
