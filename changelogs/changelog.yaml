@@ -82,6 +82,7 @@ releases:
       bugfixes:
         - Closed nodes count against the caps even if they have become blocked, or ``--limit`` leaves them out.
         - An advisory check no longer rejects a trial.
+        - Slurm no longer drains a confined node for too few CPUs after ``scontrol reconfigure``.
         - >-
           Under Slurm, a GPU's cores, power saving, failed registrations, ``scontrol reboot``, configless nodes, node
           names that differ from the host's, and ``SlurmdSpecOverride`` are handled or named in the plan.

@@ -119,6 +119,16 @@ class SlurmFleet(Fleet):
         self.out("head", "scontrol reconfigure")
         until(lambda: "CPUSpecList" in self.guests["head"].ssh("scontrol show node n1").stdout)
 
+    def reconfigure(self, node):
+        """Returns when the node's new slurmd has registered."""
+
+        def started():
+            return re.findall(r"SlurmdStartTime=(2\S+)", self.guests["head"].ssh(f"scontrol show node {node}").stdout)
+
+        before = until(started)
+        self.out("head", "scontrol reconfigure")
+        until(lambda: started() not in ([], before))
+
     def await_idle(self):
         until(lambda: self.out("head", "sinfo --noheader --format=%T") == "idle")
 

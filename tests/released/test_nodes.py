@@ -133,6 +133,14 @@ def test_a_half_done_rollout_keeps_others_out_and_is_finished(left):
         module(node, "node_gate", state="open")
 
 
+def test_a_confined_slurmd_has_not_drifted_and_sees_the_whole_node_from_the_next_boot(left):
+    node = left("rollout_half_done")
+    promote(node, nodes.UNDER_SLURM)
+    assert module(node, "node_standing_info")["standing"]["faults"] == []
+    node.reboot()
+    assert node.systemd.settings["slurmd.service"]["Environment"] == "HWLOC_ALLOW=all"
+
+
 def test_a_half_done_rollout_is_undone(left):
     node = left("rollout_half_done")
     assert roll_out(node, "restore")["needs_reboot"]

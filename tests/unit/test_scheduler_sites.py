@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils.drivers.schedulers import drain, slurm_jobs
 from plugins.module_utils.host.tree import Output
 from plugins.module_utils.operations import lifecycle
+from plugins.module_utils.operations.compliance import read_standing
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.values import hostlist
 
@@ -70,6 +71,14 @@ def test_f1_and_what_slurmd_finds_on_the_tuned_node_is_checked(node):
     assert plan(node, SCHEDULED)["scheduler"]["disagreements"] == []
     slurm.gres_log = GPU_LOG.format("unset", "1")
     assert "only a part of a socket" in plan(node, SCHEDULED)["scheduler"]["disagreements"][0]
+
+
+def test_a_confined_slurmd_sees_the_whole_node(node):
+    partition_under(FakeSlurm, node)
+    assert "Environment=HWLOC_ALLOW=all" in node.lines(
+        "/run/systemd/system/slurmd.service.d/82-node-tuning-slices.conf"
+    )
+    assert read_standing(node)["faults"] == []
 
 
 @pytest.mark.parametrize("reason", ["Reboot ASAP : reboot issued", "node-tuning: boot check failed : reboot issued"])

@@ -16,6 +16,8 @@ def test_a_job_lands_in_the_job_partition(fleet):
     assert "CpuSpecList=0 MemSpecLimit=" in fleet.play("plan", **POLICY, succeeds=False)
     fleet.merge_printed_lines()
     fleet.play("rollout", **POLICY, gate=False)
+    fleet.reconfigure("n1")
+    assert fleet.closed() == {}
     assert (fleet.job_allowed("n1"), fleet.failing_checks("n1")) == ((JOB_CPUS, JOB_NODES), {})
     assert sets(fleet.out("n1", "grep _allowed_list /proc/$(pgrep -x munged)/status")) == ({0}, {0, 3})
 

@@ -90,8 +90,8 @@ def test_with_detection_the_plan_foresees_that_and_its_line_mends_it(fleet):
     fleet.out("n1", "systemctl disable detection")
     configure(fleet, f"rm -f fake_gpus.conf; echo '{line}' > gres.conf")
     fleet.play("rollout", **POLICY, retry_failed_trial=True)
-    fleet.out("head", "scontrol reconfigure")
-    fleet.await_idle()
+    fleet.reconfigure("n1")
+    assert fleet.closed() == {}
     assert (fleet.job_allowed("n1", cpus="2 --gres=gpu:1")[0], fleet.failing_checks("n1")) == ({1, 3}, {})
 
 

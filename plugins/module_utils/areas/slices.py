@@ -119,17 +119,17 @@ class Slices(Area[SlicesSection]):
         if kernel.cgroup_version(live.host) != 2:
             return {}
         units: Dict[str, Dict[str, object]] = {JOBS_SLICE: {}, "system.slice": {}}
-        confinement, unhiding = section.get("at_boot"), {}
+        confinement, further = section.get("at_boot"), {}
         # A scheduler installed after the tuning would start its jobs on the housekeeping CPUs.
         if confinement and not unplanned_schedulers(confinement, live):
             units.update(slice_layout.confined(confinement, live))
-            unhiding = slice_layout.unhiding_files(units, live)
+            further = {**slice_layout.unhiding_files(units, live), **slice_layout.whole_node_files(confinement, live)}
         elif confinement and live.host.exists(drop_in_of("init.scope")):
             units.update(slice_layout.unconfined(live, "scheduler" in confinement))
         if "jobs_max_kib" in section:
             units["system.slice"]["MemoryLow"] = f"{section['system_low_kib']}K"
             units[JOBS_SLICE]["MemoryMax"] = self._jobs_limit(section, live)
-        return {**dict(_unit_file(unit, settings) for unit, settings in units.items() if settings), **unhiding}
+        return {**dict(_unit_file(unit, settings) for unit, settings in units.items() if settings), **further}
 
     @staticmethod
     def _jobs_limit(section: SlicesSection, live: LiveNode) -> str:

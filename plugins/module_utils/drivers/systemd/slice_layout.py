@@ -13,6 +13,7 @@ from ...state.live import LiveNode
 from ...state.sections import Confinement
 from ...values import cpulist
 from ..schedulers.registry import SCHEDULERS
+from ..schedulers.slurm import Slurm
 from .units import drop_in, drop_in_text
 
 Settings = Dict[str, object]
@@ -61,6 +62,17 @@ def unhiding_files(units: Dict[str, Settings], live: LiveNode) -> Dict[str, str]
         return {}
     cleared = {"AllowedCPUs": "", "AllowedMemoryNodes": ""}
     return {drop_in(unit, "81-node-tuning-slices"): drop_in_text(unit, cleared, units[unit]) for unit in hidden}
+
+
+def whole_node_files(confinement: Confinement, live: LiveNode) -> Dict[str, str]:
+    """slurmd saves what hwloc allows it at its start, and would register only those CPUs after a reconfigure."""
+    (unit,) = Slurm.units
+    path = drop_in(unit, "82-node-tuning-slices")
+    # A slurmd that an older release confined gets it at the next boot. Before that it would only count as drift.
+    is_too_late = live.host.exists(drop_in_of("init.scope")) and not live.host.exists(path)
+    if confinement.get("scheduler") != Slurm.name or is_too_late:
+        return {}
+    return {path: drop_in_text(unit, {"Environment": "HWLOC_ALLOW=all"})}
 
 
 def unconfined(live: LiveNode, has_types: bool) -> Dict[str, Settings]:
