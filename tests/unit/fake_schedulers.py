@@ -58,7 +58,7 @@ class FakeSlurm(FakeScheduler):
         self.fields.update(CPUSpecList="0-1", MemSpecLimit=4000)
 
     def run(self, argv):
-        if argv[:5] == ["env", "-u", "INVOCATION_ID", "slurmd", "-G"]:
+        if argv[:6] == ["env", "-u", "INVOCATION_ID", "HWLOC_ALLOW=all", "slurmd", "-G"]:
             shown = [line for line in self.gres_log.splitlines(True) if "-v" in argv or ": GRES: " not in line]
             return Output(0, "", "".join(shown))
         told = argv[1] if argv[0] == "env" else None
