@@ -1,6 +1,7 @@
 """What the passes decide, on a modelled cluster: order, canaries, caps, windows, orders, and a killed controller."""
 
 import calendar
+import itertools
 import math
 
 import pytest
@@ -82,11 +83,21 @@ def test_nodes_of_one_large_job_are_closed_together_though_they_then_wait_for_fo
     assert (model.most_out, model.clock < 2 * DAY) == (20, True)
 
 
-def test_a_large_class_has_three_canaries_that_drain_side_by_side_and_are_changed_in_turn():
+@pytest.mark.parametrize(("shift", "canaries"), [(0, 3), (-0.085, 4)])
+def test_all_the_canaries_that_a_large_class_may_need_drain_side_by_side_and_are_changed_in_turn(shift, canaries):
     model = cluster(100, "staggered", gate=True)
+    finish, shifts = model.finish, iter([shift, shift, shift])
+
+    def measured(host):
+        finish(host)
+        model.book.append({host: {"shifts": {"compute": [next(shifts, 0), 0.053]}}})
+
+    model.finish = measured
     run(model)
-    first, second, third, fourth = (at for at, _host in model.started[:4])
-    assert (second - first >= 0.8 * WORK_S, third - first < 6 * HOUR, fourth - third > DAY) == (True, True, True)
+    times = [at for at, _host in model.started]
+    assert sum(node["is_canary"] for node in model.book.load().values()) == canaries
+    assert all(later - earlier >= 0.8 * WORK_S for earlier, later in itertools.pairwise(times[:canaries]))
+    assert (times[5] - times[0] < 6 * HOUR, times[6] - times[5] > DAY) == (True, True)
 
 
 @pytest.mark.parametrize("method", ["drain", "reservation"])

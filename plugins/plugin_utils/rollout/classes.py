@@ -33,9 +33,10 @@ class NodeClass:
 
     @property
     def missing_canaries(self) -> int:
-        """How many more to close now."""
+        """How many more to close now. A large class closes all that it may need, so that they drain side by side."""
         in_hand = sum(self.states[state] for state in (*ledger.WAITING, *ledger.AT_WORK))
-        return max(self.least_canaries - self.passed, 1) - in_hand
+        wanted = evidence.MOST_CANARIES if self.least_canaries > 1 else 1
+        return max(wanted - self.passed, 1) - in_hand
 
     def at_once(self, further_passes: int = 0) -> int:
         """How many of its nodes may be changed at the same time."""
