@@ -116,7 +116,7 @@ class SlurmFleet(Fleet):
         (line,) = self.printed_lines("n1")
         for member in self.guests:
             self.out(member, f"sed -i '/^NodeName/s/$/ {line.partition(' ')[2]}/' /etc/slurm/slurm.conf; sync")
-        self.out("head", "scontrol reconfigure")
+        self.reconfigure("n1")
         until(lambda: "CPUSpecList" in self.guests["head"].ssh("scontrol show node n1").stdout)
 
     def reconfigure(self, node):

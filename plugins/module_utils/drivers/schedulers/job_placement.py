@@ -23,9 +23,9 @@ def checks_for(
     starts: Dict[str, Tuple[Set[int], Set[int]]] = {}
     if is_confined:
         yield _confined_daemon(kind, live, housekeeping)
+        homes = {pid: cgroups.of_process(host, pid) for pid in services.daemon_pids(host, kind.daemon)}
         # From anywhere but the top of the tree, its jobs' cgroups end up beside or below its own.
-        pids = [pid for pid in services.daemon_pids(host, kind.daemon) if cgroups.of_process(host, pid).count("/") > 1]
-        starts = {f"{kind.daemon} in {cgroups.of_process(host, pid)}": tasks.allowed(host, pid) for pid in pids}
+        starts = {f"{kind.daemon} in {at}": tasks.allowed(host, pid) for pid, at in homes.items() if at.count("/") > 1}
     elif kind.runs_jobs_in_its_unit:
         starts = {f"{kind.daemon}[{pid}]": tasks.allowed(host, pid) for pid in services.daemon_pids(host, kind.daemon)}
     else:

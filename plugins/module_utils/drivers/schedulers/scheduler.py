@@ -141,6 +141,8 @@ class Scheduler(abc.ABC):
     resets_oom_score = False
     # Whether it can be told to start its jobs in the jobs' slice, so that its daemons need not be there.
     can_part_from_its_jobs = False
+    # The variable, with its value, that lets a confined daemon see every CPU of the node.
+    whole_node_environment = ""
 
     def __init__(self, host: Host, node: str) -> None:
         self.host, self.node = host, node

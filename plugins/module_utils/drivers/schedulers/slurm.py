@@ -28,8 +28,6 @@ _REGISTRATION_FAULT = re.compile(
     r"(?: \([0-9 <!=]+\))?|gres/\S+ type \(\S+\) reported but not configured"
     r"|gres/\S+ GRES (?:autodetected core affinity|core specification) .* doesn't match socket boundaries\..*"
 )
-# Every slurmd, even with -G, saves what hwloc allows it. After a reconfigure the daemon registers only those CPUs.
-SEES_WHOLE_NODE = "HWLOC_ALLOW=all"
 # A configless slurmd keeps its copy here, and only while it runs.
 _FETCHED_CONFIGURATION = "/run/slurm/conf/slurm.conf"
 _UNIT = "/etc/systemd/system/slurmd.service"
@@ -57,6 +55,8 @@ class Slurm(Scheduler):
     shepherd = "slurmstepd"
     runs_jobs_in_its_unit = False
     resets_oom_score = True
+    # Every slurmd, even with -G, saves what hwloc allows it. After a reconfigure the daemon registers only those CPUs.
+    whole_node_environment = "HWLOC_ALLOW=all"
 
     def _environment(self) -> List[str]:
         """Without slurmd, a configless node's commands know no controller. Any configuration file outranks this."""
@@ -166,7 +166,7 @@ class Slurm(Scheduler):
         # Left to itself, a second slurmd would fetch the configuration again, over the first one's.
         source = ["-f", _FETCHED_CONFIGURATION] if self.host.exists(_FETCHED_CONFIGURATION) else []
         # One that takes itself for a service lifts the limits of the unit that it runs in.
-        slurmd = ["env", "-u", "INVOCATION_ID", SEES_WHOLE_NODE, "slurmd"]
+        slurmd = ["env", "-u", "INVOCATION_ID", self.whole_node_environment, "slurmd"]
         # Only with -v does it say whether it detects the devices.
         log = self.host.run_with_profile([*slurmd, "-G", "-v", "-N", self.node, *source]).error
         return {"gres": slurm_gres.parse(log), "detects_gres": slurm_gres.is_detected(log)}

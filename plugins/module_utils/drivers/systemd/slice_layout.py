@@ -13,7 +13,6 @@ from ...state.live import LiveNode
 from ...state.sections import Confinement
 from ...values import cpulist
 from ..schedulers.registry import SCHEDULERS
-from ..schedulers.slurm import SEES_WHOLE_NODE, Slurm
 from .units import drop_in, drop_in_text
 
 Settings = Dict[str, object]
@@ -65,13 +64,14 @@ def unhiding_files(units: Dict[str, Settings], live: LiveNode) -> Dict[str, str]
 
 
 def whole_node_files(confinement: Confinement, live: LiveNode) -> Dict[str, str]:
-    (unit,) = Slurm.units
-    path = drop_in(unit, "82-node-tuning-slices")
-    # A slurmd that an older release confined gets it at the next boot. Before that it would only count as drift.
-    is_too_late = live.host.exists(drop_in_of("init.scope")) and not live.host.exists(path)
-    if confinement.get("scheduler") != Slurm.name or is_too_late:
+    kind = SCHEDULERS.get(confinement.get("scheduler", ""))
+    if not kind or not kind.whole_node_environment:
         return {}
-    return {path: drop_in_text(unit, {"Environment": SEES_WHOLE_NODE})}
+    settings: Settings = {"Environment": kind.whole_node_environment}
+    files = {drop_in(unit, "82-node-tuning-slices"): drop_in_text(unit, settings) for unit in kind.units}
+    # A daemon that an older release confined gets it at the next boot. Before that it would only count as drift.
+    is_too_late = live.host.exists(drop_in_of("init.scope")) and not any(map(live.host.exists, files))
+    return {} if is_too_late else files
 
 
 def unconfined(live: LiveNode, has_types: bool) -> Dict[str, Settings]:
