@@ -34,7 +34,7 @@ scenarios:
     needs: [a Docker engine]
     watches: [execution-environment.yml, galaxy.yml, plugins/*probe_program*]
   upgrade:
-    estimated_minutes: 18
+    measured_minutes: 10
     needs: [commit 268fabb in the clone]
     watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
   tuned:
@@ -89,7 +89,7 @@ scenarios:
     images: [bls]
     watches: [plugins/*kernel*, plugins/*microcode*, plugins/*bios*, plugins/*/bls.py, plugins/*/dnf*.py, lab/bls/*]
   installed:
-    estimated_minutes: 14
+    measured_minutes: 13
     images: [pythons]
     needs: [micromamba]
     watches: [galaxy.yml, meta/*, plugins/*zipapp*, lab/pythons.py]
@@ -98,10 +98,10 @@ scenarios:
     images: [jobs]
     watches: [plugins/*/jobs/*, plugins/*huge*, plugins/*swapping*, roles/job_runtime/*, lab/jobs/*]
   rollout_stops:
-    measured_minutes: 22
+    measured_minutes: 25
     watches: [plugins/*rollout*, plugins/*drain*, roles/rollout/*]
   rollout:
-    measured_minutes: 22
+    measured_minutes: 27
     watches: [plugins/*rollout*, plugins/*slurm*, roles/rollout/*, playbooks/rollout.yml]
   rollout_resume:
     measured_minutes: 33
