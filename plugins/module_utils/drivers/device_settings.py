@@ -17,11 +17,14 @@ from ..state.documents import encode
 from . import ethtool
 
 _BLOCK, _NET = "/sys/block", "/sys/class/net"
+_HIDDEN_PATH = "(nvme[0-9]+)c[0-9]+(n[0-9]+)"
+# By a setting's name, and then by file.
+_DiskValues = Dict[str, Dict[str, str]]
 
 
 def _disks(host: Host) -> List[str]:
     """A loop device loses its settings each time that a job mounts an image."""
-    names = (name for name in host.names(_BLOCK) if not re.fullmatch("(loop|z?ram|nvme[0-9]+c[0-9]+n)[0-9]+", name))
+    names = (name for name in host.names(_BLOCK) if not re.fullmatch(f"(loop|z?ram)[0-9]+|{_HIDDEN_PATH}", name))
     return [name for name in names if host.read(f"{_BLOCK}/{name}/removable") != "1"]
 
 
@@ -34,24 +37,35 @@ def _index(host: Host, card: str) -> str:
     return host.read(f"{_NET}/{card}/ifindex") or card
 
 
-def _files_of(host: Host, disk: str, setting: Setting) -> Dict[str, str]:
-    """With the value of each. Under NVMe's own multipathing, it is a drive's hidden paths that have a scheduler."""
-    drive = re.fullmatch("(nvme[0-9]+)(n[0-9]+)", disk)
-    hidden = (
-        [name for name in host.names(_BLOCK) if re.fullmatch("c[0-9]+".join(drive.groups()), name)] if drive else []
-    )
-    for names in ([disk], hidden):
-        texts = {path: host.read(path) or "" for path in (setting.path.replace("*", name) for name in names)}
-        # A device that only passes requests on, such as a logical volume, shows "none" and takes no scheduler.
-        usable = [path for path, text in texts.items() if meaning.is_number(text) or meaning.choices(path, text)]
-        if usable:
-            return {path: meaning.value_in(path, texts[path]) for path in usable}
-    return {}
+def _usable_files(host: Host, disks: Sequence[str], setting: Setting) -> Dict[str, str]:
+    """A device that only passes requests on, such as a logical volume, shows "none" and takes no scheduler."""
+    texts = {path: host.read(path) or "" for path in (setting.path.replace("*", disk) for disk in disks)}
+    return {
+        path: meaning.value_in(path, text)
+        for path, text in texts.items()
+        if meaning.is_number(text) or meaning.choices(path, text)
+    }
 
 
-def _read_disk(host: Host, disk: str, settings: Sequence[Setting]) -> DeviceReading:
-    found = {setting.name: _files_of(host, disk, setting) for setting in settings}
-    return DeviceReading(now={name: distinct(values) for name, values in found.items() if values}, most={})
+def _disk_values(host: Host, disks: Sequence[str], settings: Sequence[Setting]) -> Dict[str, _DiskValues]:
+    """Under NVMe's own multipathing, it is a drive's hidden paths that have a scheduler."""
+    hidden: Dict[str, List[str]] = {}
+    for match in filter(None, (re.fullmatch(_HIDDEN_PATH, name) for name in host.names(_BLOCK))):
+        hidden.setdefault("".join(match.groups()), []).append(match.group())
+    return {
+        disk: {
+            setting.name: _usable_files(host, [disk], setting) or _usable_files(host, hidden.get(disk, []), setting)
+            for setting in settings
+        }
+        for disk in disks
+    }
+
+
+def _disk_readings(found: Mapping[str, _DiskValues]) -> Dict[str, DeviceReading]:
+    return {
+        disk: DeviceReading(now={name: distinct(values) for name, values in own.items() if values}, most={})
+        for disk, own in found.items()
+    }
 
 
 def _read_card(host: Host, card: str, settings: Sequence[Setting], wanted: Sequence[Wanted]) -> DeviceReading:
@@ -76,20 +90,20 @@ def read_device_settings(
         return {}
     of_disks, of_cards = ([each for each in settings if each.device == kind] for kind in (DISK, CARD))
     return {
-        DISK: {disk: _read_disk(host, disk, of_disks) for disk in _disks(host)},
+        DISK: _disk_readings(_disk_values(host, _disks(host), of_disks)),
         CARD: {card: _read_card(host, card, of_cards, wanted) for card in _cards(host)},
     }
 
 
 def _disk_files(host: Host, disks: Sequence[str], wanted: Sequence[Wanted]) -> Dict[str, str]:
-    settings = [each for each in DEVICE_SETTINGS if each.device == DISK]
-    readings = {DISK: {disk: _read_disk(host, disk, settings) for disk in disks}}
+    found = _disk_values(host, disks, [each for each in DEVICE_SETTINGS if each.device == DISK])
+    readings = {DISK: _disk_readings(found)}
     return {
         path: each.value
         for each in wanted
         if each.entry and each.entry.device == DISK
         for disk in by_device.devices_of(each, wanted, readings)
-        for path in _files_of(host, disk, each.entry)
+        for path in found[disk][each.entry.name]
     }
 
 

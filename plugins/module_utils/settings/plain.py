@@ -215,8 +215,7 @@ def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
             holds = all(meaning.holds(each.value, now, path) for path, now in found.values.items())
             yield rule.judged(holds, words, files.distinct(found.values))
         elif not entry or entry.area not in _OPTIONAL:
-            # The plan gives a node a profile's value only if it has the setting, so it has been lost since.
-            status = checks.FAIL if entry and entry.profiles and entry.area != GENERAL else checks.UNSUPPORTED
+            status = checks.FAIL if entry and entry.fails_if_missing else checks.UNSUPPORTED
             hint = _LOCKED if each.path.startswith(paths.DEBUG) else LACKING
             wrong = f"The node has no {each.label or paths.dotted(each.path)}"
             yield rule._replace(wrong=wrong).result(status, words, "missing", hint)

@@ -95,6 +95,11 @@ class Setting(NamedTuple):
         return CARD if isinstance(self.kind, Options) else DISK
 
     @property
+    def fails_if_missing(self) -> bool:
+        """The plan gives a node such a value of a profile only if it has the setting, so it has been lost since."""
+        return bool(self.profiles) and self.area != GENERAL
+
+    @property
     def keys(self) -> Tuple[str, ...]:
         """Its place in its area's part of a generation. Moving it would make every tuned node differ from its plan."""
         released = {"thp": (posixpath.basename(self.path),), "memory": ("sysctls", dotted(self.path))}
