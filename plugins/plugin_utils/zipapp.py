@@ -11,7 +11,8 @@ from ..module_utils.values import digests
 
 # Python keeps no bytecode for an archive, and compiling is three quarters of a start. So root runs an unpacked copy.
 UNPACKED = "/run/node-tuning-program"
-_MAIN = """import os
+_MAIN = """import gc
+import os
 import sys
 import zipimport
 
@@ -41,10 +42,15 @@ if os.geteuid() == 0 and os.path.isdir({place!r}):
     sys.path.insert(0, {place!r})
 sys.path_hooks.insert(0, Importer)
 
+# Imports leave no garbage, and looking for some is a fifth of a start.
+gc.disable()
 from node_tuning.operations.jobs import cli
 
 if "".join(sys.argv[1:2]) not in cli.COMMANDS:
     from node_tuning.operations import cli
+if sys.version_info >= (3, 7):
+    gc.freeze()
+gc.enable()
 
 sys.exit(cli.main())
 """

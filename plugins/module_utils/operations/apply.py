@@ -1,12 +1,13 @@
 """Make the running kernel match a generation. The modules and the boot service both come through here."""
 
 import contextlib
-from typing import Dict, Iterator, List, Sequence, Set
+from typing import Dict, Iterable, Iterator, List, Sequence, Set
 
 from ..areas.devices import Devices
 from ..areas.registry import AREAS, require_areas
 from ..common import TuningError
 from ..drivers import device_settings
+from ..drivers.systemd import units
 from ..host import hardware
 from ..settings.claims import Claims
 from ..settings.plain import wanted_by
@@ -45,7 +46,7 @@ def apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) 
             claims = Claims(changes, area.name)
             claims.set_files(area.files(section, live) if section else {})
             work.append((area, section, claims))
-    if any(path.startswith("/run/systemd/") for _area, _section, claims in work for path in claims.changed_files):
+    if any(units.needs_reload(changes.host, path) for _area, _section, claims in work for path in claims.changed_files):
         changes.run(["systemctl", "daemon-reload"])
     unsettled: Set[str] = set()
     # Undoing comes last and runs backwards, so that TuneD restarts only after our settings have gone.
@@ -59,13 +60,17 @@ def apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) 
             claims.finish()
         unsettled.update(area.unsettles if len(changes.log) > logged else ())
     # Only now, since an area's record of originals must not be open twice.
-    again = [name for name in unsettled if name in generation["sections"] and name not in faults]
-    if again and not changes.dry_run:
-        with on_its_own("afterwards"):
-            apply_areas(changes, generation, again)
+    with on_its_own("afterwards"):
+        _settle_again(changes, generation, unsettled - set(faults))
     if faults:
         kind = Unreadable if all(isinstance(fault, Unreadable) for fault in faults.values()) else TuningError
         raise kind("; ".join(f"{name}: {fault}" for name, fault in faults.items()))
+
+
+def _settle_again(changes: Changes, generation: Generation, unsettled: Iterable[str]) -> None:
+    names = [name for name in unsettled if name in generation["sections"]]
+    if names and not changes.dry_run:
+        apply_areas(changes, generation, names)
 
 
 def tune_new_device(changes: Changes, number: str) -> None:
@@ -78,7 +83,7 @@ def tune_new_device(changes: Changes, number: str) -> None:
     logged = len(changes.log)
     device_settings.set_cards(wanted, changes, number)
     if len(changes.log) > logged:
-        apply_areas(changes, generation, [name for name in Devices.unsettles if name in generation["sections"]])
+        _settle_again(changes, generation, Devices.unsettles)
 
 
 def update_areas(changes: Changes, planned: Generation, names: Sequence[str]) -> None:

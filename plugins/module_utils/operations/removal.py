@@ -10,7 +10,7 @@ from ..host.tree import Host
 from ..state import files, store, trial
 from ..state.changes import Changes
 from ..state.generation import BASE, NO_GENERATION
-from .installed import HOOKS, UNIT_DIRECTORY, UNITS
+from .installed import HOOKS, TUNED_CONDITION, UNIT_DIRECTORY, UNITS
 
 
 def leftovers(host: Host) -> List[str]:
@@ -19,7 +19,7 @@ def leftovers(host: Host) -> List[str]:
         return []
     directories = [f"{UNIT_DIRECTORY}/{name}" for name in host.names(UNIT_DIRECTORY) if name.endswith(".wants")]
     units = [f"{directory}/{unit}" for directory in (*directories, UNIT_DIRECTORY) for unit in UNITS]
-    return [path for path in (*HOOKS, *units, trial.GUARD_FILE, store.PROGRAM) if host.exists(path)]
+    return [path for path in (*HOOKS, *units, TUNED_CONDITION, trial.GUARD_FILE, store.PROGRAM) if host.exists(path)]
 
 
 def uninstall(changes: Changes) -> None:
@@ -33,7 +33,7 @@ def uninstall(changes: Changes) -> None:
             changes.run(["systemctl", "stop", unit])
     for path in paths:
         changes.remove_file(path)
-        if os.path.dirname(path).endswith(".wants") and not changes.dry_run:
+        if os.path.dirname(path).endswith((".wants", ".service.d")) and not changes.dry_run:
             with contextlib.suppress(OSError):
                 os.rmdir(host.path(os.path.dirname(path)))
     changes.run(["systemctl", "daemon-reload"])

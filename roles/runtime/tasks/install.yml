@@ -17,6 +17,21 @@
       installed: "{{ _node_tuning.facts.installed }}"
       scheduler_units: "{{ _node_tuning.scheduler_units }}"
 
+# Without it, each boot would write the same under /run, and wait for systemd to reload.
+- name: Install the condition that keeps a replaced TuneD from starting
+  ansible.builtin.copy:
+    src: 90-node-tuning.conf
+    dest: /etc/systemd/system/tuned.service.d/
+    owner: root
+    group: root
+    mode: "0644"
+  when:
+    - _node_tuning.plan.generation.sections.tuned is defined
+    - >-
+      lookup('ansible.builtin.file', '90-node-tuning.conf', rstrip=false) | hash('sha256')
+      != _node_tuning.facts.installed.sha256.get('/etc/systemd/system/tuned.service.d/90-node-tuning.conf')
+  register: _node_tuning_tuned_condition
+
 - name: Enable the boot units
   ansible.builtin.systemd_service:
     name: "{{ item }}"
@@ -24,7 +39,9 @@
     daemon_reload: "{{ _node_tuning.facts.is_booted and item == _node_tuning.facts.installed.units[0] }}"
   loop: "{{ _node_tuning.facts.installed.units }}"
   when:
-    - _node_tuning_unit_files is changed or item not in _node_tuning.facts.installed.enabled
+    - >-
+      _node_tuning_unit_files is changed or _node_tuning_tuned_condition is changed
+      or item not in _node_tuning.facts.installed.enabled
     - not (ansible_check_mode and _node_tuning_unit_files is changed)
   register: _node_tuning_enabled
 
@@ -32,4 +49,6 @@
 - name: Require the installation to have reached the node
   ansible.builtin.fail:
     msg: the node was unreachable while its boot units were installed
-  when: _node_tuning_tools is unreachable or _node_tuning_unit_files is unreachable or _node_tuning_enabled is unreachable
+  when: >-
+    [_node_tuning_tools, _node_tuning_unit_files, _node_tuning_tuned_condition, _node_tuning_enabled]
+    | select('unreachable') | length > 0

@@ -2,6 +2,7 @@
 
 from typing import Mapping
 
+from ...host.tree import Host
 from ...settings.claims import HEADER, Claims
 
 
@@ -12,6 +13,18 @@ def drop_in(unit: str, name: str = "90-node-tuning") -> str:
 
 def own_unit(unit: str) -> str:
     return f"/run/systemd/system/{unit}"
+
+
+def installed(path: str) -> str:
+    """The lasting file that hides this one."""
+    return "/etc" + path[len("/run") :]
+
+
+def needs_reload(host: Host, changed: str) -> bool:
+    """systemd reads a template when an instance starts, and never reads a hidden file."""
+    if not changed.startswith("/run/systemd/") or changed.endswith("@.service"):
+        return False
+    return not host.exists(installed(changed))
 
 
 def _section(heading: str, *settings: Mapping[str, object]) -> str:
