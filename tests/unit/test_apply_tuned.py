@@ -1,16 +1,21 @@
 """TuneD, replaced or lived with. The fake one switches transparent huge pages off while it runs."""
 
+from pathlib import Path
+
 import pytest
 
 from plugins.module_utils.areas.registry import NAMES
 from plugins.module_utils.operations.apply import update_areas
 from plugins.module_utils.operations.dry_run import survey
+from plugins.module_utils.operations.installed import TUNED_CONDITION
+from plugins.module_utils.operations.removal import uninstall
 from plugins.module_utils.state.changes import Changes
 
 from .fake_kernel import THP
 from .node_steps import LOW_NOISE, not_passing, only, plan, tune
 
 UNIT = "tuned.service"
+CONDITION = Path(__file__).parents[2] / "roles/runtime/files/90-node-tuning.conf"
 
 
 @pytest.fixture
@@ -34,6 +39,28 @@ def test_a_replaced_tuned_stays_stopped_until_the_policy_gives_it_back(with_tune
     assert (UNIT in with_tuned.systemd.pids, not_passing(with_tuned)) == (False, {})
     tune(with_tuned, only())
     assert UNIT in with_tuned.systemd.pids
+
+
+@pytest.fixture
+def with_condition(with_tuned):
+    with_tuned.machine.write(TUNED_CONDITION[1:], CONDITION.read_text())
+    with_tuned.systemd.reload()
+    return with_tuned
+
+
+def test_the_installed_condition_keeps_tuned_out_without_a_reload(with_condition):
+    node = with_condition
+    tune(node, only(tuned="replace", disk_read_ahead_kb=4096))
+    node.systemd.start(UNIT)
+    assert UNIT not in node.systemd.pids
+    tune(node, only())
+    assert UNIT in node.systemd.pids
+    assert "systemctl daemon-reload" not in node.commands
+
+
+def test_the_installed_condition_goes_with_the_program(with_condition):
+    uninstall(Changes(with_condition))
+    assert not with_condition.exists("/etc/systemd/system/tuned.service.d")
 
 
 def test_the_untuned_entry_gets_tuned_back(with_tuned):
