@@ -11,6 +11,9 @@ from . import fake_grub, fake_numa
 def _systemctl(node, argv, stdin):
     if argv[1:] == ["--version"]:
         return Output(0, f"{node.systemd.banner}\n+PAM +AUDIT +SELINUX")
+    if argv[1:3] == ["show", "--property=DropInPaths"]:
+        paths = (path for (unit, _), path in node.systemd.drop_ins.items() if unit == argv[3])
+        return Output(0, "DropInPaths=" + " ".join(paths))
     if argv[1:3] == ["show", "--property=OOMPolicy"]:
         return Output(0, "OOMPolicy=" + node.systemd.settings.get(argv[3], {}).get("OOMPolicy", "stop"))
     return Output(node.systemd.systemctl(*argv[1:]), "")

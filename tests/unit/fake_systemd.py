@@ -73,11 +73,12 @@ class FakeSystemd:
 
     def reload(self):
         """The kernel learns of the new settings only when a slice next starts."""
-        found = {}
+        found, self.drop_ins = {}, {}
         for top in ("run", "etc"):
             for path in self.kernel.machine.root.glob(f"{top}/systemd/system/*.d/*.conf"):
                 if self.winner or path.parent.stem not in _TYPES:
                     found.setdefault(path.parent.stem, {})[path.name] = path.read_text()
+                    self.drop_ins[path.parent.stem, path.name] = f"/{path.relative_to(self.kernel.machine.root)}"
         self.settings = {}
         for unit, own in found.items():
             types = found.get(unit.rpartition(".")[2], {})

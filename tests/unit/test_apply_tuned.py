@@ -58,6 +58,13 @@ def test_the_installed_condition_keeps_tuned_out_without_a_reload(with_condition
     assert "systemctl daemon-reload" not in node.commands
 
 
+def test_a_condition_that_systemd_has_not_read_yet_is_made_known_to_it(with_tuned):
+    with_tuned.machine.write(TUNED_CONDITION[1:], CONDITION.read_text())
+    tune(with_tuned, only(tuned="replace"))
+    with_tuned.systemd.start(UNIT)
+    assert UNIT not in with_tuned.systemd.pids
+
+
 def test_the_installed_condition_goes_with_the_program(with_condition):
     uninstall(Changes(with_condition))
     assert not with_condition.exists("/etc/systemd/system/tuned.service.d")

@@ -228,6 +228,13 @@ def test_two_variables_cannot_own_a_disk(node, ethtool):
         plan(node, only(disk_read_ahead_kb=1, sysfs={"/sys/block/sda/queue/read_ahead_kb": 2}))
 
 
+@pytest.mark.parametrize(("release", "reloads"), [("EL 8.10", False), ("Ubuntu 20.04", True), ("Debian 11", False)])
+def test_systemd_is_reloaded_for_the_unit_only_where_it_could_miss_it(node, ethtool, release, reloads):
+    node.systemd.install(release)
+    stage(node, only(disk_read_ahead_kb=4096))
+    assert ("systemctl daemon-reload" in node.commands) == reloads
+
+
 def announce(node, instance):
     """As systemd would, for the unit that udev asks for."""
     line = node.read("/run/systemd/system/node-tuning-device@.service").partition("ExecStart=")[2].splitlines()[0]

@@ -86,7 +86,7 @@ class Tuned(Area[TunedSection]):
         return ["one owner for these settings: TuneD is kept from running"]
 
     def files(self, section: TunedSection, live: LiveNode) -> Dict[str, str]:
-        """A condition under /run, not a mask: the untuned entry and a fallback boot get TuneD back."""
+        """A condition on a file under /run, not a mask: the untuned entry and a fallback boot get TuneD back."""
         return {_MARKER: HEADER, drop_in(UNIT): unit_text("Unit", {"ConditionPathExists": f"!{_MARKER}"})}
 
     def apply(self, section: TunedSection, live: LiveNode, claims: Claims) -> None:

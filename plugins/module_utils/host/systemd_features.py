@@ -33,6 +33,11 @@ def _el8_release(host: Host) -> Optional[int]:
     return int(printed.group(1) or 0) if printed else None
 
 
+def notices_new_units(host: Host) -> bool:
+    """Without a reload. These few versions miss one while the clock is behind the time of any unit directory."""
+    return _version(host) not in range(243, 247)
+
+
 def read_features(host: Host) -> SystemdFeatures:
     version = _version(host)
     release = _el8_release(host) if version == _EL8 else None

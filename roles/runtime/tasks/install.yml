@@ -27,6 +27,7 @@
     mode: "0644"
   when:
     - _node_tuning.plan.generation.sections.tuned is defined
+    - not _node_tuning.facts.boot.is_diskless
     - >-
       lookup('ansible.builtin.file', '90-node-tuning.conf', rstrip=false) | hash('sha256')
       != _node_tuning.facts.installed.sha256.get('/etc/systemd/system/tuned.service.d/90-node-tuning.conf')
@@ -39,9 +40,7 @@
     daemon_reload: "{{ _node_tuning.facts.is_booted and item == _node_tuning.facts.installed.units[0] }}"
   loop: "{{ _node_tuning.facts.installed.units }}"
   when:
-    - >-
-      _node_tuning_unit_files is changed or _node_tuning_tuned_condition is changed
-      or item not in _node_tuning.facts.installed.enabled
+    - _node_tuning_unit_files is changed or item not in _node_tuning.facts.installed.enabled
     - not (ansible_check_mode and _node_tuning_unit_files is changed)
   register: _node_tuning_enabled
 

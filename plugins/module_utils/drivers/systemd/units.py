@@ -1,7 +1,9 @@
 """Units and drop-ins under /run, which go with the boot that wrote them."""
 
+import posixpath
 from typing import Mapping
 
+from ...host import systemd_features
 from ...host.tree import Host
 from ...settings.claims import HEADER, Claims
 
@@ -21,10 +23,16 @@ def installed(path: str) -> str:
 
 
 def needs_reload(host: Host, changed: str) -> bool:
-    """systemd reads a template when an instance starts, and never reads a hidden file."""
-    if not changed.startswith("/run/systemd/") or changed.endswith("@.service"):
+    """systemd reads a template when an instance starts, and never reads a drop-in that another hides."""
+    if not changed.startswith("/run/systemd/"):
         return False
-    return not host.exists(installed(changed))
+    if changed.endswith("@.service"):
+        return not systemd_features.notices_new_units(host)
+    directory, hiding = posixpath.dirname(changed), installed(changed)
+    if not (directory.endswith(".d") and host.exists(hiding)):
+        return True
+    unit = posixpath.basename(directory)[: -len(".d")]
+    return hiding not in host.run(["systemctl", "show", "--property=DropInPaths", unit]).text
 
 
 def _section(heading: str, *settings: Mapping[str, object]) -> str:
