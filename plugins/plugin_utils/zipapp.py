@@ -38,7 +38,8 @@ if os.geteuid() == 0 and sys.argv[1:] in (["apply"], ["boot"]) and not os.path.i
         unpack({place!r})
     except OSError:
         pass  # The archive does as well, only slower.
-if os.geteuid() == 0 and os.path.isdir({place!r}):
+# SELinux confines the boot loader's hooks, and would log each look at the copy as a denial.
+if os.geteuid() == 0 and sys.argv[1:2] not in (["grub-entries"], ["refresh-menu"]) and os.path.isdir({place!r}):
     sys.path.insert(0, {place!r})
 sys.path_hooks.insert(0, Importer)
 

@@ -56,6 +56,7 @@ def test_apply_unpacks_a_private_copy_that_later_starts_use(tmp_path, monkeypatc
 
     commands = [("verify", 1), ("apply", 1), ("verify", 1), ("verify", 2)]
     assert [where_it_runs(*each) for each in commands] == ["node-tuning", "unpacked", "unpacked", "node-tuning"]
+    assert [where_it_runs(hook, 1) for hook in ("grub-entries", "refresh-menu")] == ["node-tuning"] * 2
     assert (unpacked.stat().st_mode & 0o777, len(list(unpacked.rglob("cli.*.pyc")))) == (0o700, 2)
     shutil.rmtree(unpacked)
     unpacked.touch()
