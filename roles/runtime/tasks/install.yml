@@ -17,7 +17,7 @@
       installed: "{{ _node_tuning.facts.installed }}"
       scheduler_units: "{{ _node_tuning.scheduler_units }}"
 
-# Without it, each boot would write the same under /run, and wait for systemd to reload.
+# It hides the one that each boot writes under /run, so the boot need not wait for systemd to reload.
 - name: Install the condition that keeps a replaced TuneD from starting
   ansible.builtin.copy:
     src: 90-node-tuning.conf
