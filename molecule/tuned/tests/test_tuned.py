@@ -33,6 +33,13 @@ def test_replacing_it_survives_its_restart_and_a_reboot(worker):
         worker.assert_partitioned()
 
 
+def test_a_condition_that_was_edited_away_holds_again_after_a_run(worker):
+    worker.out("sed -i /^Condition/d /etc/systemd/system/tuned.service.d/90-node-tuning.conf; systemctl daemon-reload")
+    worker.play(**DEMO_POLICY, tuned="replace")
+    worker.out("systemctl start tuned")
+    assert not worker.host.service("tuned").is_running
+
+
 def test_it_comes_back_when_it_is_no_longer_replaced(worker):
     worker.play(**DEMO_POLICY, tuned="coexist")
     worker.out(WAIT_FOR_TUNED)

@@ -40,7 +40,9 @@
     daemon_reload: "{{ _node_tuning.facts.is_booted and item == _node_tuning.facts.installed.units[0] }}"
   loop: "{{ _node_tuning.facts.installed.units }}"
   when:
-    - _node_tuning_unit_files is changed or item not in _node_tuning.facts.installed.enabled
+    - >-
+      _node_tuning_unit_files is changed or _node_tuning_tuned_condition is changed
+      or item not in _node_tuning.facts.installed.enabled
     - not (ansible_check_mode and _node_tuning_unit_files is changed)
   register: _node_tuning_enabled
 
