@@ -49,8 +49,9 @@ class Run:
         return one_line("".join(self._lines))
 
     def reach(self, text):
+        deadline = time.monotonic() + 2 * BOOT_TIMEOUT_S
         while text not in self.output:
-            assert self._reader.is_alive() or text in self.output, self.output
+            assert (self._reader.is_alive() and time.monotonic() < deadline) or text in self.output, self.output
             time.sleep(0.2)
 
     def kill(self):

@@ -23,11 +23,13 @@ def test_one_command_finishes_with_a_pause_and_an_idle_node_overtakes_a_busy_one
     fleet.guests["head"].ssh("cat > /var/tmp/stream", STREAM)
     fleet.out("head", "echo n2 > /var/tmp/spared")
     fleet.hold("n3")
+    # Between two jobs of the stream, it would be as good a canary as the idle node.
+    fleet.hold("n1")
     fleet.out("head", "systemd-run --quiet --unit=stream --uid=admin -p Environment=HOME=/tmp sh /var/tmp/stream")
-    until(lambda: "n1" in fleet.out("head", "squeue --noheader --format=%N"))
     run = fleet.start("rollout", FORKS, **REBOOT)
-    run.reach("n2 (canary): tuning")
-    assert "Forecast: about" in run.output
+    run.reach("(canary): tuning")
+    assert ("n2 (canary): tuning" in run.output, "Forecast: about" in run.output) == (True, True)
+    fleet.release("n1")
     assert "This pass leaves them to it." in fleet.play("rollout", **REBOOT, one_pass=True)
     fleet.out("head", "echo n1 > /var/tmp/spared")
     assert set(fleet.closed()) == {"n2"}
