@@ -13,6 +13,8 @@ dependencies:
     package_pip: ansible-core
   ansible_runner:
     package_pip: ansible-runner
+  # For search.yml.
+  python: [numpy, scipy]
   galaxy:
     collections:
       - name: /source
