@@ -1,7 +1,7 @@
 """Parsers for node_tuning_sysctl, node_tuning_sysfs and node_tuning_module_options."""
 
 import re
-from typing import Callable, Dict, Optional
+from typing import Dict, Optional
 
 from ..common import BadValue
 from ..settings import meaning, paths
@@ -18,7 +18,7 @@ _FINAL = {"kernel.unprivileged_bpf_disabled": 1, "kernel.yama.ptrace_scope": 3}
 
 def sysctls(value: object) -> Dict[str, str]:
     """By dotted name."""
-    parsed = _mapping(value, _sysctl_path, "{vm.dirty_ratio: 10}")
+    parsed = _mapping(value, "sysctl", "{vm.dirty_ratio: 10}")
 
     def wanted(path: str) -> Optional[str]:
         return site_value({"sysctl": parsed}, path)
@@ -39,7 +39,7 @@ def sysctls(value: object) -> Dict[str, str]:
 
 
 def sysfs(value: object) -> Dict[str, str]:
-    return _mapping(value, _sysfs_path, "{/sys/kernel/mm/ksm/run: 0}")
+    return _mapping(value, "sysfs", "{/sys/kernel/mm/ksm/run: 0}")
 
 
 def module_options(value: object) -> Dict[str, Dict[str, str]]:
@@ -79,13 +79,18 @@ def _sysfs_path(name: str) -> str:
     return name
 
 
-def _mapping(value: object, path_of: Callable[[str], str], example: str) -> Dict[str, str]:
+def path_of(variable: str, name: object) -> str:
+    """Of a name in node_tuning_sysctl or node_tuning_sysfs."""
+    return _checked((_sysctl_path if variable == "sysctl" else _sysfs_path)(scalars.text(name)))
+
+
+def _mapping(value: object, variable: str, example: str) -> Dict[str, str]:
     parsed: Dict[str, str] = {}
     for name, item in _entries(value, example).items():
         try:
             if item is None:
                 _require_whole_entry(str(name))
-            path = _checked(path_of(scalars.text(name)))
+            path = path_of(variable, name)
             if item is None or str(item).strip().lower() in ("", scalars.KEEP):
                 continue
             reason = paths.why_no_setting(path)

@@ -1,7 +1,7 @@
 """Every plain setting: a file under /proc/sys or /sys, or an option of a network card, and its value.
 
 An entry gives a setting its variable, argument spec, reference entry, profile values, line in the plan, apply, undo,
-check and conflicts with TuneD. See docs/development/adding-a-setting.md.
+check, conflicts with TuneD and range in a search. See docs/development/adding-a-setting.md.
 """
 
 import posixpath
@@ -84,6 +84,8 @@ class Setting(NamedTuple):
     offered_in: str = ""
     # The entries whose files read otherwise once this one has changed, so that their originals are recorded first.
     affects: Tuple[str, ...] = ()
+    # What a search tries where the site names no settings. "80%" is that share of today's clock.
+    search: Tuple[Union[int, str], ...] = ()
 
     @property
     def places(self) -> Tuple[str, ...]:
@@ -152,6 +154,7 @@ SETTINGS = (
         kernel_option="TRANSPARENT_HUGEPAGE",
         area="thp",
         label="mode of transparent huge pages",
+        search=("always", "madvise", "never"),
     ),
     Setting(
         "thp_defrag",
@@ -164,6 +167,7 @@ SETTINGS = (
         kernel_option="TRANSPARENT_HUGEPAGE",
         area="thp",
         label="compaction for transparent huge pages",
+        search=("always", "defer+madvise"),
     ),
     Setting(
         "governor",
@@ -175,6 +179,7 @@ SETTINGS = (
         area="power",
         label="CPU frequency governor",
         affects=("energy_perf_preference",),
+        search=("performance", "schedutil", "powersave"),
     ),
     _of_cpus(
         "energy_perf_bias",
@@ -196,7 +201,7 @@ SETTINGS = (
         Switch(),
         "CPU boost switch",
         "Whether the CPUs may run above their base frequency, which Intel calls turbo.",
-    )._replace(tuned="cpu/boost", elsewhere=(NO_TURBO, f"{CPU}/cpu*/cpufreq/boost"), affects=_CLOCKS),
+    )._replace(tuned="cpu/boost", elsewhere=(NO_TURBO, f"{CPU}/cpu*/cpufreq/boost"), affects=_CLOCKS, search=(True, False)),
     _of_cpus(
         "min_perf_pct",
         "intel_pstate/min_perf_pct",
@@ -210,7 +215,7 @@ SETTINGS = (
         Integer(1, 100),
         "highest CPU performance",
         "The highest performance that intel_pstate may pick, as a percentage.",
-    )._replace(tuned="cpu/max_perf_pct", affects=("min_perf_pct",)),
+    )._replace(tuned="cpu/max_perf_pct", affects=("min_perf_pct",), search=(100, 85, 70)),
     _of_cpus(
         "min_frequency_khz",
         "cpu*/cpufreq/scaling_min_freq",
@@ -224,7 +229,7 @@ SETTINGS = (
         _KHZ,
         "highest CPU frequency",
         "The highest frequency of every CPU, in kHz.",
-    )._replace(affects=("min_frequency_khz",)),
+    )._replace(affects=("min_frequency_khz",), search=("85%", "70%")),
     _of_cpus(
         "uncore_min_khz",
         "intel_uncore_frequency/*/min_freq_khz",
@@ -238,7 +243,7 @@ SETTINGS = (
         _KHZ,
         "highest uncore frequency",
         "The highest frequency of an Intel CPU's shared caches and memory controllers, in kHz.",
-    )._replace(tuned="uncore/max_freq_khz"),
+    )._replace(tuned="uncore/max_freq_khz", search=("85%", "70%")),
     _of_cpus(
         "resume_latency_us",
         "cpu*/power/pm_qos_resume_latency_us",
@@ -265,6 +270,7 @@ SETTINGS = (
         blocks=True,
         is_safe_under_jobs=True,
         area="memory",
+        search=(True, False),
     ),
     Setting(
         "swappiness",
@@ -288,6 +294,7 @@ SETTINGS = (
         is_safe_under_jobs=True,
         argument="numa_balancing",
         area="memory",
+        search=(True, False),
     ),
     Setting(
         "watermark_scale_factor",
@@ -443,6 +450,12 @@ SETTINGS = (
     ),
 )
 WITH_VARIABLES = {setting.name: setting for setting in SETTINGS if not isinstance(setting.kind, Fixed)}
+# By variable, the values of a search's default space. Two variables that are no plain settings have a range too.
+SEARCH_RANGES: Dict[str, Tuple[Union[int, str], ...]] = {
+    **{setting.name: setting.search for setting in SETTINGS if setting.search},
+    "idle_latency_us": (10, "keep"),
+    "smt": (True, False),
+}
 # Each pair is a lowest and a highest value.
 RANGES = (
     ("min_perf_pct", "max_perf_pct"),

@@ -11,7 +11,7 @@ MAX_LENGTH = 2047
 _CPU_LIST_KEYS = ("nohz_full", "rcu_nocbs", "irqaffinity", "isolcpus", "workqueue.unbound_cpus")
 PAGE_SIZE_KEYS = ("hugepagesz", "default_hugepagesz")
 # Each of these counts, however often it is given. The second line has what a trial boot adds after all others.
-_REPEATING_KEYS = (
+REPEATING_KEYS = (
     *("console", "hugepages", "hugepagesz", "memmap", "tsc", "systemd.mask"),
     *("panic", "rd.shell", "rd.emergency", "systemd.wants"),
 )
@@ -94,7 +94,7 @@ def not_in_effect(wanted: Sequence[str], present: Sequence[str]) -> List[str]:
     return [
         argument
         for argument in wanted
-        if argument in absent or (key_of(argument) not in _REPEATING_KEYS and last[key_of(argument)] not in asked_for)
+        if argument in absent or (key_of(argument) not in REPEATING_KEYS and last[key_of(argument)] not in asked_for)
     ]
 
 
