@@ -460,6 +460,33 @@ topics:
         description: Whether C(audit.yml) also runs probes.
         roles: []
 
+  Searching for settings:
+    roles: []
+    variables:
+      search:
+        description: >-
+          What C(search.yml) tries, as a mapping of variables, without their prefix, to lists of values, such as
+          C({thp: [always, never], smt: [false]}). Today's value is always tried too. Values of C(kernel_args),
+          C(sysctl), C(sysfs), C(module_options) and C(bios) are added to what the policy has there. If this is empty,
+          the search takes those of the ranges below that the node has.
+        type: dict
+      search_runs:
+        description: >-
+          The most runs of the site's benchmark in one search, with those that fail and those that confirm the winner.
+      search_hours:
+        description: >-
+          The most hours that a search may take, such as C(8) or C(0.5). If this is set and C(node_tuning_search_runs)
+          is not, the hours alone decide.
+      search_goal:
+        description: >-
+          What a search aims at. C(speed) is the benchmark's score, C(work_per_joule) is speed divided by power, and
+          C(least_energy) is the least energy for the same work within C(node_tuning_search_speed_loss). The last two
+          need an energy meter.
+      search_speed_loss:
+        description: With the goal C(least_energy), the share of today's speed that may be lost.
+        type: str
+        default: 5%
+
   Hosts, reports and images:
     roles: []
     variables:

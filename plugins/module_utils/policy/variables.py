@@ -10,7 +10,19 @@ from ..host.job_support import ALLOCATORS
 from ..settings import fabric, paths, table
 from ..settings.plain import site_settings
 from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
-from . import by_device, hardware_rules, job_software, mappings, measuring, pins, pools, rollouts, scalars, windows
+from . import (
+    by_device,
+    hardware_rules,
+    job_software,
+    mappings,
+    measuring,
+    pins,
+    pools,
+    rollouts,
+    scalars,
+    searching,
+    windows,
+)
 from .scalars import KEEP
 
 AUTO = "auto"
@@ -152,6 +164,11 @@ TUNING_VARIABLES: Dict[str, Variable] = {
     "gate_drift": Variable(measuring.share, 0.03),
     "gate_repeats": Variable(measuring.gate_repeats, 5),
     "accept_cost": Variable(measuring.reason),
+    "search": Variable(searching.space, {}, is_list=True),
+    "search_runs": Variable(searching.runs, 48),
+    "search_hours": Variable(searching.hours),
+    "search_goal": Variable(scalars.OneOf(*searching.GOALS), "speed"),
+    "search_speed_loss": Variable(measuring.share, 0.05),
 }
 # These say how to look at a node, and are all that an audit reads.
 _LOOKING_VARIABLES: Dict[str, Variable] = {
@@ -190,10 +207,13 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
 VARIABLES = {**TUNING_VARIABLES, **_LOOKING_VARIABLES}
 # One rollout has one value of each.
 FLEET_VARIABLES = ("max_out", "max_out_by_group", "failure_budget", "wave_growth", "reboot_windows", "one_pass")
+# One search has one value of each.
+SEARCH_VARIABLES = ("search", "search_runs", "search_hours", "search_goal", "search_speed_loss")
 # These are needed before a node has been read, or are one node's own.
 _NOT_FOR_RULES = (
     *("hardware", "root", "image_root", "report_dir", "hosts", "serial", "build_host", "kernel_build"),
     *FLEET_VARIABLES,
+    *SEARCH_VARIABLES,
 )
 # A password may stand in these, rightly or by mistake, so no message quotes them.
 _UNQUOTED = ("bmc_password", "bmc_url", "hardware", "kernel", "bios")
@@ -275,10 +295,11 @@ def for_hardware(policy: Policy, facts: Hardware) -> Policy:
 
 
 def site_paths(policy: Policy) -> List[str]:
-    """The kernel files that node_tuning_sysctl and node_tuning_sysfs name, under any hardware rule."""
+    """The kernel files that node_tuning_sysctl and node_tuning_sysfs name, under any hardware rule or in a search."""
     variants = [policy.values, *(resolve(rule["set"]).values for rule in policy.values["hardware"])]
     added = map(paths.sysctl, fabric.SYSCTLS) if any(values["gpu_and_fabric"] for values in variants) else ()
-    return sorted({*added, *(each.path for values in variants for each in site_settings(values))})
+    searched = searching.searched_paths(policy.values["search"])
+    return sorted({*added, *searched, *(each.path for values in variants for each in site_settings(values))})
 
 
 def shareable(policy: Policy) -> Dict[str, object]:

@@ -201,7 +201,9 @@ SETTINGS = (
         Switch(),
         "CPU boost switch",
         "Whether the CPUs may run above their base frequency, which Intel calls turbo.",
-    )._replace(tuned="cpu/boost", elsewhere=(NO_TURBO, f"{CPU}/cpu*/cpufreq/boost"), affects=_CLOCKS, search=(True, False)),
+    )._replace(
+        tuned="cpu/boost", elsewhere=(NO_TURBO, f"{CPU}/cpu*/cpufreq/boost"), affects=_CLOCKS, search=(True, False)
+    ),
     _of_cpus(
         "min_perf_pct",
         "intel_pstate/min_perf_pct",

@@ -104,7 +104,9 @@ def changed_in(space: Space, candidate: Candidate) -> list[tuple[Choice, int]]:
 
 
 def variables_of(space: Space, candidate: Candidate) -> Json:
-    return changes_for(space.today, ((each.variable, each.values[level]) for each, level in changed_in(space, candidate)))
+    return changes_for(
+        space.today, ((each.variable, each.values[level]) for each, level in changed_in(space, candidate))
+    )
 
 
 def change_in_words(choice: Choice, level: int) -> str:

@@ -986,6 +986,43 @@ argument_specs:
         default: false
         description:
           - Whether C(audit.yml) also runs probes.
+      node_tuning_search:
+        type: dict
+        default: {}
+        description:
+          - 'What C(search.yml) tries, as a mapping of variables, without their prefix, to lists
+            of values, such as C({thp: [always, never], smt: [false]}). Today''s value is always
+            tried too. Values of C(kernel_args), C(sysctl), C(sysfs), C(module_options) and
+            C(bios) are added to what the policy has there. If this is empty, the search takes
+            those of the ranges below that the node has.'
+      node_tuning_search_runs:
+        type: int
+        default: 48
+        description:
+          - The most runs of the site's benchmark in one search, with those that fail and those
+            that confirm the winner.
+          - It takes a number from 12 to 500.
+      node_tuning_search_hours:
+        type: raw
+        description:
+          - The most hours that a search may take, such as C(8) or C(0.5). If this is set and
+            C(node_tuning_search_runs) is not, the hours alone decide.
+      node_tuning_search_goal:
+        type: str
+        choices:
+          - speed
+          - work_per_joule
+          - least_energy
+        default: speed
+        description:
+          - What a search aims at. C(speed) is the benchmark's score, C(work_per_joule) is speed
+            divided by power, and C(least_energy) is the least energy for the same work within
+            C(node_tuning_search_speed_loss). The last two need an energy meter.
+      node_tuning_search_speed_loss:
+        type: str
+        default: 5%
+        description:
+          - With the goal C(least_energy), the share of today's speed that may be lost.
       node_tuning_hosts:
         type: str
         description:
