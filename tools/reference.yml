@@ -450,6 +450,10 @@ topics:
         description: Which score of the site's benchmark is the better one.
       benchmark_timeout:
         description: How many seconds one run of the site's benchmark may take.
+      energy_meter:
+        description: >-
+          Where the probes read energy. C(auto) takes the first that works of C(rapl), C(hwmon) and C(bmc), and asks a
+          BMC only if C(node_tuning_bmc_url) is set. C(none) reads no meter.
       save_baseline:
         description: Whether C(benchmark.yml) replaces the node's baseline with this run. A first run is always saved.
       baseline_dir:

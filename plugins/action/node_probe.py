@@ -1,16 +1,18 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 """Lend the timing program to the node for one call of the probes."""
 
+import functools
 from typing import ClassVar
 
 from ..module_utils.common import Json, Refusal
 from ..module_utils.operations.probes.results import Measured
 from ..module_utils.values.probe_catalog import CHECK_MODE_RESULT, OK, UNSUPPORTED
-from ..plugin_utils import measuring
+from ..plugin_utils import energy, measuring
 from ..plugin_utils.action import TuningAction
 from ..plugin_utils.comparison import why_missing
 from ..plugin_utils.probe_program import program_for
 from ..plugin_utils.probe_tables import measurement_table, reasons
+from ..plugin_utils.site_variables import read_single
 
 
 class ActionModule(TuningAction):
@@ -35,7 +37,10 @@ class ActionModule(TuningAction):
             "repeats": values["gate_repeats" if purpose == "gate" else "probe_repeats"],
             "settings": measuring.node_settings(values),
         }
-        measured = self.call("node_probe_info", request, task_vars)["measured"]
+        # The password comes from the host's variables, so that it is never a task's argument.
+        password = read_single(task_vars, self.render, "bmc_password") if energy.may_ask_bmc(values) else None
+        call = functools.partial(self.call, task_vars=task_vars)
+        measured = energy.run_probes({**values, "bmc_password": password}, request, call)
         return {
             "measured": measured,
             "table": measurement_table(measured),

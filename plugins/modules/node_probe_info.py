@@ -36,7 +36,7 @@ options:
     type: int
     required: true
   settings:
-    description: The policy's C(probe_*), C(noise_*) and C(benchmark_*) values.
+    description: The policy's C(probe_*), C(noise_*) and C(benchmark_*) values, and C(energy_meter).
     type: dict
     required: true
 """
@@ -53,7 +53,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 measured:
-  description: See M(hpc.node_tuning.node_probe).
+  description: See M(hpc.node_tuning.node_probe). It also has a C(timeline) with the start and the end of each run.
   returned: success
   type: dict
 """

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from ..module_utils.common import Json, timestamp
 from ..module_utils.operations.probes.results import Capacity, Measured, Probe
-from ..module_utils.values.probe_catalog import METRIC_NAMES, OK
+from ..module_utils.values.probe_catalog import METRIC_NAMES, OK, is_energy
 from .measuring import gated_metrics
 from .significance import WORSE, judge
 
@@ -29,7 +29,11 @@ def why_missing(probes: dict[str, Probe], name: str) -> str | None:
         return f"the {probe} probe did not run"
     if probes[probe]["status"] != OK:
         return f"{probes[probe]['status']}: {probes[probe]['message']}"
-    return None if metric in probes[probe]["metrics"] else "the node has nothing of the kind to measure"
+    if metric in probes[probe]["metrics"]:
+        return None
+    if is_energy(name):
+        return probes[probe].get("why_no_energy", "energy was not recorded before")
+    return "the node has nothing of the kind to measure"
 
 
 def _obstacle(before: dict[str, Probe], after: dict[str, Probe], name: str) -> str | None:
@@ -41,6 +45,8 @@ def _obstacle(before: dict[str, Probe], after: dict[str, Probe], name: str) -> s
         return "another program measured it before"
     if earlier["cpus"] != later["cpus"]:
         return f"it was measured on CPUs {earlier['cpus']} before, and on {later['cpus']} now"
+    if is_energy(name) and earlier.get("meter") != later.get("meter"):
+        return f"the meter was {earlier.get('meter')} before, and is {later.get('meter')} now"
     return None
 
 
@@ -66,7 +72,11 @@ def compare(
             earlier, later = (each["probes"][probe]["metrics"][metric] for each in (before, after))
             judgement = judged(earlier["samples"], later["samples"], later["better"])
             # A loss that did not come again was a disturbance, and its runs are left out.
-            if first and not why_missing(first["probes"], name) and judgement.change < -values["gate_tolerance"]:
+            if (
+                first
+                and not _obstacle(first["probes"], after["probes"], name)
+                and judgement.change < -values["gate_tolerance"]
+            ):
                 both = first["probes"][probe]["metrics"][metric]["samples"] + later["samples"]
                 judgement = judged(earlier["samples"], both, later["better"])
             described = {"name": name, "unit": later["unit"], "better": later["better"], "is_gated": name in gated}

@@ -52,6 +52,17 @@ def _findings(probes: dict[str, Probe]) -> list[str]:
     return lines + [f"accounting: {fault}" for fault in details.get("accounting", {}).get("faults", [])]
 
 
+def _energy(probes: dict[str, Probe]) -> list[str]:
+    """Which meter was read, or why none was. Probes are named only where they differ."""
+    names: dict[str, list[str]] = {}
+    for name, probe in probes.items():
+        if "meter" in probe:
+            names.setdefault(f"read from {probe['meter']}", []).append(name)
+        elif "why_no_energy" in probe:
+            names.setdefault(f"not measured: {probe['why_no_energy']}", []).append(name)
+    return [f"energy{' of ' + ', '.join(some) if len(names) > 1 else ''}: {said}" for said, some in names.items()]
+
+
 def measurement_table(measured: Measured) -> str:
     rows = [
         [
@@ -63,7 +74,8 @@ def measurement_table(measured: Measured) -> str:
         for name, metric in result["metrics"].items()
     ]
     heading = [f"on CPUs {measured['cpus']}", "mean", "least", "most", "unit"]
-    return "\n".join([*(aligned([heading, *rows]) if rows else []), *_findings(measured["probes"])])
+    table = aligned([heading, *rows]) if rows else []
+    return "\n".join([*table, *_findings(measured["probes"]), *_energy(measured["probes"])])
 
 
 def _capacity(capacity: Capacity | None) -> str:

@@ -9,7 +9,7 @@ from ..host.hardware import Hardware
 from ..host.job_support import ALLOCATORS
 from ..settings import fabric, paths, table
 from ..settings.plain import site_settings
-from ..values.probe_catalog import HIGHER, LOWER, METRIC_NAMES, METRICS
+from ..values.probe_catalog import ANY_METER, HIGHER, LOWER, METERS, METRIC_NAMES, METRICS
 from . import (
     by_device,
     hardware_rules,
@@ -186,6 +186,7 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "benchmark_score": Variable(measuring.score_pattern),
     "benchmark_better": Variable(scalars.OneOf(HIGHER, LOWER), HIGHER),
     "benchmark_timeout": Variable(scalars.Between(1, 10**6), 3600),
+    "energy_meter": Variable(scalars.OneOf(*METERS), ANY_METER),
     "save_baseline": Variable(scalars.boolean, False),
     "baseline_dir": Variable(scalars.text),
     "audit_speed": Variable(scalars.boolean, False),

@@ -32,8 +32,25 @@ METRICS: Dict[str, Dict[str, Tuple[str, str]]] = {
     # The site says which way its score is better.
     "site": {"score": ("score", HIGHER)},
 }
-METRIC_NAMES = [f"{probe}.{metric}" for probe, metrics in METRICS.items() for metric in metrics]
+# Every probe has these too, where a meter could be read.
+_ENERGY = {"joules": ("J", LOWER), "watts": ("W", LOWER)}
+_SITE_ENERGY = {**_ENERGY, "work_per_joule": ("speed/W", HIGHER)}
+ANY_METER, RAPL, HWMON, BMC, NO_METER = METERS = ("auto", "rapl", "hwmon", "bmc", "none")
 # These run only where the site has set this variable.
 NEEDS_VARIABLE = {"io": "probe_path", "site": "benchmark_command"}
 OK, BUSY, TIMEOUT, NO_MEMORY, UNSUPPORTED, FAILED = "ok", "busy", "timeout", "no_memory", "unsupported", "failed"
 CHECK_MODE_RESULT = {"skipped": True, "msg": "Probes load the node, so check mode leaves them out."}
+
+
+def energy_metrics(probe: str) -> Dict[str, Tuple[str, str]]:
+    return _SITE_ENERGY if probe == "site" else _ENERGY
+
+
+def is_energy(full_name: str) -> bool:
+    return full_name.partition(".")[2] in _SITE_ENERGY
+
+
+METRIC_NAMES = [
+    *(f"{probe}.{metric}" for probe, metrics in METRICS.items() for metric in metrics),
+    *(f"{probe}.{metric}" for probe in METRICS for metric in energy_metrics(probe)),
+]

@@ -4,7 +4,7 @@ from functools import lru_cache
 from statistics import median
 
 from ...module_utils.common import Json
-from ...module_utils.values.probe_catalog import HIGHER, LOWER, OK
+from ...module_utils.values.probe_catalog import HIGHER, LOWER, OK, is_energy
 from .fields import Fields, Table
 from .node import Metric, Problem, Run
 
@@ -32,9 +32,13 @@ def read_probes(probes: Fields) -> tuple[list[Run], list[Problem], Json]:
         times.append(probe.text("measured_at", ""))
         if name in _PLOTS and list(probe.part("details", {})):
             details[name] = _PLOTS[name](probe.part("details"))
-        if name == "accounting" and any(runs[-1].medians):
+        if name == "accounting" and _has_faults(runs[-1]):
             problems.append(Problem(ACCOUNTING, "accounting", "CPU time ran backwards, or faster than the clock."))
     return runs, problems, {**details, "measured": sorted({time[:10] for time in times if time})}
+
+
+def _has_faults(run: Run) -> bool:
+    return any(value for metric, value in zip(run.metrics, run.medians, strict=True) if not is_energy(metric.name))
 
 
 def read_failed_probes(probes: Fields) -> list[Problem]:
@@ -54,7 +58,10 @@ def _run(name: str, probe: Fields) -> Run:
         fields = listed.part(short)
         is_higher_better = fields.choice("better", _DIRECTIONS) == HIGHER
         samples = sorted(fields.numbers("samples"), reverse=is_higher_better)
-        metrics.append(_shared_metric(f"{name}.{short}", fields.text("unit"), is_higher_better))
+        full_name, unit = f"{name}.{short}", fields.text("unit")
+        if is_energy(full_name):
+            unit += f" ({probe.text('meter')})"
+        metrics.append(_shared_metric(full_name, unit, is_higher_better))
         medians.append(median(samples))
         bests.append(samples[0])
     program = probe.text("program", "")

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...module_utils.values.probe_catalog import is_energy
 from .fast_end import fast_end
 from .node import Metric, Node, Run
 from .settings import SMT
@@ -51,7 +52,7 @@ def describe(metric: Metric) -> str:
 
 
 def is_speed(metric: Metric) -> bool:
-    return metric.name == _NOISE_RATE or not metric.name.startswith(_NOT_SPEEDS)
+    return metric.name == _NOISE_RATE or not (metric.name.startswith(_NOT_SPEEDS) or is_energy(metric.name))
 
 
 def peer_groups(nodes: list[Node]) -> list[Peers]:

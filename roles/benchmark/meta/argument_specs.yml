@@ -110,6 +110,19 @@ argument_specs:
         description:
           - How many seconds one run of the site's benchmark may take.
           - It takes a number from 1 to 1000000.
+      node_tuning_energy_meter:
+        type: str
+        choices:
+          - auto
+          - rapl
+          - hwmon
+          - bmc
+          - none
+        default: auto
+        description:
+          - Where the probes read energy. C(auto) takes the first that works of C(rapl), C(hwmon)
+            and C(bmc), and asks a BMC only if C(node_tuning_bmc_url) is set. C(none) reads
+            no meter.
       node_tuning_save_baseline:
         type: bool
         default: false

@@ -23,6 +23,7 @@ class ProbeSettings(Record):
     benchmark_score: Optional[str]
     benchmark_better: str
     benchmark_timeout: int
+    energy_meter: str
 
 
 class Metric(Record):
@@ -31,7 +32,15 @@ class Metric(Record):
     samples: List[float]
 
 
-class Probe(Record):
+class _Energy(Record, total=False):
+    """A probe with a result has one of the two, unless release 0.1.0 ran it."""
+
+    # Energy metrics are comparable only where this is equal.
+    meter: str
+    why_no_energy: str
+
+
+class Probe(_Energy):
     status: str
     message: str
     measured_at: str
@@ -49,9 +58,19 @@ class Capacity(Record):
     memory_kib: int
 
 
+class Timeline(Record):
+    """When the probes ran, for a meter that is read from outside the node."""
+
+    seconds: float
+    # For each probe, the start and the end of each repeat within those seconds.
+    spans: Dict[str, List[List[float]]]
+
+
 class _OfOneBoot(Record, total=False):
     # Release 0.1.0 did not record it.
     boot_id: Optional[str]
+    # The controller does not store it.
+    timeline: Timeline
 
 
 class Measured(_OfOneBoot):

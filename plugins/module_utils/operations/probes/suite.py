@@ -7,7 +7,7 @@ from ...common import timestamp
 from ...host import kernel
 from ...host.tree import Host
 from ...values import cpulist
-from ...values.probe_catalog import BUSY, METRICS, OK
+from ...values.probe_catalog import ANY_METER, BUSY, METRICS, OK
 from . import (
     accounting,
     bandwidth,
@@ -21,6 +21,7 @@ from . import (
     site,
     throughput,
 )
+from .energy import Recorder
 from .results import Measured, Measurement, Metric, Probe, ProbeSettings, Stopped
 from .session import Session
 
@@ -42,6 +43,8 @@ PROBES: Dict[str, Callable[[Session], Measurement]] = {
 def run_probes(
     host: Host, program: str, names: Sequence[str], cpus: str, repeats: int, settings: ProbeSettings
 ) -> Measured:
+    # Settings that were written for release 0.1.0 name no meter.
+    recorder = Recorder(host, settings.get("energy_meter", ANY_METER))
     runs: Dict[str, List[Measurement]] = {name: [] for name in PROBES if name in names}
     stops: Dict[str, Stopped] = {}
     capacity, cores = None, 0
@@ -50,7 +53,7 @@ def run_probes(
         session = Session(host, program, cpus, settings)
         cpus, capacity, cores = cpulist.render(session.cpus), session.capacity(), len(session.cores)
         idleness.require_calm(host, session.cpus)
-        _repeat(session, repeats, runs, stops)
+        _repeat(session, recorder, repeats, runs, stops)
     except Stopped as stop:
         stops = dict.fromkeys(runs, stop)
 
@@ -68,20 +71,31 @@ def run_probes(
             "metrics": {} if stopped else _samples(name, measurements, settings),
             "details": {} if stopped else measurements[-1].details,
         }
-    return {"cpus": cpus, "capacity": capacity, "probes": probes, "boot_id": kernel.boot_id(host)}
+        if not stopped:
+            recorder.add_to(name, probes[name])
+    return {
+        "cpus": cpus,
+        "capacity": capacity,
+        "probes": probes,
+        "boot_id": kernel.boot_id(host),
+        "timeline": {"seconds": recorder.elapsed(), "spans": recorder.spans},
+    }
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _repeat(session: Session, repeats: int, runs: Dict[str, List[Measurement]], stops: Dict[str, Stopped]) -> None:
+def _repeat(
+    session: Session, recorder: Recorder, repeats: int, runs: Dict[str, List[Measurement]], stops: Dict[str, Stopped]
+) -> None:
     """In rotation, so that a passing disturbance widens every interval and does not shift one mean."""
     for name in list(runs) * repeats:
         if name not in stops:
             session.start_clock()
             try:
-                runs[name].append(PROBES[name](session))
+                with recorder.run_of(name, session.cpus):
+                    runs[name].append(PROBES[name](session))
             except Stopped as stop:
                 stops[name] = stop
             try:
