@@ -1,0 +1,78 @@
+"""Which run comes next. It keeps no state, so a search that was killed goes on from its runs alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import confirmation, design
+from .failures import is_unfit
+from .outlook import Outlook
+from .records import CONFIRM, INTERRUPTED, REFUSED, SEARCH, Candidate, Order, Problem, Run
+from .scores import goal_score, has_score, today
+
+# After this many tries of today's policy without a score, there is nothing to compare with.
+_TRIES_OF_TODAY = 3
+# Refusals use no budget, so they have a bound of their own.
+_REFUSALS_PER_RUN = 2
+
+
+def next_run(
+    problem: Problem, runs: Sequence[Run], under_way: Sequence[Order], node: str, booted: Candidate | None
+) -> Order | None:
+    """None means that this node has nothing to do now. With nothing under way, the search is then over."""
+    refusals = sum(run.outcome == REFUSED for run in runs)
+    left = problem.budget - (len(runs) - refusals) - len(under_way)
+    if left <= 0 or refusals > _REFUSALS_PER_RUN * problem.budget or all(f.levels < 2 for f in problem.factors):
+        return None
+    score = goal_score(problem)
+    of_today = [run for run in runs if not any(run.candidate) and run.outcome != INTERRUPTED]
+    if not any(has_score(run, score) for run in of_today):
+        if len(of_today) >= _TRIES_OF_TODAY:
+            return None
+        if all(any(order.candidate) for order in under_way):
+            return Order(today(problem), node, SEARCH)
+    own = [has_score(run, score) for run in runs if run.node == node and run.outcome not in (INTERRUPTED, REFUSED)]
+    if under_way and len(own) >= _TRIES_OF_TODAY and not any(own):
+        return None
+    done = confirmation.confirming_runs(runs)
+    if done or any(order.phase == CONFIRM for order in under_way):
+        return _confirm(problem, runs, done, under_way, node, booted, left)
+    return _search(problem, runs, under_way, node, booted, left)
+
+
+def _search(
+    problem: Problem, runs: Sequence[Run], under_way: Sequence[Order], node: str, booted: Candidate | None, left: int
+) -> Order | None:
+    dice = np.random.default_rng([problem.seed % 2**64, len(runs), len(under_way)])
+    if not any(has_score(run, goal_score(problem)) for run in runs):
+        has_room = left > confirmation.most_runs(problem)
+        return Order(design.blind_choice(problem, runs, dice), node, SEARCH) if has_room else None
+    outlook = Outlook(problem, runs)
+    if left <= confirmation.most_runs(problem):
+        finalist = outlook.finalist()
+        if left <= (confirmation.runs_needed(outlook, finalist) if any(finalist) else confirmation.FEWEST_RUNS):
+            # The runs that are under way may still change the finalist.
+            if under_way or not any(finalist) or left < 4:
+                return None
+            side = confirmation.next_side(problem, finalist, [], [], node, booted, left)
+            return Order(side, node, CONFIRM) if side else None
+    return Order(design.choose(outlook, runs, under_way, node, booted, dice), node, SEARCH)
+
+
+def _confirm(
+    problem: Problem,
+    runs: Sequence[Run],
+    done: Sequence[Run],
+    under_way: Sequence[Order],
+    node: str,
+    booted: Candidate | None,
+    left: int,
+) -> Order | None:
+    begun: list[Run | Order] = [*done, *under_way]
+    finalist = next((run.candidate for run in begun if any(run.candidate)), None)
+    finalist = finalist or Outlook(problem, runs[: len(runs) - len(done)]).finalist()
+    left = min(left, 2 * confirmation.most_runs(problem) - len(begun))
+    if left <= 0 or not any(finalist) or is_unfit(finalist, runs):
+        return None
+    side = confirmation.next_side(problem, finalist, done, under_way, node, booted, left)
+    return Order(side, node, CONFIRM) if side else None
