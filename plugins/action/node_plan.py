@@ -14,7 +14,7 @@ from ..module_utils.planning.plan import Plan
 from ..module_utils.planning.planner import awaits_reboot
 from ..module_utils.policy.slips import resolve_as_typed
 from ..module_utils.policy.variables import shareable
-from ..plugin_utils import measuring
+from ..plugin_utils import energy, measuring
 from ..plugin_utils.action import TuningAction, is_in_rollout
 from ..plugin_utils.boot_steps import boot_steps
 from ..plugin_utils.node_planning import NodePlanner, require_agreement
@@ -65,6 +65,9 @@ class ActionModule(TuningAction):
             if areas and policy.values["gate"]:
                 raise policy.refusal("gate", "roles used alone cannot be measured; run tune-worker.yml, or write false")
             is_gated = measuring.gate_is_due(policy.values, plan, facts, dry_run)
+        # A change that is already in effect must still reach the gate, which takes it back.
+        if is_gated and not dry_run["gate"]["is_under_way"]:
+            energy.require_meter_for_gate(policy.values, planner.call)
         record = dry_run["gate"]
         return {
             **dry_run,

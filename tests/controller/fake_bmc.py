@@ -15,6 +15,7 @@ DELL, HPE, LENOVO, SUPERMICRO = "dell-r750", "hpe-dl360-intel", "lenovo-sr670-v2
 USER, PASSWORD = "tuner", " s3cret-Pa55 "
 UUID = "4c4c4544-0042-3010-8054-b4c04f4e3033"
 _SYSTEM, _REGISTRY = "/redfish/v1/Systems/1", "/registries/bios.json"
+_CHASSIS = "/redfish/v1/Chassis/1"
 RESET = f"{_SYSTEM}/Actions/ComputerSystem.Reset"
 
 
@@ -38,6 +39,12 @@ class FakeBmc:
         # Faults to stage, and a hook that runs before each answer.
         self.busy_answers, self.discards, self.is_silent, self.before_answer = 0, set(), False, lambda method: None
         self.busy_status, self.serial, self.location = 503, "B0T4N03", None
+        self.password, self.environment, self.power_control = PASSWORD, None, None
+        self.chassis = {
+            "ChassisType": "RackMount",
+            "Links": {"ComputerSystems": [{"@odata.id": _SYSTEM}]},
+            **{name: {"@odata.id": f"{_CHASSIS}/{name}"} for name in ("EnvironmentMetrics", "Power")},
+        }
         self.closing = threading.Event()
         authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         authority.issue_cert("127.0.0.1").configure_cert(context)
@@ -60,6 +67,14 @@ class FakeBmc:
     def variables(self):
         address = f"https://127.0.0.1:{self._server.server_port}"
         return {"bmc_url": address, "bmc_username": USER, "bmc_password": PASSWORD, "bmc_ca_file": str(self.ca_file)}
+
+    def show_environment(self, **readings):
+        self.environment = {name: {"Reading": reading} for name, reading in readings.items()}
+
+    def show_power(self, watts):
+        """In the older Power resource, after the processors' share."""
+        part = {"PhysicalContext": "CPUSubsystem", "PowerConsumedWatts": watts // 2}
+        self.power_control = [part, {"PhysicalContext": "Intake", "PowerConsumedWatts": watts}]
 
     def reboot(self):
         if self.recording == DELL and not any(job["JobState"] == "Scheduled" for job in self.jobs):
@@ -97,12 +112,16 @@ class FakeBmc:
             "SerialNumber": self.serial,
             "PowerState": self.power,
             "Actions": {"#ComputerSystem.Reset": self.reset_action},
+            "Links": {"Chassis": [{"@odata.id": _CHASSIS}]},
             **({"Bios": {"@odata.id": self.bios["@odata.id"]}} if self.bios else {}),
         }
         resources = {
             "/redfish/v1/": {name: {"@odata.id": f"/redfish/v1/{name}"} for name in ("Systems", "Registries")},
             "/redfish/v1/Systems": {"Members": [{"@odata.id": member} for member in self.systems]},
             _SYSTEM: system,
+            _CHASSIS: self.chassis,
+            f"{_CHASSIS}/EnvironmentMetrics": self.environment,
+            f"{_CHASSIS}/Power": self.power_control and {"PowerControl": self.power_control},
             f"{_SYSTEM}/ResetActionInfo": {"Parameters": [{"Name": "ResetType", "AllowableValues": self.reset_types}]},
             **(self._bios_resources() if self.bios else {}),
         }
@@ -158,7 +177,7 @@ class _Handler(BaseHTTPRequestHandler):
         if bmc.is_silent:
             bmc.closing.wait(60)
             return
-        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode():
+        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"{USER}:{bmc.password}".encode()).decode():
             # Some BMCs quote what they were sent.
             status, reply = _error(401, f"Login {self.headers['Authorization']} failed")
         elif bmc.busy_answers:

@@ -35,7 +35,8 @@ def program(tmp_path_factory):
 
 
 def probe(program, name, **variables):
-    return run_probes(Host(), str(program), [name], CPUS, 1, resolve(variables).values)["probes"][name]
+    values = resolve({"energy_meter": "none", **variables}).values
+    return run_probes(Host(), str(program), [name], CPUS, 1, values)["probes"][name]
 
 
 def test_it_is_static_and_built_once(program):

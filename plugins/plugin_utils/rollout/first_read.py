@@ -8,7 +8,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils.common import Json, TuningError
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.operations.rollout_steps import Request
-from .. import bmc_reset, documents, report
+from .. import bmc_reset, documents, energy, report
 from ..node_planning import NodePlanner, Planned
 from . import identity, ledger, needs, under_jobs
 from .carry_over import Reading
@@ -75,6 +75,9 @@ def _entry(planner: NodePlanner, planned: Planned) -> Entry:
     if state == ledger.QUEUED:
         try:
             require_bmc(planner, planned)
+            # A change that an earlier run began must still reach the gate, which takes it back.
+            if not planned.facts["state"]["has_rollout_records"]:
+                energy.require_meter_for_gate(planned.policy.values, planner.call)
         except TuningError as error:
             state, detail = ledger.BLOCKED, str(error)
     policy, values, holder = planned.policy, planned.policy.values, planned.facts["state"]["holder"]

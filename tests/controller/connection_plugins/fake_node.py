@@ -73,7 +73,8 @@ class Connection(ConnectionBase):
         pass
 
     def put_file(self, in_path, out_path):
-        raise AnsibleError("a fake node takes no file")
+        if _send(self._play_context.remote_addr, "put_file", {"path": out_path}, False).get("failed"):
+            raise AnsibleError("this fake node takes no file")
 
     def fetch_file(self, in_path, out_path):
         raise AnsibleError("a fake node gives no file")

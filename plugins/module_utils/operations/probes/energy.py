@@ -14,9 +14,9 @@ from .results import Probe
 
 _PERIOD_S = 1.0
 # RAPL's smaller counters hold 65 kJ. To wrap twice in this time, one package would have to draw over 2 kW.
-LONGEST_GAP_S = 30
+_LONGEST_GAP_S = 30
 # A counter that works moves every millisecond.
-_LONGEST_STANDSTILL_S = 10
+_LONGEST_STANDSTILL_S = 5
 # The time in seconds, and what a sensor showed then.
 Series = Sequence[Tuple[float, float]]
 
@@ -34,8 +34,8 @@ def require_length(seconds: float, shortest_s: float, meter: str) -> None:
 
 
 def require_no_gap(series: Series, meter: str) -> None:
-    if any(later[0] - earlier[0] > LONGEST_GAP_S for earlier, later in zip(series, series[1:])):
-        raise NoEnergy(f"{meter} went unread for more than {LONGEST_GAP_S} s")
+    if any(later[0] - earlier[0] > _LONGEST_GAP_S for earlier, later in zip(series, series[1:])):
+        raise NoEnergy(f"{meter} went unread for more than {_LONGEST_GAP_S} s")
 
 
 def require_movement(series: Series, meter: str) -> None:
@@ -168,7 +168,7 @@ class Recorder:
         with sampler.reading(measured_cpus, is_quiet):
             yield
         try:
-            if is_quiet and (not meter.is_counter or time.monotonic() - start > LONGEST_GAP_S):
+            if is_quiet and (not meter.is_counter or time.monotonic() - start > _LONGEST_GAP_S):
                 raise NoEnergy(f"{meter.name} would have to be read during the run, and that would add noise")
             self._uses.setdefault(name, []).append(sampler.use())
         except NoEnergy as error:
