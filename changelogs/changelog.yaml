@@ -65,6 +65,10 @@ releases:
         - >-
           The gate leaves out outliers, allows for drift between boots, measures again before it rejects, and takes all
           the nodes of a kind together.
+        - >-
+          Probes and your own benchmark record joules and watts from RAPL, hwmon or the BMC, as
+          ``node_tuning_energy_meter`` chooses. The gate judges by them if you name one, such as
+          ``site.work_per_joule``. No real meter has been read.
       minor_changes:
         - Caps can follow Slurm's partitions and features, and tuned nodes can be given a feature.
         - The scheduler's lines are printed once for like nodes, with host ranges.

@@ -274,7 +274,7 @@ topics:
       bmc_url:
         description: >-
           The node's BMC, as a host name or as C(https://HOST:PORT). Without it, BIOS attributes go through
-          C(/sys/class/firmware-attributes).
+          C(/sys/class/firmware-attributes). The probes read energy from it if the node has no meter of its own.
         type: str
       bmc_username:
         description: The account at the BMC.
@@ -382,7 +382,7 @@ topics:
         description: >-
           The metrics that decide, in the gate and against a baseline, such as C(site.score) or C(syscalls.null_ns). The
           default is C(site.score) where there is a benchmark command, and otherwise C(bandwidth.triad_mb_s) and
-          C(throughput.compute).
+          C(throughput.compute). To judge by energy, name C(site.work_per_joule).
         roles: [worker, benchmark]
         type: list of str
       gate_tolerance:

@@ -668,7 +668,8 @@ argument_specs:
         type: str
         description:
           - The node's BMC, as a host name or as C(https://HOST:PORT). Without it, BIOS attributes
-            go through C(/sys/class/firmware-attributes).
+            go through C(/sys/class/firmware-attributes). The probes read energy from it if
+            the node has no meter of its own.
       node_tuning_bmc_username:
         type: str
         description:

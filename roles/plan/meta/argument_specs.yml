@@ -688,7 +688,8 @@ argument_specs:
         type: str
         description:
           - The node's BMC, as a host name or as C(https://HOST:PORT). Without it, BIOS attributes
-            go through C(/sys/class/firmware-attributes).
+            go through C(/sys/class/firmware-attributes). The probes read energy from it if
+            the node has no meter of its own.
       node_tuning_bmc_username:
         type: str
         description:
@@ -864,7 +865,8 @@ argument_specs:
         description:
           - The metrics that decide, in the gate and against a baseline, such as C(site.score)
             or C(syscalls.null_ns). The default is C(site.score) where there is a benchmark
-            command, and otherwise C(bandwidth.triad_mb_s) and C(throughput.compute).
+            command, and otherwise C(bandwidth.triad_mb_s) and C(throughput.compute). To judge
+            by energy, name C(site.work_per_joule).
       node_tuning_gate_tolerance:
         type: str
         default: 5%
