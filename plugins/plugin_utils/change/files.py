@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-from markupsafe import Markup
-
 from ...module_utils.host.tree import Host
 from ...module_utils.state.changes import replace_file
 from .. import documents
-from ..fleet.page import asset, templates_of
-from ..fleet.summary import printable
+from ..fleet.page import render_plain_page
 from . import phrases, text
 from .document import Document
 from .wording import count
@@ -26,11 +23,4 @@ def write(page: Path, document: Document) -> None:
 
 
 def render_page(document: Document) -> bytes:
-    environment = templates_of(_ROLE)
-    # A character that turns the direction of writing could make a name read as another.
-    environment.finalize = lambda value: (
-        printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-    )
-    style = asset("report.css") + (_ROLE / "files" / "change.css").read_text(encoding="utf-8")
-    template = environment.get_template("change.html.j2")
-    return template.render(document, style=style, phrases=phrases, count=count).encode()
+    return render_plain_page(_ROLE, "change", {**document, "phrases": phrases, "count": count})

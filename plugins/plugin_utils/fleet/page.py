@@ -2,10 +2,12 @@
 
 import base64
 import hashlib
+from collections.abc import Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from ...module_utils.host.tree import Host
 from ...module_utils.state.changes import replace_file
@@ -13,7 +15,7 @@ from ..rollout.directory import Directory
 from ..rollout.status import Status, read_status
 from .findings import Fleet
 from .page_data import Pool, node_details, overview
-from .summary import summarise
+from .summary import printable, summarise
 
 PAGE = "index.html"
 _ROLE = Path(__file__).parents[3] / "roles" / "report"
@@ -53,6 +55,17 @@ def render_page(fleet: Fleet, rollout: Status | None = None) -> bytes:
         pool=pool.numbers,
     )
     return page.encode()
+
+
+def render_plain_page(role: Path, name: str, context: Mapping[str, object]) -> bytes:
+    """A page without a script, from the role's NAME.html.j2 and NAME.css on top of this report's styles."""
+    environment = templates_of(role)
+    # A character that turns the direction of writing could make a name read as another.
+    environment.finalize = lambda value: (
+        printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    )
+    style = asset("report.css") + (role / "files" / f"{name}.css").read_text(encoding="utf-8")
+    return environment.get_template(f"{name}.html.j2").render(context, style=style).encode()
 
 
 def asset(name: str) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .records import Answer, Problem, Run
-from .space import Space
+from ...module_utils.common import Json
+from .records import REFUSED, Answer, Problem, Run
+from .space import Space, variables_of
 
 
 class Finished(NamedTuple):
@@ -20,3 +21,16 @@ class Finished(NamedTuple):
     written: Mapping[str, Any]
     # Why the search ended early.
     stopped: str | None = None
+
+    @property
+    def policy(self) -> Json:
+        """The variables to change. Empty where nothing beats today's policy."""
+        return variables_of(self.space, self.answer.winner)
+
+    @property
+    def runs_used(self) -> int:
+        return sum(run.outcome != REFUSED for run in self.runs)
+
+    @property
+    def nodes(self) -> list[str]:
+        return sorted({run.node for run in self.runs})

@@ -51,6 +51,10 @@ def own_part(asked: Asked, value: Any) -> Any:
     return value
 
 
+def _parsed(variable: str, value: Any) -> Any:
+    return VARIABLES[variable].parse(value)
+
+
 def _bios_word(value: object) -> str:
     word = str(value).capitalize()
     return "On" if word in portable.ON else "Off" if word in portable.OFF else word
@@ -100,6 +104,13 @@ class Today:
             return value if asked.keys else None
         return value["release"] if name == "kernel" and value else self.policy.written.get(name, value)
 
+    def require_whole_rows(self, asked: Asked) -> None:
+        """A list of as many numbers as a sysctl has fields may be one value or several."""
+        fields = in_words(self.value_of(asked)).split() if asked.variable == "sysctl" and asked.keys else []
+        words = [in_words(own_part(asked, value)) for value in asked.values]
+        if len(fields) == len(words) > 1 and all(map(meaning.is_number, fields + words)):
+            raise refusal(asked.name, f'it holds a row of numbers, so quote each row, as in ["{" ".join(words)}"]')
+
     def level(self, asked: Asked, value: Any) -> Level | None:
         """None for a value that means the same as today's."""
         self._require_files(asked, value)
@@ -133,14 +144,14 @@ class Today:
         if name == "kernel_args":
             return not cmdline.not_in_effect(value, self.facts["boot"]["site_args"] + self.plan["kernel_args"])
         if name in MAPPINGS:
-            wanted = {mappings.path_of(name, key): item for key, item in VARIABLES[name].parse(value).items()}
+            wanted = {mappings.path_of(name, key): item for key, item in _parsed(name, value).items()}
             holds = all(meaning.holds(item, self.in_file(path) or "", path) for path, item in wanted.items())
             return holds and not any(key in pinned for key in value if mappings.path_of(name, key) not in wanted)
         if name == "bios":
             attributes = value["attributes"].items()
             return all(_bios_word(item) == _bios_word(pinned["attributes"][key]) for key, item in attributes)
         if name == "kernel":
-            pin = VARIABLES[name].parse(value)
+            pin = _parsed(name, value)
             return bool(pin and pinned) and pin["release"] == pinned["release"]
         return value == pinned or in_words(value) == in_words(self.value_of(asked))
 
@@ -149,7 +160,10 @@ class Today:
             return {name: _bios_word(item) for name, item in value["attributes"].items()}
         if not self.policy.values["kernel"]:
             raise refusal("kernel", f"first pin today's kernel in {PREFIX}kernel, so that the search has a way back")
-        return VARIABLES["kernel"].parse(value)
+        pin = _parsed("kernel", value)
+        if not pin:
+            raise LeftOut("with no pin, the kernel that boots is not known")
+        return pin
 
     def _planned(self, asked: Asked, value: Any) -> Level | None:
         written = with_candidate(self.policy.written, changes_for(self.variables, [(asked.variable, value)]))

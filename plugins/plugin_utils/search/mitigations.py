@@ -38,7 +38,8 @@ _FILES = (
     "/sys/module/*/parameters/mitigations",
 )
 _BIOS_ATTRIBUTES = re.compile(
-    "mitigat|spectre|meltdown|speculat|ibrs|ibpb|stibp|ssbd|l1tf|tsx|microcode|ucode|row_?hammer|execute_?disable|nx_?mode",
+    "mitigat|spectre|meltdown|speculat|ibrs|ibpb|stibp|ssbd|l1tf|tsx|microcode|ucode|row_?hammer"
+    "|execute_?disable|no_?execute|nx_?mode",
     re.I,
 )
 

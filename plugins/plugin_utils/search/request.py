@@ -96,8 +96,10 @@ def _read(asked: Asked, today: Mapping[str, Any]) -> Asked:
             raise refusal(f"{asked.name} = {given!r}", reason + _hint(given, len(asked.values))) from None
     if asked.variable == "kernel_args":
         _require_whole_arguments(asked)
-    keys = tuple(values[0]) if asked.keys and asked.variable in MAPPINGS else asked.keys
-    return Asked(asked.variable, values, keys)
+    if asked.keys and asked.variable in MAPPINGS:
+        return Asked(asked.variable, values, tuple(values[0]))
+    is_option = asked.variable == "module_options"
+    return Asked(asked.variable, values, tuple(key.replace("-", "_") if is_option else key for key in asked.keys))
 
 
 def _hint(given: object, count: int) -> str:

@@ -1,25 +1,87 @@
-"""Store what a search has found."""
+"""Store what a search has found: as JSON, as variables and as a page."""
 
-import json
+import math
+import shlex
+from pathlib import Path
 
-from ...module_utils.common import PREFIX
+from ...module_utils.common import Json, timestamp
 from ...module_utils.host.tree import Host
 from ...module_utils.state.changes import replace_file
 from .. import documents
+from ..fleet.summary import printable
+from . import page, policy_file, verdict
 from .finished import Finished
-from .records import REFUSED
-from .space import describe, variables_of
+from .records import Estimate
+from .space import variables_of
 
 __all__ = ["Finished", "write_results"]
+FOLDER = "search"
+_NO_CHANGE = Estimate(0, 0, 0)
 
 
 def write_results(report_dir: str, finished: Finished) -> str:
-    folder = documents.path_for(report_dir, "search").with_suffix("")
-    policy = variables_of(finished.space, finished.answer.winner)
-    gain = dict(zip(("gain", "gain_low", "gain_high"), (policy and finished.answer.gain) or (0, 0, 0), strict=True))
-    runs = sum(run.outcome != REFUSED for run in finished.runs)
+    """Returns the closing text for the terminal."""
+    folder, made_at = documents.path_for(report_dir, FOLDER).with_name(FOLDER), timestamp()
+    files = {"policy.yml": policy_file.render(finished).encode(), "index.html": page.render(finished, made_at)}
     with documents.exclusive(folder):
-        documents.write(folder / "result.json", {"policy": policy, **gain, "runs": runs, "reboots": finished.reboots})
-        text = json.dumps({PREFIX + name: value for name, value in policy.items()})
-        replace_file(Host(), str(folder / "policy.yml"), text.encode())
-    return f"The best is {describe(finished.space, finished.answer.winner)}."
+        for name, content in files.items():
+            replace_file(Host(), str(folder / name), content)
+        documents.write(folder / "result.json", _document(finished, made_at))
+    return "\n".join(map(printable, _closing_lines(finished, folder)))
+
+
+def _shares(name: str, estimate: Estimate | None) -> Json:
+    """JSON has no infinity."""
+    values = [share if math.isfinite(share) else None for share in estimate] if estimate else [None] * 3
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+
+
+def _document(finished: Finished, made_at: str) -> Json:
+    space, answer = finished.space, finished.answer
+    finalist = answer.finalist and {
+        "policy": variables_of(space, answer.finalist),
+        "runs": answer.confirming_runs[0],
+        "runs_of_today": answer.confirming_runs[1],
+        **_shares("gain", answer.gain),
+        **_shares("speed", answer.speed),
+        **_shares("energy", answer.energy if finished.meter else None),
+    }
+    effects = [
+        {
+            "setting": space.choices[effect.factor].name,
+            "today": space.choices[effect.factor].words[0],
+            "value": space.choices[effect.factor].words[effect.level],
+            "runs": effect.runs,
+            **_shares("gain", effect.gain),
+        }
+        for effect in answer.effects
+    ]
+    return {
+        "policy": finished.policy,
+        **_shares("gain", answer.gain if finished.policy else _NO_CHANGE),
+        "runs": finished.runs_used,
+        "reboots": finished.reboots,
+        "made_at": made_at,
+        "goal": finished.problem.goal,
+        "meter": finished.meter,
+        "hardware": finished.hardware,
+        "nodes": finished.nodes,
+        "stopped": finished.stopped,
+        "finalist": finalist,
+        "effects": effects,
+        "left_out": space.left_out,
+    }
+
+
+def _closing_lines(finished: Finished, folder: Path) -> list[str]:
+    lines = [f"The search ended early: {finished.stopped.removesuffix('.')}."] if finished.stopped else []
+    lines += [verdict.headline(finished), *(f"  {change}" for change in verdict.changes(finished))]
+    lines += [*verdict.evidence(finished), verdict.effort(finished), verdict.meter(finished)]
+    lines.append(f"Each setting's effect and the course of the search are in {folder / 'index.html'}.")
+    if finished.policy:
+        lines += [
+            "To roll the winner out to nodes like these, run:",
+            f"  ansible-playbook hpc.node_tuning.rollout -e {shlex.quote(f'@{folder}/policy.yml')} --limit NODES",
+            "Then put those variables into your inventory, or the next rollout takes them off again.",
+        ]
+    return lines

@@ -1,6 +1,7 @@
 """The settings that a search varies on a node, and what a candidate means in the site's variables."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ...module_utils.common import PREFIX, Json, TuningError
@@ -32,7 +33,7 @@ class Space(NamedTuple):
     choices: tuple[Choice, ...]
     left_out: tuple[str, ...]
     # Those of today's variables that a candidate may add to or displace.
-    today: Json = {}
+    today: Mapping[str, Any] = {}
     # The place of the hardware rule that the node matches.
     rule: int | None = None
 
@@ -58,6 +59,7 @@ def make_space(policy: Policy, facts: Facts) -> Space:
 
 
 def _choice(today: Today, asked: Asked) -> tuple[Choice, list[str]]:
+    today.require_whole_rows(asked)
     levels: list[Level] = []
     values, refused = [], dict[str, list[str]]()
     for value in asked.values:

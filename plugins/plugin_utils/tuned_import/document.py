@@ -2,41 +2,22 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from ...module_utils.common import PREFIX
 from ...module_utils.drivers.tuned.records import Translation
 from ...module_utils.settings.plain import MAPPINGS
+from ..yaml_text import comment, looks_like_jinja, one_line
 from .fitting import START, Assignment, Fitted, variables_of
 
-_WIDTH = 120
-_LONGEST_REMARK = 1000
 # YAML takes a longer one only after a question mark.
 _LONGEST_PLAIN_KEY = 1000
-
-
-def _one_line(text: str) -> str:
-    """Nothing in a profile may end a comment, or steer a terminal."""
-    printable = "".join(each if each.isprintable() else " " for each in text[:_LONGEST_REMARK])
-    return printable + ("..." if len(text) > _LONGEST_REMARK else "")
-
-
-def _comment(text: str, indent: str = "", hanging: str = "") -> list[str]:
-    return textwrap.wrap(
-        _one_line(text),
-        _WIDTH,
-        initial_indent=f"{indent}# {hanging}",
-        subsequent_indent=f"{indent}# {hanging * 2}",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def _scalar(value: str | bool, may_be_a_number: bool = False) -> str:
     if may_be_a_number and re.fullmatch("0|[1-9][0-9]*", str(value)):
         return str(value)
-    return ("!unsafe " if re.search("{[{%#]", str(value)) else "") + json.dumps(value)
+    return ("!unsafe " if looks_like_jinja(str(value)) else "") + json.dumps(value)
 
 
 def _key(key: str) -> str:
@@ -55,9 +36,9 @@ def _entries(name: str, value: object, own: Sequence[Assignment], depth: int) ->
     elif isinstance(value, list):
         yield f"{name}:"
         for each in own:
-            yield from [*_comment(each.origin, "  "), f"  - {_scalar(each.value)}"]
+            yield from [*comment(each.origin, "  "), f"  - {_scalar(each.value)}"]
     else:
-        yield from _comment(own[-1].origin, indent)
+        yield from comment(own[-1].origin, indent)
         yield f"{indent}{name}: {_scalar(own[-1].value, own[-1].variable not in (*MAPPINGS, 'housekeeping_cpus'))}"
 
 
@@ -80,10 +61,10 @@ def _count(translation: Translation, fitted: Fitted) -> str:
 
 
 def as_yaml(host: str, translation: Translation, fitted: Fitted) -> str:
-    lines = ["---", *_comment(f"Imported for {host}. {_count(translation, fitted)}"), "#", "# Read from:"]
-    lines += [line for path in translation["files"] for line in _comment(path, hanging="  ")]
+    lines = ["---", *comment(f"Imported for {host}. {_count(translation, fitted)}"), "#", "# Read from:"]
+    lines += [line for path in translation["files"] for line in comment(path, hanging="  ")]
     for heading, items in _remarks(fitted).items():
-        lines += ["#", f"# {heading}", *(line for item in items for line in _comment(item, hanging="  "))]
+        lines += ["#", f"# {heading}", *(line for item in items for line in comment(item, hanging="  "))]
     lines += ["", "# Only what follows is tuned, and TuneD is kept from running."]
     lines += [f"{PREFIX}{name}: {value}" for name, value in START.items()]
     for name, value in variables_of(fitted.assignments).items():
@@ -94,7 +75,7 @@ def as_yaml(host: str, translation: Translation, fitted: Fitted) -> str:
 
 
 def summary(translation: Translation, fitted: Fitted) -> list[str]:
-    lines = [_one_line(_count(translation, fitted))]
+    lines = [one_line(_count(translation, fitted))]
     for heading, items in _remarks(fitted).items():
-        lines += [heading, *(f"  {_one_line(item)}" for item in items)]
+        lines += [heading, *(f"  {one_line(item)}" for item in items)]
     return lines
