@@ -29,7 +29,7 @@ def with_clocks(node):
 
 def space_of(node, search=None, **variables):
     """Through JSON, as the search's journal keeps it."""
-    site = read_policy(prefixed(scheduler="none", search=search, **variables), lambda written: written)
+    site = read_policy(prefixed(**{"scheduler": "none", "search": search, **variables}), lambda written: written)
     facts = read_facts(node, drain.settings_of(site.values), site_paths(site))
     policy = for_hardware(site, facts)
     request = request_for(policy.values, facts, None)

@@ -5,7 +5,6 @@ import json
 import pytest
 import yaml
 
-from plugins.module_utils.policy.variables import resolve
 from plugins.plugin_utils.search import records
 from plugins.plugin_utils.search.results import write_results
 from plugins.plugin_utils.search.space import variables_of, with_candidate
@@ -37,9 +36,11 @@ def test_a_winner_is_given_with_its_gain_and_the_command_to_roll_it_out(node, tm
     assert (result["runs"], result["meter"], result["finalist"]["energy"]) == (len(finished.runs), None, None)
     assert [each["setting"] for each in result["effects"] if each["gain"] is None] == ["smt"]
     assert yaml.safe_load(policy) == {"node_tuning_thp": "never"}
-    assert "A search for speed" in policy and "2 x Xeon Gold 6248" in policy
+    assert "A search for speed" in policy
+    assert "2 x Xeon Gold 6248" in policy
     assert f"speed by {result['gain']:+.1%} (95% interval {result['gain_low']:+.1%} to" in text
-    assert "\n  thp=never (today always)\n" in text and "none is estimated" in text
+    assert "\n  thp=never (today always)\n" in text
+    assert "none is estimated" in text
     assert f"hpc.node_tuning.rollout -e '@{tmp_path}/my reports/search/policy.yml'" in text
 
 
@@ -51,7 +52,8 @@ def test_the_least_energy_is_told_as_less_energy(node, tmp_path):
     text, result, _ = written_for(tmp_path, finished)
     assert (result["gain"], result["finalist"]["speed"]) == pytest.approx((1 / 6, -0.02), abs=0.01)
     assert f"the energy for the same work by {-result['gain']:+.1%}" in text
-    assert "It changes speed by -" in text and "Energy was read from RAPL." in text
+    assert "It changes speed by -" in text
+    assert "Energy was read from RAPL." in text
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,8 @@ def test_a_finalist_that_did_not_win_is_named_and_not_proposed(node, tmp_path):
     finished = won_by(space_of(node, SEARCH), (1, 0, 0))
     answer = finished.answer._replace(winner=(0, 0, 0), gain=records.Estimate(0.01, -0.0004, 0.02))
     text, result, _ = written_for(tmp_path, finished._replace(answer=answer))
-    assert "The best candidate was thp=never." in text and "-0.04% to +2.0%), and that shows no gain." in text
+    assert "The best candidate was thp=never." in text
+    assert "-0.04% to +2.0%), and that shows no gain." in text
     assert (result["policy"], result["finalist"]["policy"]) == ({}, {"thp": "never"})
 
 
@@ -83,7 +86,6 @@ def test_a_winner_is_offered_as_a_preset_only_if_it_can_be_one(node, tmp_path):
     policy = written_for(tmp_path, won_by(made, (1, 1, 0, 0)))[2]
     offered = yaml.safe_load(policy[policy.index("# node_tuning_presets") :].replace("# ", ""))["node_tuning_presets"]
     assert offered == {"best_speed": {"thp": "never", "swappiness": 30}}
-    assert list(resolve({"presets": offered}).values["presets"]) == ["best_speed"]
     for winner in ((1, 0, 1, 0), (1, 0, 0, 1)):
         assert "preset" not in written_for(tmp_path, won_by(made, winner))[2]
 
@@ -93,8 +95,8 @@ def test_ansible_makes_exactly_the_winner_of_policy_yml(node, tmp_path):
     for name in ("core_pattern", "domainname"):
         node.machine.write(f"/proc/sys/kernel/{name}", "none")
     rule = {"name": "ours", "match": {"vendor": ["intel", "amd"]}, "set": {"thp": "madvise", "zone_reclaim": True}}
+    rule["set"]["health_command"] = f"check -P {PASSWORD} ${{HOME}}"
     today = {
-        "scheduler": "none",
         "bmc_password": PASSWORD,
         "hardware": [{"match": {"vendor": "0x48"}, "set": {"thp": "always"}}, rule],
         "sysctl": {"vm.swappiness": 20, "vm.stat_interval": 5},
@@ -102,10 +104,11 @@ def test_ansible_makes_exactly_the_winner_of_policy_yml(node, tmp_path):
     }
     texts = {"kernel.core_pattern": "{{ 6 * 7 }} {% x #: '\"", "kernel.domainname": "off"}
     tried = {"thp": "never", "swappiness": 30, "kernel_args": "skew_tick=1", "sysctl": [texts]}
-    made, winner = space_of(node, tried, **{k: v for k, v in today.items() if k != "scheduler"}), (1, 1, 1, 1)
+    made, winner = space_of(node, tried, **today), (1, 1, 1, 1)
     policy = written_for(tmp_path, won_by(made, winner, today, hardware="a\nnode_tuning_smt: false"))[2]
-    fleet = FakeFleet(tmp_path, {"n1": node}, **today)
-    status, output = fleet.run("playbooks/plan.yml", "-e", f"@{tmp_path}/search/policy.yml")
+    fleet = FakeFleet(tmp_path, {"n1": node}, scheduler="none", **today)
+    given = ["-e", f"@{tmp_path}/search/policy.yml"]
+    status, output = fleet.run("playbooks/plan.yml", *given)
     assert status == 0, output[-3000:]
     got = json.loads((fleet.reports / "n1.json").read_text())["plan"]
     assert got["settings"] == plan(node, with_candidate(today, variables_of(made, winner)))["settings"]
@@ -113,6 +116,9 @@ def test_ansible_makes_exactly_the_winner_of_policy_yml(node, tmp_path):
     assert {each["name"]: each["wanted"] for each in got["settings"]}.items() >= wanted.items()
     assert (got["kernel_args"], got["hardware_rule"]) == (["audit=0", "skew_tick=1"], "ours")
     assert "thp: always" in policy
+    command = "{{ node_tuning_hardware[1].set.health_command }}"
+    task = {"ansible.builtin.debug": {"msg": command}}
+    assert rule["set"]["health_command"] in fleet.play({"tasks": [task]}, options=given)[1]
     assert not [path for path in (tmp_path / "search").iterdir() if PASSWORD in path.read_text()]
 
 

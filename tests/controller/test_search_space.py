@@ -12,8 +12,10 @@ from plugins.plugin_utils.search.request import MOST_SETTINGS, MOST_VALUES
 from plugins.plugin_utils.search.space import describe, factors_of, variables_of, with_candidate
 from tests.unit.conftest import el, node, prepared_node
 from tests.unit.el_node import FIRST, NEWER
+from tests.unit.fake_schedulers import FakeSlurm
 from tests.unit.node_steps import plan, stage
 from tests.unit.test_bios_plan import with_attributes
+from tests.unit.test_device_settings import plug_disk
 
 from .searched import space_of, with_clocks, words_of
 
@@ -139,6 +141,7 @@ SLIPS = [
     ({"swappiness": list(range(10**5))}, f"at most {MOST_VALUES} values"),
     ({"sysctl": {f"vm.a{each}": 1 for each in range(MOST_SETTINGS + 1)}}, f"at most {MOST_SETTINGS} settings"),
     ({"kernel_args": ["isolcpus=1", 2]}, "YAML cuts an unquoted item"),
+    ({"kernel_args": ["None", "audit=0"]}, "would be taken for an argument"),
     ({"kernel_args": [["a=$(id)"]]}, "is syntax to a shell"),
     ({"sysctl": ["vm.dirty_ratio=10"]}, "write a mapping"),
     ({"sysctl": {"vm": {"dirty_ratio": [10]}}}, "whole name"),
@@ -220,7 +223,7 @@ def test_kernel_arguments_join_the_policys_and_replace_one_of_the_same_name(node
         "skew-tick=1",
         "console=ttyS1",
     ]
-    assert describe(made, (2,)) == "kernel_args nohz=off idle=poll"
+    assert describe(made, (2,)) == "kernel_args + nohz=off idle=poll"
 
 
 def test_sysctls_join_the_policys_alone_or_in_sets(node):
@@ -288,6 +291,18 @@ def test_without_consent_to_reboot_only_the_other_values_stay(node):
     assert list(words_of(made)) == ["thp"]
     assert made.left_out == ("smt = false is left out: it needs a reboot, and node_tuning_reboot is false.",)
     assert "There is nothing to search on this node. smt = false" in error_of(node, {"smt": False}, reboot=False)
+
+
+def test_a_disks_present_value_is_not_tried_again(node):
+    assert "no device with that setting" in error_of(node, {"disk_read_ahead_kb": {"sd*": 4096}})
+    plug_disk(node, "sda")
+    assert words_of(space_of(node, {"disk_read_ahead_kb": [128, 4096]})) == {"disk_read_ahead_kb": ["unset", "4096"]}
+
+
+def test_the_schedulers_configuration_need_not_fit_a_candidate(node):
+    FakeSlurm(node).agree()
+    assert "would disagree" in plan(node, {"smt": False})["blockers"][0]
+    assert words_of(space_of(node, {"smt": "off"}, scheduler="auto")) == {"smt": ["true", "false"]}
 
 
 def test_a_pinned_bios_attribute_is_searched_and_the_rest_of_the_pin_stays(node):

@@ -10,12 +10,13 @@ from ...module_utils.drivers.bios import portable
 from ...module_utils.operations.plan import make_plan
 from ...module_utils.planning.facts import Facts
 from ...module_utils.planning.plan import Plan
+from ...module_utils.planning.scheduler_terms import without_lines
 from ...module_utils.policy import mappings
 from ...module_utils.policy.scalars import KEEP
 from ...module_utils.policy.variables import VARIABLES, Policy, for_hardware, resolve
 from ...module_utils.settings import meaning, paths
 from ...module_utils.settings.plain import MAPPINGS, site_value
-from ...module_utils.settings.table import WITH_VARIABLES, Switch
+from ...module_utils.settings.table import BY_DEVICE, WITH_VARIABLES, Switch
 from ...module_utils.state.generation import boot_bound
 from ...module_utils.values import cmdline
 from . import mitigations
@@ -38,7 +39,7 @@ class Level(NamedTuple):
 
 def in_words(value: Any) -> str:
     if isinstance(value, dict):
-        return " ".join(f"{key}={in_words(item)}" for key, item in value.get("attributes", value).items()) or "none"
+        return " ".join(f"{key}={in_words(item)}" for key, item in value.items()) or "none"
     if isinstance(value, list):
         return " ".join(map(in_words, value)) or "none"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -46,7 +47,7 @@ def in_words(value: Any) -> str:
 
 def own_part(asked: Asked, value: Any) -> Any:
     """Of a variable's mapping, the value of the one name that is searched."""
-    for _key in asked.keys:
+    for _key in asked.keys or (["attributes"] if asked.variable == "bios" else []):
         value = next(iter(value.values()), KEEP) if isinstance(value, dict) else value
     return value
 
@@ -102,7 +103,11 @@ class Today:
             for key in asked.keys:
                 value = value.get(key) if isinstance(value, dict) else None
             return value if asked.keys else None
-        return value["release"] if name == "kernel" and value else self.policy.written.get(name, value)
+        if name == "kernel" and value:
+            return value["release"]
+        if VARIABLES[name].is_list:
+            return self.policy.written.get(name, value) if value else None
+        return value
 
     def require_whole_rows(self, asked: Asked) -> None:
         """A list of as many numbers as a sysctl has fields may be one value or several."""
@@ -153,7 +158,9 @@ class Today:
         if name == "kernel":
             pin = _parsed(name, value)
             return bool(pin and pinned) and pin["release"] == pinned["release"]
-        return value == pinned or in_words(value) == in_words(self.value_of(asked))
+        # A profile's plain setting may have given way to the site's own files.
+        is_pinned = value == pinned and (value == KEEP or name not in WITH_VARIABLES)
+        return is_pinned or in_words(value) == in_words(self.value_of(asked))
 
     def _pin(self, asked: Asked, value: Any) -> object:
         if asked.variable == "bios":
@@ -171,8 +178,16 @@ class Today:
             plan = self._plan_of(for_hardware(resolve(written), self.facts))
         except TuningError as error:
             raise LeftOut(error.reason if isinstance(error, Refusal) else str(error)) from None
-        for blocker in _new(plan["blockers"], self.plan["blockers"]):
+        # No job starts on a candidate, so the scheduler's configuration need not fit it.
+        blockers = [blocker for blocker in plan["blockers"] if without_lines(blocker, "") == blocker]
+        for blocker in _new(blockers, self.plan["blockers"]):
             raise LeftOut(blocker)
+        if asked.variable in BY_DEVICE and not self.policy.values[asked.variable]:
+            added = [each for each in plan["settings"] if each not in self.plan["settings"]]
+            if added and all(each["now"] is None for each in added):
+                raise LeftOut("the node has no device with that setting")
+            if all(meaning.holds(each["wanted"], each["now"] or "") for each in added):
+                return None
         if _meaning(plan) != _meaning(self.plan):
             return Level(_meaning(plan), plan["generation"]["id"] != self.plan["generation"]["id"])
         for warning in _new(plan["warnings"], self.plan["warnings"]):

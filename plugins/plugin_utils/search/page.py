@@ -10,10 +10,10 @@ from ..fleet.page import render_plain_page
 from . import records, verdict
 from .course import steps_of
 from .finished import Finished
-from .space import changed_in, describe
+from .space import changed_in, describe_in_full
 
 _ROLE = Path(__file__).parents[3] / "roles" / "report"
-_MOST_TICKS = 6
+_MOST_TICKS = 7
 # Of an axis. Less would make the noise between equal runs look like an effect.
 _LEAST_SPAN = 0.02
 
@@ -59,5 +59,5 @@ def render(finished: Finished, made_at: str) -> bytes:
         "speed_axis": axis_for([limit, *(step.speed for step in metered)]),
         "energy_axis": axis_for(step.energy for step in metered),
     }
-    helpers = {"verdict": verdict, "records": records, "count": count, "describe": describe}
+    helpers = {"verdict": verdict, "records": records, "count": count, "describe": describe_in_full}
     return render_plain_page(_ROLE, "search", {**context, **helpers})

@@ -1,5 +1,7 @@
 """policy.yml: the winner, as variables that rollout.yml takes."""
 
+from typing import NamedTuple
+
 import yaml
 
 from ...module_utils.common import PREFIX, Json
@@ -11,6 +13,10 @@ from . import verdict
 from .changes import ADDED, rules_with
 from .finished import Finished
 from .space import changed_in
+
+
+class _Template(NamedTuple):
+    text: str
 
 
 class _Dumper(yaml.SafeDumper):
@@ -26,6 +32,19 @@ def _as_text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
 
 
 _Dumper.add_representer(str, _as_text)
+_Dumper.add_representer(_Template, lambda dumper, template: dumper.represent_str(template.text))
+
+
+def _without_password(value: object, password: str) -> object:
+    """A rule's command may hold it. It goes back to being a reference to its variable."""
+    if isinstance(value, dict):
+        return {key: _without_password(item, password) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_password(item, password) for item in value]
+    if not (isinstance(value, str) and password and password in value):
+        return value
+    parts = (f"{{% raw %}}{part}{{% endraw %}}" if "{" in part else part for part in value.split(password))
+    return _Template(f"{{{{ {PREFIX}bmc_password }}}}".join(parts))
 
 
 def _as_yaml(variables: Json) -> list[str]:
@@ -41,12 +60,12 @@ def _rules(finished: Finished) -> list[str]:
     changed = rules_with(rules, finished.policy, only=place)
     if changed[place] == rules_with(rules, {})[place]:
         return []
-    why = f"Hardware rule {changed[place].get('name', place + 1)} would override the winner."
-    return [
-        "",
-        *comment(f"{why} These are your rules, without what it sets of that."),
-        *_as_yaml({"hardware": changed}),
-    ]
+    why = (
+        f"Hardware rule {changed[place].get('name', place + 1)} would override the winner. "
+        "These are your rules as the search read them, without that rule's values for the variables above."
+    )
+    hidden = _without_password(changed, finished.written.get("bmc_password") or "")
+    return ["", *comment(why), *_as_yaml({"hardware": hidden})]
 
 
 def _preset(finished: Finished) -> list[str]:

@@ -125,6 +125,8 @@ def _tidied(variable: str, given: Any, today: Mapping[str, Any]) -> Any:
         value = resolve_as_typed({variable: given}).values[variable]
     if variable in MAPPINGS:
         value = {paths.dotted(mappings.path_of(variable, name)): item for name, item in given.items()}
+    if variable == "kernel_args" and len(value) == 1 and value[0].lower() in ("none", "default"):
+        raise BadValue("this would be taken for an argument; today's arguments are always tried, so leave it out")
     new = cmdline.missing(value, today.get(variable, [])) if variable == "kernel_args" else value
     for name in mitigations.named_in(variable, new):
         raise refusal(variable, f"{name} governs a mitigation, and {_NEVER}; take it out")

@@ -79,9 +79,10 @@ def _closing_lines(finished: Finished, folder: Path) -> list[str]:
     lines += [*verdict.evidence(finished), verdict.effort(finished), verdict.meter(finished)]
     lines.append(f"Each setting's effect and the course of the search are in {folder / 'index.html'}.")
     if finished.policy:
+        options = f"-e {shlex.quote(f'@{folder}/policy.yml')} --limit NODES"
         lines += [
-            "To roll the winner out to nodes like these, run:",
-            f"  ansible-playbook hpc.node_tuning.rollout -e {shlex.quote(f'@{folder}/policy.yml')} --limit NODES",
+            "To see what the winner means for nodes like these, and then to roll it out, run:",
+            *(f"  ansible-playbook hpc.node_tuning.{playbook} {options}" for playbook in ("plan", "rollout")),
             "Then put those variables into your inventory, or the next rollout takes them off again.",
         ]
     return lines

@@ -15,7 +15,7 @@ from .records import Candidate, Factor
 from .request import Asked, read_request
 
 __all__ = ["with_candidate"]
-TODAY = "today's policy"
+TODAY, _AS_IT_IS = "today's policy", "as it is"
 _LONGEST_LINE = 200
 
 
@@ -27,6 +27,11 @@ class Choice(NamedTuple):
     values: tuple[Any, ...]
     words: tuple[str, ...]
     needs_boot: bool
+
+    @property
+    def is_addition(self) -> bool:
+        """Whether its values are whole sets of arguments or entries, which have no one value today."""
+        return self.name in ADDED
 
 
 class Space(NamedTuple):
@@ -72,7 +77,7 @@ def _choice(today: Today, asked: Asked) -> tuple[Choice, list[str]]:
             levels.append(level)
             values.append(value)
     now = today.value_of(asked)
-    first = in_words(now) if now is not None else "nothing added" if asked.variable in ADDED else "unset"
+    first = in_words(now) if now is not None else _AS_IT_IS if asked.name in ADDED else "unset"
     words = (first, *(in_words(own_part(asked, value)) for value in values))
     choice = Choice(asked.name, asked.variable, (None, *values), words, any(level.needs_boot for level in levels))
     return choice, [f"{asked.name} = {' or '.join(each)} is left out: {reason}." for reason, each in refused.items()]
@@ -112,10 +117,13 @@ def variables_of(space: Space, candidate: Candidate) -> Json:
 
 
 def change_in_words(choice: Choice, level: int) -> str:
-    is_whole_part = choice.variable in ADDED and choice.name == choice.variable
-    return f"{choice.name}{' ' if is_whole_part else '='}{choice.words[level]}"
+    return f"{choice.name}{' + ' if choice.is_addition else '='}{choice.words[level]}"
+
+
+def describe_in_full(space: Space, candidate: Candidate) -> str:
+    return ", ".join(change_in_words(*each) for each in changed_in(space, candidate)) or TODAY
 
 
 def describe(space: Space, candidate: Candidate) -> str:
-    line = ", ".join(change_in_words(*each) for each in changed_in(space, candidate)) or TODAY
+    line = describe_in_full(space, candidate)
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 3]}..."

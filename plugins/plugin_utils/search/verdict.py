@@ -5,22 +5,17 @@ from collections import Counter
 from ..change.wording import count
 from .finished import Finished
 from .records import CRASHED, INTERRUPTED, LEAST_ENERGY, MEASURED, NO_BOOT, REFUSED, SPEED, WORK_PER_JOULE, Estimate
-from .space import change_in_words, changed_in, describe
+from .space import change_in_words, changed_in, describe_in_full
 
 # What a gain is a gain in.
 MEASURES = {SPEED: "speed", WORK_PER_JOULE: "work per joule", LEAST_ENERGY: "saving of energy"}
 NO_METER = "The nodes have no energy meter, so no energy was measured, and none is estimated."
-_MISHAPS = {
-    CRASHED: "failed",
-    NO_BOOT: "did not boot",
-    INTERRUPTED: "interrupted",
-    REFUSED: "refused before it began, at no cost in runs",
-}
+_MISHAPS = {CRASHED: "failed", NO_BOOT: "did not boot", INTERRUPTED: "got interrupted"}
 
 
 def percent(share: float) -> str:
     """With a second decimal where the first would hide which side of zero it is on."""
-    return f"{share:+.2%}" if 0 < abs(share) < 0.001 else f"{share:+.1%}"
+    return f"{share:+.2%}" if 0 < abs(share) < 0.0005 else f"{share:+.1%}"
 
 
 def interval(estimate: Estimate) -> str:
@@ -61,7 +56,7 @@ def evidence(finished: Finished) -> list[str]:
     answer, goal = finished.answer, finished.problem.goal
     if answer.finalist is None:
         return []
-    best = f"The best candidate was {describe(finished.space, answer.finalist)}."
+    best = f"The best candidate was {describe_in_full(finished.space, answer.finalist)}."
     if answer.gain is None:
         return [best, "Too few fresh runs gave a score to judge it."]
     runs = f"{count(answer.confirming_runs[0], 'fresh run')} of it and {answer.confirming_runs[1]} of today's policy"
@@ -79,11 +74,14 @@ def evidence(finished: Finished) -> list[str]:
 
 def effort(finished: Finished) -> str:
     outcomes = Counter(run.outcome for run in finished.runs)
-    mishaps = "; ".join(f"{outcomes[outcome]} {words}" for outcome, words in _MISHAPS.items() if outcomes[outcome])
-    return (
-        f"The search took {count(finished.runs_used, 'run')} and {count(finished.reboots, 'reboot')} "
-        f"on {count(len(finished.nodes), 'node')}{f' ({mishaps})' if mishaps else ''}."
+    mishaps = ", ".join(f"{outcomes[outcome]} {words}" for outcome, words in _MISHAPS.items() if outcomes[outcome])
+    runs, reboots = count(finished.runs_used, "run"), count(finished.reboots, "reboot")
+    sentences = [f"The search took {runs} and {reboots} on {count(len(finished.nodes), 'node')}."]
+    sentences += [f"Of the runs, {mishaps}."] if mishaps else []
+    sentences += (
+        [f"{count(outcomes[REFUSED], 'candidate')} got refused, which cost no run."] if outcomes[REFUSED] else []
     )
+    return " ".join(sentences)
 
 
 def meter(finished: Finished) -> str:
@@ -92,6 +90,6 @@ def meter(finished: Finished) -> str:
 
 def changes(finished: Finished) -> list[str]:
     return [
-        f"{change_in_words(choice, level)} (today {choice.words[0]})"
+        change_in_words(choice, level) + ("" if choice.is_addition else f" (today {choice.words[0]})")
         for choice, level in changed_in(finished.space, finished.answer.winner)
     ]
