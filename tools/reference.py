@@ -29,6 +29,11 @@ _ANSIBLE_DOC = (
     f"under the entry point `{ENTRY_POINT}`, which is not one to run. Under `main`, Ansible would check them before "
     "the collection does, refuse a role parameter that belongs to another role, and might print the BMC's password."
 )
+_SEARCH_RANGES = (
+    "These are the default ranges, beside today's value. A percentage is that share of today's clock, to the nearest "
+    "100 MHz. `max_frequency_khz` is searched only on a node without `max_perf_pct`, and `zone_reclaim` and "
+    "`numa_balancing` only on one with several NUMA nodes. [What a search tries](search.md) has the rules for your own."
+)
 _SPEC_HEADER = f"""---
 # 'make docs' writes this file from tools/reference.yml and the table of settings.
 # The entry point '{ENTRY_POINT}' is for ansible-doc alone. The collection checks the values itself.
@@ -221,6 +226,12 @@ def _variables() -> list[str]:
         if fixed:
             blocks.append(f"These come with it. `{PREFIX}sysctl` and `{PREFIX}sysfs` can give them other values.")
             blocks += _table(["Setting", "Value", "Why"], fixed)
+        if topic.get("lists_search_ranges"):
+            ranges = [
+                [f"`{name}`", _prose(", ".join(_shown(name, value) for value in values))]
+                for name, values in table.SEARCH_RANGES.items()
+            ]
+            blocks += [_wrapped(_SEARCH_RANGES), *_table(["Variable", "Values"], ranges)]
     return blocks
 
 

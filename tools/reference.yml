@@ -466,13 +466,14 @@ topics:
 
   Searching for settings:
     roles: []
+    lists_search_ranges: true
     variables:
       search:
         description: >-
           What C(search.yml) tries, as a mapping of variables, without their prefix, to lists of values, such as
           C({thp: [always, never], smt: [false]}). Today's value is always tried too. Values of C(kernel_args),
           C(sysctl), C(sysfs), C(module_options) and C(bios) are added to what the policy has there. If this is empty,
-          the search takes those of the ranges below that the node has.
+          the search takes the default ranges that the node has.
         type: dict
       search_runs:
         description: >-

@@ -1009,7 +1009,7 @@ argument_specs:
             of values, such as C({thp: [always, never], smt: [false]}). Today''s value is always
             tried too. Values of C(kernel_args), C(sysctl), C(sysfs), C(module_options) and
             C(bios) are added to what the policy has there. If this is empty, the search takes
-            those of the ranges below that the node has.'
+            the default ranges that the node has.'
       node_tuning_search_runs:
         type: int
         default: 48
