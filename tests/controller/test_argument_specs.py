@@ -77,7 +77,7 @@ def test_a_type_says_what_the_planner_accepts():
     options = options_of("plan")
     kinds = {"reboot": "bool", "reboot_timeout": "int", "hugepages": "list", "sysctl": "dict", "swappiness": "raw"}
     assert {name: options[name]["type"] for name in kinds} == kinds
-    examples = {"bool": [True, False], "int": [5], "list": [[]], "dict": [{}]}
+    examples = {"bool": [True, False], "int": [12], "list": [[]], "dict": [{}]}
     for name, option in options.items():
         assert all(is_accepted(name, value) for value in examples.get(option["type"], [])), name
         if option["type"] in ("bool", "int"):

@@ -1,6 +1,9 @@
 """What a search varies on a node, from node_tuning_search as people type it."""
 
+import re
+
 import pytest
+import yaml
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.host.topology import CPU
@@ -17,6 +20,7 @@ from tests.unit.node_steps import plan, stage
 from tests.unit.test_bios_plan import with_attributes
 from tests.unit.test_device_settings import plug_disk
 
+from .playbooks import PROJECT
 from .searched import space_of, with_clocks, words_of
 
 __all__ = ["el", "node", "prepared_node"]
@@ -291,6 +295,14 @@ def test_without_consent_to_reboot_only_the_other_values_stay(node):
     assert list(words_of(made)) == ["thp"]
     assert made.left_out == ("smt = false is left out: it needs a reboot, and node_tuning_reboot is false.",)
     assert "There is nothing to search on this node. smt = false" in error_of(node, {"smt": False}, reboot=False)
+
+
+def test_the_manuals_examples_give_the_settings_that_it_says(node):
+    for name in ("vfs_cache_pressure", "dirty_ratio", "dirty_background_ratio"):
+        node.machine.write(f"/proc/sys/vm/{name}", 25)
+    examples = re.findall(r"(?s)```yaml\n(.*?)```", (PROJECT / "docs/reference/search.md").read_text())
+    spaces = [space_of(node, yaml.safe_load(example)["node_tuning_search"]) for example in examples]
+    assert [[factor.levels for factor in factors_of(made)] for made in spaces] == [[3, 2, 3, 3, 3], [3]]
 
 
 def test_a_disks_present_value_is_not_tried_again(node):

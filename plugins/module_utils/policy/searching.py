@@ -1,6 +1,7 @@
 """Parsers for the variables of a search. What node_tuning_search holds is checked only by a search."""
 
 import contextlib
+import json
 import re
 from typing import Dict, Iterator
 
@@ -16,7 +17,8 @@ _MOST_HOURS = 1000
 def space(value: object) -> Dict[str, object]:
     if not isinstance(value, dict):
         raise BadValue("write a mapping of variables to the values to try, such as {thp: [always, never]}")
-    return value
+    # A policy travels as JSON, whatever slips this holds.
+    return dict(json.loads(json.dumps(value, default=str), parse_constant=str))
 
 
 def hours(value: object) -> float:
