@@ -3,7 +3,7 @@ import os
 import pytest
 
 # So that their assertions show the values that differ.
-pytest.register_assert_rewrite("beside_tuned", "fleet", "provisioning", "worker")
+pytest.register_assert_rewrite("beside_tuned", "fleet", "job_presets", "provisioning", "worker")
 
 from fleet import Fleet, SlurmFleet
 from worker import Worker

@@ -181,6 +181,11 @@ topics:
           The group, by name or number, whose C(node-tuning run) may enter the jobs' slice from outside a scheduler. By
           default only root's may.
         type: str
+      presets:
+        description: >-
+          A mapping of names to settings that need no boot, such as C({no_thp: {thp: never}}). A Slurm job that has the
+          whole node gets one with C(--constraint=NAME). See C(docs/how-to/offer-presets.md).
+        type: dict
       single_copy:
         description: Whether verify proves that an unprivileged user can use cross-memory attach.
       kernel_modules:

@@ -26,6 +26,8 @@ RUN = "/run/node-tuning"
 STATE = "/var/lib/node-tuning"
 # Where 'node-tuning run' asks to enter the jobs' slice.
 SOCKET = f"{RUN}/admit.sock"
+# There on a node that offers presets. The site's prolog and epilog look for it.
+PRESETS = f"{RUN}/presets.json"
 BOOLEANS = {**dict.fromkeys(("true", "yes", "on", "1"), True), **dict.fromkeys(("false", "no", "off", "0"), False)}
 
 

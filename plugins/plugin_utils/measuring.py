@@ -14,7 +14,17 @@ from ..module_utils.values.probe_catalog import METRICS, NEEDS_VARIABLE
 _DEFAULT_METRICS = ["bandwidth.triad_mb_s", "throughput.compute"]
 # These need neither root nor numactl.
 _AUDIT_PROBES = ["bandwidth", "syscalls", "throughput"]
-_NOTHING_LIVE = {"boot", "kernel", "microcode", "bios", "scheduler", "job_software", "job_entry", "single_copy"}
+_NOTHING_LIVE = {
+    "boot",
+    "kernel",
+    "microcode",
+    "bios",
+    "scheduler",
+    "job_software",
+    "job_entry",
+    "single_copy",
+    "presets",
+}
 PURPOSES = ["benchmark", "gate", "audit"]
 
 

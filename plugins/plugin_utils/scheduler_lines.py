@@ -52,7 +52,7 @@ def grouped(terms_by_host: Mapping[str, SchedulerTerms]) -> str:
             _likely_name(host) if terms["node"] == _UNNAMED else terms["node"],
         )
         for host, terms in terms_by_host.items()
-        for each in terms["lines"]
+        for each in terms["lines"] + terms.get("job_lines", [])
     ]
     blocks: dict[tuple[str, str], list[str]] = {}
     for same in alike(lines, lambda line: (line.scheduler, line.place, *line.pieces[::2]), _Line.mib):

@@ -1,6 +1,7 @@
 """The frequency governor, the deepest idle state and SMT, where the machine has them."""
 
-from typing import Iterator, List, Optional
+import posixpath
+from typing import Iterator, List, Optional, Tuple
 
 from ..common import PREFIX, Record
 from ..host.topology import CPU
@@ -8,6 +9,7 @@ from ..planning.context import Context
 from ..policy.scalars import KEEP
 from ..settings.checks import Check, Rule
 from ..settings.claims import Claims
+from ..settings.files import after_the_job, read_below
 from ..state.live import LiveNode
 from .plain import AreaWithSettings
 
@@ -19,13 +21,16 @@ class PowerSection(Record, total=False):
     kernel_args: List[str]
 
 
-def _deep_states(live: LiveNode, limit_us: int) -> Iterator[str]:
-    """State 0 stays, whatever its latency: a CPU needs some way to idle."""
+def idle_states(live: LiveNode) -> Iterator[Tuple[str, int]]:
+    """Each with its latency. State 0 stays, whatever that is: a CPU needs some way to idle."""
     for cpu in sorted(live.online_cpus):
         directory = f"{CPU}/cpu{cpu}/cpuidle"
         for state in live.host.numbered(directory, "state")[1:]:
-            if (live.host.read_int(f"{directory}/state{state}/latency") or 0) > limit_us:
-                yield f"{directory}/state{state}"
+            yield f"{directory}/state{state}", live.host.read_int(f"{directory}/state{state}/latency") or 0
+
+
+def _deep_states(live: LiveNode, limit_us: int) -> List[str]:
+    return [state for state, latency_us in idle_states(live) if latency_us > limit_us]
 
 
 class Power(AreaWithSettings[PowerSection]):
@@ -74,10 +79,12 @@ class Power(AreaWithSettings[PowerSection]):
         yield from super().verify(section, live)
         if "idle_latency_us" in section:
             limit = section["idle_latency_us"]
-            deep = [state for state in _deep_states(live, limit) if live.host.read(f"{state}/disable") != "1"]
+            knobs = [f"{state}/disable" for state in _deep_states(live, limit)]
+            found, covering = read_below(live.host, knobs)
+            deep = [posixpath.dirname(knob) for knob in knobs if found[knob] != "1"]
             yield Rule(
                 "power.idle_states",
-                f"No CPU enters an idle state that takes over {limit} us to leave",
+                f"No CPU enters an idle state that takes over {limit} us to leave{after_the_job(covering)}",
                 "Some CPUs can enter idle states that are slow to leave",
             ).none_of(f"no idle state slower than {limit} us", [state[len(CPU) + 1 :] for state in deep])
         if "smt" in section:

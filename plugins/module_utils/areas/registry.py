@@ -23,6 +23,7 @@ from .microcode import Microcode
 from .module_options import ModuleOptions
 from .plain import PlainSettings
 from .power import Power
+from .presets import Presets
 from .scheduler import SchedulerAccess
 from .single_copy import SingleCopy
 from .slices import Slices
@@ -47,6 +48,7 @@ AREAS: Tuple[Area[Any], ...] = (
     Devices(),
     HugeMalloc(),
     JobEntry(),
+    Presets(),
     SingleCopy(),
     KernelModules(),
     ModuleOptions(),

@@ -8,7 +8,7 @@ from ..host.tree import Host
 from ..settings import by_device, meaning
 from ..settings.by_device import DeviceReading, DeviceReadings
 from ..settings.claims import Claims
-from ..settings.files import distinct, read_value
+from ..settings.files import distinct
 from ..settings.plain import Wanted, apply_values
 from ..settings.table import CARD, DEVICE_SETTINGS, DISK, Setting
 from ..state import originals
@@ -119,7 +119,7 @@ def set_new_disk(wanted: Sequence[Wanted], claims: Claims, number: str) -> None:
     host = claims.host
     files = _disk_files(host, [disk for disk in _disks(host) if host.read(f"{_BLOCK}/{disk}/dev") == number], wanted)
     # Unless it holds what we wrote, as early in a boot, any original on record is that of an earlier disk of its name.
-    claims.forget(path for path, value in _targets(files, claims).items() if read_value(host, path) != value)
+    claims.forget(path for path, value in _targets(files, claims).items() if claims.read(path) != value)
     apply_values(_targets(files, claims), claims)
 
 

@@ -4,15 +4,16 @@ import contextlib
 from typing import Dict, Iterable, Iterator, List, Sequence, Set
 
 from ..areas.devices import Devices
+from ..areas.presets import Presets
 from ..areas.registry import AREAS, require_areas
-from ..common import TuningError
+from ..common import PRESETS, TuningError
 from ..drivers import device_settings
 from ..drivers.systemd import units
 from ..host import hardware
 from ..settings.claims import Claims
 from ..settings.plain import wanted_by
 from ..settings.table import DEVICES
-from ..state import store
+from ..state import presets, store
 from ..state.changes import Changes
 from ..state.documents import Unreadable
 from ..state.generation import NO_GENERATION, Generation
@@ -28,6 +29,14 @@ def hardware_changes(live: LiveNode) -> List[str]:
 
 def apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) -> None:
     """Apply the named areas; one without a section is undone. A fault in one does not stop the others."""
+    with contextlib.ExitStack() as held:
+        if not changes.dry_run and (Presets.name in generation["sections"] or changes.host.exists(PRESETS)):
+            # Or a prolog's values could be taken for originals.
+            held.enter_context(presets.exclusive(changes.host))
+        _apply_areas(changes, generation, names)
+
+
+def _apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) -> None:
     live = LiveNode(changes.host, generation)
     is_other_hardware = bool(hardware_changes(live))
     faults: Dict[str, Exception] = {}
@@ -70,7 +79,7 @@ def apply_areas(changes: Changes, generation: Generation, names: Sequence[str]) 
 def _settle_again(changes: Changes, generation: Generation, unsettled: Iterable[str]) -> None:
     names = [name for name in unsettled if name in generation["sections"]]
     if names and not changes.dry_run:
-        apply_areas(changes, generation, names)
+        _apply_areas(changes, generation, names)
 
 
 def tune_new_device(changes: Changes, number: str) -> None:

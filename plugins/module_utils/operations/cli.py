@@ -20,7 +20,7 @@ from ..drivers.schedulers import drain
 from ..host import kernel
 from ..host.tree import Host
 from ..settings import checks
-from ..state import damage, documents, lease, store, trial
+from ..state import damage, documents, lease, presets, store, trial
 from ..state.changes import Changes, replace_file
 from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
@@ -41,7 +41,7 @@ def _verify(host: Host, options: argparse.Namespace) -> int:
         _print_checks(found, options.json)
     finally:
         if options.prometheus is not None:
-            _write_metrics(options.prometheus, prometheus.render(found, exit_code, time.time()))
+            _write_metrics(options.prometheus, prometheus.render(found, exit_code, time.time(), presets.in_force(host)))
     return exit_code
 
 

@@ -18,7 +18,7 @@ from ..planning.facts import Boot, Facts
 from ..settings import plain
 from ..settings.files import read_settings, read_site_sysctls
 from ..settings.table import GENERAL
-from ..state import bios_attempt, damage, files, history, lease, store, trial
+from ..state import bios_attempt, damage, files, history, lease, presets, store, trial
 from ..state.generation import BASE, Generation, kernel_arguments
 from ..values import cmdline
 from . import lifecycle
@@ -71,6 +71,7 @@ def read_facts(
             "failed_trial": trial.failure(host, boot["armed"], ignored),
             "history": history.overview(host),
             "holder": lease.holder(host),
+            "job_preset": presets.in_force(host),
             "has_rollout_records": any(
                 host.exists(each.path) for each in (files.LEASE, files.DRAIN, files.RESERVATION)
             ),

@@ -22,6 +22,7 @@ def summary(plan: Plan) -> str:
         if area.name in sections
         for each in wanted_by(area.name, sections[area.name])
     }
+    lines = terms["lines"] + terms["job_lines"] if terms else []
     groups = {
         "node": [f"sockets {sockets}, cores {len(cores)}, CPUs {len(online)}, NUMA nodes {len(topology['nodes'])}"],
         "profile": [f"{plan['profile']}, generation {plan['generation']['id']}"],
@@ -31,7 +32,7 @@ def summary(plan: Plan) -> str:
         "gains": gains or ([] if plan["settings"] else ["nothing"]),
         "sets": [_setting(each, wanted[each["path"]]) for each in plan["settings"]],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
-        "scheduler": [f"{each['line']}   # {each['place']}" for each in terms["lines"]] if terms else [],
+        "scheduler": [f"{each['line']}   # {each['place']}" for each in lines],
         "reboot": plan["reboot_reasons"] or ["not needed"],
         "warning": plan["warnings"],
         "blocked": plan["blockers"],

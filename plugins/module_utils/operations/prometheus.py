@@ -4,13 +4,14 @@ from typing import Dict, List, Optional, Sequence, Tuple
 
 from ..settings import checks
 from ..settings.checks import Check
+from ..state.presets import JobPreset
 from .verify import blocking_failures, is_blocking
 
 _STATUSES = (checks.PASS, checks.FAIL, checks.PENDING_REBOOT, checks.UNSUPPORTED, checks.UNKNOWN)
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
-def render(found: Optional[List[Check]], exit_code: int, now: float) -> bytes:
+def render(found: Optional[List[Check]], exit_code: int, now: float, preset: Optional[JobPreset] = None) -> bytes:
     """found is None if verify could not run. The file is still replaced, or an earlier pass would remain."""
     lines = _gauge("verify_exit_code", "0 all pass, 1 a check fails, 2 could not run, 3 unproven.", [({}, exit_code)])
     lines += _gauge("verify_timestamp_seconds", "When verify last ran.", [({}, int(now))])
@@ -20,6 +21,8 @@ def render(found: Optional[List[Check]], exit_code: int, now: float) -> bytes:
         lines += _gauge("blocking_failures", "Failed checks of job placement and memory.", [({}, failures)])
         lines += _gauge("checks", "Checks with each status.", counts)
         lines += _gauge("check_passed", "1 if the check passes, and 0 for any other status.", _each_check(found))
+    if preset:
+        lines += _gauge("preset", "1 for the preset that a job has put on.", [({"name": preset["name"]}, 1)])
     return "".join(f"{line}\n" for line in lines).encode(errors="replace")
 
 

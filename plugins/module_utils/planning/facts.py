@@ -23,6 +23,7 @@ from ..state.files import BiosAttempt
 from ..state.generation import NO_GENERATION, Generation
 from ..state.history import Overview
 from ..state.lease import Holder
+from ..state.presets import JobPreset
 from ..state.trial import Failure
 
 _Part = TypeVar("_Part")
@@ -55,6 +56,8 @@ class State(Record):
     failed_trial: Optional[Failure]
     history: Overview
     holder: Optional[Holder]
+    # While a job has one, "settings" gives the values that return after it.
+    job_preset: Optional[JobPreset]
     # Whether it has a lease or the record of a drain, even one that is over.
     has_rollout_records: bool
     awaits_new_topology: bool

@@ -63,6 +63,8 @@ class SchedulerTerms(Record):
     # Its name for the node, as the lines have it.
     node: str
     lines: List[ConfigurationLine]
+    # For presets and huge-page malloc. No rollout waits for these.
+    job_lines: List[ConfigurationLine]
     disagreements: List[str]
 
 

@@ -1,15 +1,16 @@
 """What the scheduler's configuration must say of the tuned node, and whether it does."""
 
-from typing import Optional
+from typing import List, Optional
 
-from ..drivers.schedulers import drain
+from ..drivers.schedulers import drain, slurm_hooks
 from ..drivers.schedulers.registry import SCHEDULERS
-from ..drivers.schedulers.scheduler import Share, Terms
+from ..drivers.schedulers.scheduler import Offer, Share, Terms
+from ..drivers.schedulers.slurm import Slurm
 from ..host.topology import Topology
 from ..values import cpulist, signatures, sizes
 from .confinement import scheduler_names
 from .context import Context
-from .plan import SchedulerTerms
+from .plan import ConfigurationLine, SchedulerTerms
 
 # What the kernel takes for the bookkeeping of further NUMA nodes; about 3 MiB in the lab.
 _COST_OF_VIRTUAL_NUMA_MIB = 32
@@ -56,6 +57,16 @@ def _share(context: Context, job_memory_kib: int, is_running: bool) -> Share:
     )
 
 
+def _job_lines(context: Context, node: str, offer: Optional[Offer]) -> List[ConfigurationLine]:
+    presets, earlier = (
+        each.get("presets", {}).get("presets", {}) for each in (context.sections, context.booted_sections)
+    )
+    if not presets and "huge_malloc" not in context.sections:
+        return []
+    lines = slurm_hooks.lines(node, sorted(presets), [*earlier, context.values["slurm_feature"]], offer)
+    return [{"place": place, "line": line} for place, line in lines]
+
+
 def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optional[SchedulerTerms]:
     """A disagreement blocks where jobs would not get what they were promised. A reserve that is soft only warns."""
     names, answer = scheduler_names(context), context.facts["scheduler"]
@@ -71,8 +82,10 @@ def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optio
     loses_threads = context.sections.get("power", {}).get("smt") is False
     has_pools = any(pool["count"] for pool in context.sections.get("hugepages", {}).get("pools", []))
     is_binding = share.is_confined or has_pools or loses_threads
+    job_lines = _job_lines(context, share.node, offer) if kind is Slurm else []
     if not (is_binding or share.housekeeping or "slices" in context.sections):
-        return None
+        only_for_jobs = SchedulerTerms(name=kind.name, node=share.node, lines=[], job_lines=job_lines, disagreements=[])
+        return only_for_jobs if job_lines else None
     lines, disagreements, warnings = kind.terms(share, offer)
     context.warnings += warnings
     if share.gpu_mib:
@@ -96,5 +109,6 @@ def plan_terms(context: Context, job_memory_kib: int, is_running: bool) -> Optio
         "name": kind.name,
         "node": share.node,
         "lines": [{"place": place, "line": line} for place, line in lines + for_a_drain.lines + for_a_fabric.lines],
+        "job_lines": job_lines,
         "disagreements": disagreements if is_binding else [],
     }

@@ -1,8 +1,9 @@
 """Plan the plain settings, and settle who owns each: a variable, a profile, the site's own files or TuneD."""
 
+import copy
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
-from ..common import PREFIX, Json
+from ..common import PREFIX, Json, Refusal
 from ..policy.scalars import KEEP
 from ..settings import by_device, meaning, paths
 from ..settings.files import Reading, distinct
@@ -132,6 +133,29 @@ def _require_consistent(context: Context, setting: Setting) -> None:
     if name == "energy_perf_preference" and reading["now"] and is_forced and values[name] != "performance":
         reason = f"under the governor performance the kernel takes only performance; set {PREFIX}governor=powersave"
         raise context.policy.refusal(name, reason)
+
+
+def examine_preset(context: Context, name: str, given: Json) -> None:
+    """By the rules for the policy's own values, as they would stand during the job."""
+    # A preset may take the place of the policy's half of a pair, such as dirty_ratio for dirty_bytes.
+    displaced = {path.rpartition("/")[2]: KEEP for path in paths.PARTNERS}
+    during = copy.copy(context)
+    during.values = {**context.values, **displaced, "sysctl": {}, **given}
+    lowest = [low for low, high in RANGES if high in given and during.values[low] != KEEP]
+    offered = context.facts["power"]["governors"]
+    for setting in (each for each in WITH_VARIABLES.values() if each.name in (*given, *lowest)):
+        try:
+            _require_consistent(during, setting)
+            if setting.name == "governor" and offered:
+                _has_governor(during, given["governor"], is_explicit=True)
+        except Refusal as error:
+            reason = error.reason.replace(PREFIX, "").replace("the policy also", "it also")
+            subject = f"the preset {name} would have {setting.name}: {during.values[setting.name]}"
+            raise context.policy.refusal("presets", f"{subject}, but {reason}") from None
+    lacking = [each for each in given if each in WITH_VARIABLES and _is_lacking(context, WITH_VARIABLES[each].path)]
+    lacking += ["idle_latency_us"] if "idle_latency_us" in given and not context.facts["power"]["has_idle"] else []
+    if lacking:
+        context.warnings.append(f"The node lacks {' and '.join(sorted(lacking))}, so the preset {name} goes without.")
 
 
 def _has_governor(context: Context, governor: str, is_explicit: bool) -> bool:

@@ -18,6 +18,7 @@ from . import (
     measuring,
     pins,
     pools,
+    presets,
     rollouts,
     scalars,
     searching,
@@ -77,6 +78,10 @@ def _parser_of(setting: table.Setting) -> scalars.Parser[object]:
     return scalars.or_word(KEEP, lambda value: int(scalars.boolean(value)))
 
 
+def _presets(value: object) -> object:
+    return presets.presets(value, {name: variable.parse for name, variable in NODE_VARIABLES.items()})
+
+
 # What a node is to be. A rollback takes these from the node's history.
 NODE_VARIABLES: Dict[str, Variable] = {
     "profile": Variable(scalars.OneOf(*PROFILES), "throughput"),
@@ -109,6 +114,7 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "huge_malloc_method": Variable(scalars.OneOf(AUTO, "glibc", *ALLOCATORS), AUTO),
     "huge_malloc_package": Variable(job_software.package),
     "run_group": Variable(scalars.account),
+    "presets": Variable(_presets, {}, is_list=True),
     "single_copy": Variable(scalars.boolean, False),
     "kernel_modules": Variable(job_software.kernel_modules, [], is_list=True),
     "gpu_and_fabric": Variable(scalars.boolean, False),

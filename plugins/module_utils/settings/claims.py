@@ -3,19 +3,20 @@
 An area claims all that it wants on every pass. Whatever it claimed before, and no longer does, goes back to its
 original value, so a setting that leaves the policy leaves the node. The record is written before each change and
 cleared after each undo, so a pass that is killed anywhere can be run again.
+
+Where a job's preset covers a file, an area reads and writes the value that returns after the job.
 """
 
 import contextlib
-from typing import Dict, Iterable, Mapping, Optional, Sequence, Set
+from typing import Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
 
 from ..common import TuningError
 from ..host import tasks
-from ..state import originals
+from ..state import originals, presets
 from ..state.changes import Changes
 from ..state.documents import encode
 from ..values import cpulist
-from . import meaning
-from .files import read_value
+from . import job_layer, meaning
 
 HEADER = "# Written by node-tuning at each boot. Change the policy, not this file.\n"
 
@@ -34,6 +35,7 @@ class Claims:
         self._saved = encode(self._record)
         self._claimed: Set[str] = set()
         self._others: Optional[Dict[str, str]] = None
+        self._parsed_layer: Tuple[Optional[bytes], Optional[presets.Layer]] = None, None
         self.changed_files: Set[str] = set(self._record.get("postponed", []))
         if self.changed_files:
             changes.note(area, "left unfinished\n", "finished\n")
@@ -53,6 +55,10 @@ class Claims:
             self.changes.remove_file(path)
         self._record["files"] = sorted(files)
 
+    def read(self, path: str) -> Optional[str]:
+        layer = self._layer()
+        return layer["below"][path] if layer and path in layer["below"] else job_layer.in_kernel(self.host, path)
+
     def keep(self, key: str) -> None:
         """Leave a knob or a thread as it is now, and still owned."""
         self._claimed.add(key)
@@ -60,7 +66,7 @@ class Claims:
     def original(self, path: str) -> Optional[str]:
         """What the knob held before any tuning."""
         recorded = self._record["knobs"].get(path, self._held_by_others().get(path))
-        return read_value(self.host, path) if recorded is None else recorded
+        return self.read(path) if recorded is None else recorded
 
     def remember(self, paths: Iterable[str]) -> None:
         """Record these originals now, ahead of writes that may change them on the side."""
@@ -73,7 +79,7 @@ class Claims:
     def keep_bystanders(self, paths: Sequence[str]) -> None:
         """Keep their originals on record. One that an earlier pass had set itself goes back to that now."""
         for path in sorted(set(paths).intersection(self._record["knobs"]) - set(self._record.pop("bystanders", []))):
-            if read_value(self.host, path) != self._record["knobs"][path]:
+            if self.read(path) != self._record["knobs"][path]:
                 self._restore(path, self._record["knobs"][path])
         self._claimed.update(paths)
         if paths:
@@ -90,7 +96,7 @@ class Claims:
     def set_knobs(self, wanted: Mapping[str, str], current: Optional[Mapping[str, str]] = None) -> None:
         """current is for files that do not read back in the form that they take. A missing file is left to verify."""
         self._claimed.update(wanted)
-        found = {path: current[path] if current and path in current else read_value(self.host, path) for path in wanted}
+        found = {path: current[path] if current and path in current else self.read(path) for path in wanted}
         differing = {path: now for path, now in found.items() if now is not None and now != wanted[path]}
         own, others = self._record["knobs"], self._held_by_others()
         new = {path: others.get(path, differing.get(path)) for path in wanted if path not in own}
@@ -104,7 +110,7 @@ class Claims:
             self._save()
         for path, now in differing.items():
             try:
-                self.changes.write_knob(path, now, wanted[path])
+                self._write(path, now, wanted[path])
             except OSError as error:
                 raise KnobRefused(path, wanted[path], error) from None
 
@@ -123,14 +129,14 @@ class Claims:
                 self.changes.note(path, f"set by {self._area}\n", "set by another area\n")
                 continue
             restored[path] = original
-            if read_value(self.host, path) == original:
+            if self.read(path) == original:
                 # Even a write of 0 to vm.dirty_background_ratio would clear vm.dirty_background_bytes.
                 self.changes.note(path, f"set by {self._area}\n", "as it was\n")
                 continue
             self._restore(path, original)
         # One may have been in another's way, as the governor is in the energy preference's, or have changed it.
         for path, original in restored.items() if len(restored) > 1 and not self.changes.dry_run else []:
-            now = read_value(self.host, path)
+            now = self.read(path)
             if now is not None and not meaning.same(original, now, path):
                 self._restore(path, original)
         for number in sorted(set(self._record["threads"]) - self._claimed):
@@ -147,7 +153,21 @@ class Claims:
     def _restore(self, path: str, original: str) -> None:
         # The interrupt, the disk or the CPU may be gone, and its setting with it.
         with contextlib.suppress(OSError):
-            self.changes.write_knob(path, read_value(self.host, path) or "", original)
+            self._write(path, self.read(path) or "", original)
+
+    def _write(self, path: str, before: str, value: str) -> None:
+        layer = self._layer()
+        if layer and path in layer["below"]:
+            job_layer.write_below(self.changes, layer, path, value)
+        else:
+            self.changes.write_knob(path, before, value)
+
+    def _layer(self) -> Optional[presets.Layer]:
+        """Another area may have changed it, and parsing it for each of a thousand files would take seconds."""
+        data = self.host.read_bytes(presets.LAYER.path)
+        if data != self._parsed_layer[0]:
+            self._parsed_layer = data, presets.LAYER.peek(self.host)
+        return self._parsed_layer[1]
 
     def _held_by_others(self) -> Dict[str, str]:
         if self._others is None:

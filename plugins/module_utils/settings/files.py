@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 import stat
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..common import Record
 from ..host.job_support import SiteSysctl
 from ..host.topology import CPU
 from ..host.tree import Host
+from ..state import presets
 from . import meaning, paths
 from .checks import listing
 from .table import SETTINGS, WORKED_OUT
@@ -30,6 +31,8 @@ class Files(NamedTuple):
     lacks_a_cpu: bool = False
     # By path, for the files that list theirs.
     choices: Mapping[str, List[str]] = {}
+    # A job's preset that covers some of them. The values are then those that return after the job.
+    covering: Optional[presets.Layer] = None
 
 
 class Reading(Record):
@@ -42,9 +45,23 @@ class Reading(Record):
     choices: Dict[str, List[str]]
 
 
-def read_value(host: Host, path: str) -> Optional[str]:
-    text = host.read(path)
-    return text and meaning.value_in(path, text)
+def read_below(host: Host, wanted: Sequence[str]) -> Tuple[Dict[str, Optional[str]], Optional[presets.Layer]]:
+    """Each file's text without a job's preset, and that preset if it covers any of them."""
+    # No lock is held, so a job may start or end between any two reads.
+    before = presets.LAYER.peek(host)
+    texts = {path: host.read(path) for path in wanted}
+    layer = presets.LAYER.peek(host) or before
+    covered = {path: layer["below"][path] for path in wanted if path in layer["below"]} if layer else {}
+    for path, value in covered.items():
+        words = meaning.choices(path, texts[path] or "")
+        if texts[path] is not None:
+            texts[path] = " ".join(f"[{word}]" if word == value else word for word in words) or value
+    return texts, layer if covered else None
+
+
+def after_the_job(covering: Optional[presets.Layer]) -> str:
+    """The end of a check's sentence."""
+    return f" once job {covering['job']} and its preset {covering['name']} have ended" if covering else ""
 
 
 def _matches(host: Host, pattern: str) -> List[str]:
@@ -93,10 +110,11 @@ def _find(host: Host, pattern: str, is_ours: bool) -> Files:
     if len(matches) > _MOST_FILES:
         return Files({}, [f"{pattern} matches more than {_MOST_FILES} files"])
     values, choices, problems, needs_root = {}, {}, [], False
-    for match in (each for each in matches if os.path.exists(host.path(each))):
-        path = match if is_ours else _real(host, match)
-        problem = None if is_ours else _problem(host, path)
-        text = None if problem else host.read(path)
+    real = {each: each if is_ours else _real(host, each) for each in matches if os.path.exists(host.path(each))}
+    barred = {path: None if is_ours else _problem(host, path) for path in real.values()}
+    texts, covering = read_below(host, [path for path, problem in barred.items() if not problem])
+    for match, path in real.items():
+        problem, text = barred[path], texts.get(path)
         if text and "\n" in text:
             problem = "holds several lines, which could not be written back"
         if problem:
@@ -107,7 +125,8 @@ def _find(host: Host, pattern: str, is_ours: bool) -> Files:
             needs_root |= not os.access(host.path(path), os.R_OK)
     is_for_each_cpu = is_ours and pattern.startswith(f"{CPU}/cpu*/")
     lacks_a_cpu = is_for_each_cpu and len(values) < len(host.read_cpus(f"{CPU}/online"))
-    return Files(values, problems, needs_root, lacks_a_cpu, {path: words for path, words in choices.items() if words})
+    menus = {path: words for path, words in choices.items() if words}
+    return Files(values, problems, needs_root, lacks_a_cpu, menus, covering)
 
 
 def read_site_sysctls(host: Host, site_paths: Sequence[str]) -> Dict[str, SiteSysctl]:

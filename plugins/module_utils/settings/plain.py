@@ -161,7 +161,7 @@ def apply(wanted: Sequence[Wanted], claims: Claims) -> None:
 
 def apply_values(targets: Dict[str, str], claims: Claims, bystanders: Sequence[str] = ()) -> None:
     """A value that the kernel refuses does not stop the others."""
-    differing = _differing(targets, claims.host)
+    differing = _differing(targets, claims)
     partners = [paths.PARTNERS[path] for path in targets if path in paths.PARTNERS]
     # Also of those that are right already, since one write may change several files.
     claims.remember([*targets, *partners, *bystanders] if differing else [])
@@ -172,17 +172,13 @@ def apply_values(targets: Dict[str, str], claims: Claims, bystanders: Sequence[s
     refused = _write(differing, claims)
     if len(targets) > 1 and differing and not claims.changes.dry_run:
         # One may make room for another, as a highest frequency does for a lowest, or reset it.
-        refused = _write(_differing(targets, claims.host), claims)
+        refused = _write(_differing(targets, claims), claims)
     if refused:
         raise TuningError(checks.listing(refused))
 
 
-def _differing(targets: Dict[str, str], host: Host) -> Dict[str, str]:
-    return {
-        path: value
-        for path, value in targets.items()
-        if not meaning.same(value, files.read_value(host, path) or "", path)
-    }
+def _differing(targets: Dict[str, str], claims: Claims) -> Dict[str, str]:
+    return {path: value for path, value in targets.items() if not meaning.same(value, claims.read(path) or "", path)}
 
 
 def _write(targets: Dict[str, str], claims: Claims) -> List[KnobRefused]:
@@ -201,7 +197,7 @@ def verify(wanted: Sequence[Wanted], host: Host) -> Iterator[checks.Check]:
         subject = f"The {each.label}" if each.label else f"The value of {paths.dotted(each.path)}"
         rule = checks.Rule(
             entry.check_id if entry else f"{each.variable}.{each.name}",
-            f"{subject} is {each.value_in_words}",
+            f"{subject} is {each.value_in_words}{files.after_the_job(found.covering)}",
             f"{subject} is not as planned",
             blocks=bool(entry and entry.blocks),
         )

@@ -10,11 +10,11 @@ from . import needs
 
 _ONLY_PLAIN = ("thp", table.GENERAL)
 # Applying these again writes plain settings, or moves interrupts and kernel threads off the job CPUs.
-_MAY_HAVE_DRIFTED = {*_ONLY_PLAIN, "memory", "cpu_isolation", "gpu_and_fabric", "scheduler"}
+_MAY_HAVE_DRIFTED = {*_ONLY_PLAIN, "memory", "cpu_isolation", "gpu_and_fabric", "scheduler", "presets"}
 
 
 def _beyond_plain(sections: Json) -> Json:
-    rest = {name: section for name, section in sections.items() if name not in (*_ONLY_PLAIN, "scheduler")}
+    rest = {name: section for name, section in sections.items() if name not in (*_ONLY_PLAIN, "scheduler", "presets")}
     memory = sections.get("memory", {})
     return {**rest, "memory": (memory.get("forbids_swap", False), memory.get("protected", []))}
 
@@ -60,6 +60,9 @@ def is_safe(planned: Planned, is_rollback: bool) -> bool:
     if values["always_drain"] or plan["reboot_reasons"] or plan["steps"] or has_boot_work:
         return False
     if needs.unfinished(planned, is_rollback) or _beyond_plain(generation["sections"]) != _beyond_plain(running):
+        return False
+    # Withdrawing the last preset would take it from a job that has it.
+    if facts["state"]["job_preset"] and "presets" not in generation["sections"]:
         return False
     return _has_only_plain_faults(planned) and all(
         under_jobs.is_safe(path, _now(planned, path), value, values["safe_under_jobs"])

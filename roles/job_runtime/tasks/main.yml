@@ -1,7 +1,7 @@
 ---
 - name: Set up what jobs use
   vars:
-    _node_tuning_areas: [huge_malloc, job_entry, single_copy, kernel_modules, gpu_and_fabric, device_isolation]
+    _node_tuning_areas: [huge_malloc, job_entry, presets, single_copy, kernel_modules, gpu_and_fabric, device_isolation]
   block:
     - name: Plan and prepare, for the role used alone
       ansible.builtin.include_role:

@@ -50,6 +50,10 @@ class Offer(Record, total=False):
     detects_gres: bool
     checks_gres: bool
     propagates_memlock: bool
+    features: List[str]
+    prolog_flags: List[str]
+    # By option, such as Prolog.
+    scripts: Dict[str, List[str]]
     # PBS's and HTCondor's.
     cpus: int
     mib: Optional[int]

@@ -5,7 +5,7 @@ from typing import Dict, List, Optional, Sequence, Tuple
 
 from ...common import JOBS_SLICE, PREFIX, BadValue
 from ...values import hostlist, versions
-from . import slurm_gres, slurm_jobs, slurm_terms
+from . import slurm_gres, slurm_hooks, slurm_jobs, slurm_terms
 from .scheduler import JobsLeft, NoAnswer, Offer, Scheduler, Share, Status, Terms
 
 SCOPE_SUFFIX = "slurmstepd.scope"
@@ -45,6 +45,11 @@ def _has(text: str, name: str, word: str) -> bool:
 
 def _items(fields: Dict[str, str], name: str) -> List[str]:
     return [item for item in fields.get(name, "").split(",") if item not in ("", "(null)")]
+
+
+def _scripts(config: str, option: str) -> List[str]:
+    """A release that takes several shows them as Prolog[0] and so on."""
+    return re.findall(rf"(?m)^{option}(?:\[[0-9]+\])? *= *(?!\(null\))(\S+)", config)
 
 
 def _propagates_memlock(config: str) -> bool:
@@ -197,6 +202,9 @@ class Slurm(Scheduler):
             and _setting(config, "CgroupSlice") != JOBS_SLICE,
             "suspends_drained_nodes": self._suspends_drained_nodes(fields, config),
             "propagates_memlock": _propagates_memlock(config),
+            "features": _items(fields, "AvailableFeatures"),
+            "prolog_flags": re.findall(r"\w+", _setting(config, "PrologFlags")),
+            "scripts": {option: _scripts(config, option) for option in slurm_hooks.HOOKS},
             "checks_gres": bool(_items(fields, "Gres")) and version >= versions.order(_FIRST_TO_CHECK_GRES_CORES),
         }
 

@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Callable, Dict, Optional, Sequence
 
-from ...common import TuningError
+from ...common import PRESETS, TuningError
 from ...drivers import allocator
 from ...host.tree import Host
 from . import run
@@ -18,13 +18,34 @@ EXIT_ERROR = 2
 
 
 def _task_prolog(host: Host, options: argparse.Namespace) -> int:
-    """for Slurm's TaskProlog: print the variables that put a job's heap on huge pages"""
+    """for Slurm's TaskProlog: print the variables for huge-page malloc, and what became of the job's preset"""
+    if host.exists(PRESETS):
+        from . import presets
+
+        for line in presets.task_lines(host, os.environ):
+            print(line)
     # Any other status would fail the job.
     try:
         for name, value in sorted(allocator.for_job(host, os.environ).items()):
             print(f"export {name}={value}".replace("\n", " ") if value else f"unset {name}")
     except TuningError as error:
         print(f"print node-tuning: {error}")
+    return 0
+
+
+def _preset_prolog(host: Host, options: argparse.Namespace) -> int:
+    """for Slurm's Prolog: give a job that has the whole node the preset that its constraint names"""
+    from . import presets
+
+    presets.start(host, os.environ)
+    return 0
+
+
+def _preset_epilog(host: Host, options: argparse.Namespace) -> int:
+    """for Slurm's Epilog: put the policy back after a job's preset, or fail so that Slurm drains the node"""
+    from . import presets
+
+    presets.end(host, os.environ)
     return 0
 
 
@@ -60,6 +81,8 @@ def _limit_hugetlb(host: Host, options: argparse.Namespace) -> int:
 COMMANDS: Dict[str, Command] = {
     "run": run.run,
     "task-prolog": _task_prolog,
+    "preset-prolog": _preset_prolog,
+    "preset-epilog": _preset_epilog,
     "epilog": _epilog,
     "admit": _admit,
     "limit-hugetlb": _limit_hugetlb,

@@ -1,0 +1,5 @@
+from job_presets import PresetsUnderSlurm
+
+
+class TestPresets(PresetsUnderSlurm):
+    release = "24.11"
