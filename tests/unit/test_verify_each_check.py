@@ -20,6 +20,7 @@ from .el_node import FIRST, NEWER, install_kernel, make_el
 from .fake_dkms import MIMALLOC, XPMEM, FakeDkms
 from .fake_kernel import ETHERNET, NEW_INTERRUPTS, THP, WORKQUEUES, WRITEBACK, pool_knob
 from .fake_schedulers import SCOPE, FakeSlurm
+from .job_hooks import run_a_job_with_a_preset
 from .machine import CPU
 from .node_steps import LOW_NOISE, PARTITIONED, checks, not_passing, only, own_mount, plan, tune
 from .scheduled import partition_under
@@ -178,6 +179,9 @@ SPOILERS = {
     "huge_malloc.daemons": lambda node: node.machine.write(
         f"proc/{node.pids['sshd']}/environ", f"LD_PRELOAD={MIMALLOC}"
     ),
+    "presets.offered": writing("run/node-tuning/presets/small.json", ""),
+    "presets.job": writing("proc/sys/vm/swappiness", 99),
+    "presets.ended": lambda node: node.scheduler.end_jobs(),
     "job_entry.socket": lambda node: os.chmod(node.path(SOCKET), 0o666),
     "single_copy.attach": writing("proc/sys/kernel/yama/ptrace_scope", 2),
     "kernel_modules.xpmem": lambda node: node.machine.remove("sys/module/xpmem"),
@@ -206,12 +210,14 @@ EVERY_SETUP = (
     pin_everything,
     run_a_job_under_slurm,
     equip_for_jobs,
+    run_a_job_with_a_preset,
     pci_tree.tune_a_gpu_node,
 )
 SETUPS = {
     **dict.fromkeys(pci_tree.SPOILERS, pci_tree.tune_a_gpu_node),
     **{name: equip_for_jobs for name in SPOILERS if name.startswith(("huge_malloc", "hugetlb_", "job_", "kernel_mod"))},
     "oom.scheduler": run_a_job_under_slurm,
+    **dict.fromkeys(("presets.offered", "presets.job", "presets.ended"), run_a_job_with_a_preset),
     **dict.fromkeys(("slices.system_memory_low", "slices.jobs_memory_max"), limit_memory),
     **dict.fromkeys(("slices.job_starter", "slices.running_jobs", "slices.reserved_cpus"), run_a_job_under_slurm),
 }
