@@ -58,7 +58,7 @@ def make_node(root: Path) -> None:
 
 
 def install(root: Path, programs: Path) -> dict[str, Path]:
-    """The scripts that the plan prints, and the program as an archive, which is its slower form, on the system's Python."""
+    """The scripts that the plan prints, and the program on the system's Python, as an archive: its slower form."""
     whole, program = programs / "unchanged", programs / "node-tuning"
     whole.write_bytes(zipapp.build(Host().which("python3") or sys.executable))
     program.write_bytes(whole.read_bytes().splitlines(keepends=True)[0])

@@ -129,10 +129,13 @@ class PresetsUnderSlurm:
         assert list(fleet.failing_checks("n1")) == ["presets.ended"]
         assert run(fleet) == SEES_POLICY
 
-    def test_a_rollout_under_the_job_drains_nothing_and_holds_after_it(self, fleet):
+    def test_changes_under_the_job_drain_nothing_and_hold_after_it(self, fleet):
         job = start(fleet)
         print(fleet.out("n1", "node-tuning verify"))
-        fleet.play("rollout", **{**POLICY, "swappiness": 10, "presets": {**PRESETS, "more": {"thp": "madvise"}}})
+        more = {**POLICY, "presets": {**PRESETS, "more": {"thp": "madvise"}}}
+        fleet.play("rollout", **more, one_pass=True)
+        assert fleet.states() == {"n1": "done"}
+        fleet.play("tune_worker", **more, swappiness=10)
         fleet.release("n1")
         assert (ending(fleet, job), fleet.ever_drained()) == ("COMPLETED", set())
         assert output(fleet, job).splitlines() == [SEES_PRESET] * 2

@@ -17,6 +17,7 @@ from plugins.plugin_utils.rollout.times import Calendar
 from tests.unit.conftest import prepared_node
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeSlurm
+from tests.unit.job_hooks import start_job
 from tests.unit.node_steps import only
 from tests.unit.scheduled import SCHEDULED
 
@@ -75,6 +76,21 @@ def test_after_the_canary_a_sysctl_reaches_busy_nodes_with_no_drain(nodes, roll)
     assert [node.read("/proc/sys/vm/dirty_ratio") for node in nodes.values()] == ["13"] * 3
     assert all(nodes["n2"].exists(f"/proc/{pid}") for pid in nodes["n2"].scheduler.jobs)
     assert (roll(SYSCTL, is_rollback=True, at_stage=ending_jobs), closed(nodes)) == (["done"] * 3, [])
+
+
+def test_presets_alone_need_no_drain_and_no_job_loses_its_own(nodes, roll):
+    for host in ("n2", "n3"):
+        nodes[host].scheduler.end_jobs()
+    roll(SYSCTL)
+    for node in nodes.values():
+        node.commands.clear()
+    offering = {**SYSCTL, "presets": {"small": {"dirty_ratio": 5}}}
+    assert roll(offering) == ["done"] * 3
+    start_job(nodes["n2"])
+    assert roll(offering) == ["complies"] * 3
+    assert (roll({**SYSCTL, "presets": {"other": {"thp": "never"}}}), ever_drained(nodes)) == (["done"] * 3, [])
+    assert roll(SYSCTL, one_pass=True) == ["done", "draining", "done"]
+    assert nodes["n2"].read("/proc/sys/vm/dirty_ratio") == "5"
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,9 @@ def hook(node, command, job=7, **environment):
     named = {name if name.startswith(("SLURM", "NODE_")) else f"SLURM_JOB_{name}": given[name] for name in given}
     variables = {"SLURMD_NODENAME": "n1", "SLURM_CONF": "/etc/slurm/slurm.conf", **named}
     output = io.StringIO()
-    with mock.patch.dict(os.environ, {name: str(value) for name, value in variables.items() if value is not None}):
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-            return cli.main([command], node), output.getvalue()
+    patched = mock.patch.dict(os.environ, {name: str(value) for name, value in variables.items() if value is not None})
+    with patched, contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
+        return cli.main([command], node), output.getvalue()
 
 
 def start_job(node, constraint="small", job=7, **environment):

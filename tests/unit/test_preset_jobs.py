@@ -220,7 +220,7 @@ def test_apply_leaves_the_preset_on_and_mends_it(node):
     [
         ({}, {"thp": "madvise", "swappiness": 10}, ("madvise", "10")),
         ({}, {"profile": "none"}, ("madvise", "60")),
-        ({"profile": "none"}, {}, POLICY),
+        ({"profile": "none"}, {"profile": "none", "thp": "always", "swappiness": 1}, POLICY),
         ({"profile": "none"}, {"profile": "none", "thp": "never", "sysctl": {"vm.swappiness": ">40"}}, ("never", "60")),
         ({}, {"presets": {"other": {"swappiness": 5}}}, POLICY),
     ],

@@ -84,7 +84,7 @@ def test_presets_add_one_section_and_need_no_reboot(node):
     FakeSlurm(node)
     without, planned = plan(node, {"profile": "throughput"}), plan(node, WITH_PRESETS)
     assert "swappiness=30, thp=never for a whole-node job with --constraint=small" in summary(planned)
-    assert "NodeName=n1 Features=balanced,small   # slurm.conf" in summary(planned)
+    assert "for jobs:   # slurm.conf\n            NodeName=n1 Features=balanced,small\n" in summary(planned)
     del planned["generation"]["sections"]["presets"]
     assert (planned["generation"], planned["reboot_reasons"]) == (without["generation"], [])
     assert without["scheduler"]["job_lines"] == []

@@ -1,10 +1,11 @@
 """A plan in words: what the node gives up and gains, and why it would reboot."""
 
+import itertools
 from typing import List
 
 from ..areas.registry import AREAS
 from ..common import PREFIX, Json
-from ..planning.plan import Plan, PlannedSetting
+from ..planning.plan import ConfigurationLine, Plan, PlannedSetting
 from ..settings import paths
 from ..settings.plain import Wanted, wanted_by
 from ..values import cpulist, sizes
@@ -22,7 +23,6 @@ def summary(plan: Plan) -> str:
         if area.name in sections
         for each in wanted_by(area.name, sections[area.name])
     }
-    lines = terms["lines"] + terms["job_lines"] if terms else []
     groups = {
         "node": [f"sockets {sockets}, cores {len(cores)}, CPUs {len(online)}, NUMA nodes {len(topology['nodes'])}"],
         "profile": [f"{plan['profile']}, generation {plan['generation']['id']}"],
@@ -32,7 +32,8 @@ def summary(plan: Plan) -> str:
         "gains": gains or ([] if plan["settings"] else ["nothing"]),
         "sets": [_setting(each, wanted[each["path"]]) for each in plan["settings"]],
         "boots with": [" ".join(plan["kernel_args"])] if plan["kernel_args"] else [],
-        "scheduler": [f"{each['line']}   # {each['place']}" for each in lines],
+        "scheduler": [f"{each['line']}   # {each['place']}" for each in terms["lines"]] if terms else [],
+        "for jobs": _under_their_places(terms["job_lines"]) if terms else [],
         "reboot": plan["reboot_reasons"] or ["not needed"],
         "warning": plan["warnings"],
         "blocked": plan["blockers"],
@@ -42,6 +43,12 @@ def summary(plan: Plan) -> str:
         for label, lines in groups.items()
         for place, line in enumerate(lines)
     )
+
+
+def _under_their_places(lines: List[ConfigurationLine]) -> List[str]:
+    """A comment at the end of a script's first line would break it."""
+    blocks = itertools.groupby(lines, lambda each: each["place"])
+    return [text for place, own in blocks for text in (f"# {place}", *(each["line"] for each in own))]
 
 
 def _setting(setting: PlannedSetting, wanted: Wanted) -> str:

@@ -172,7 +172,7 @@ class _Pass:
                 self._close(host, None)
             elif not self._room.admits(host) or (is_canary_at_work and kind.is_proven):
                 continue
-            elif not (node["is_safe_under_jobs"] and kind.is_proven):
+            elif not (node["is_safe_under_jobs"] and (kind.is_proven or node.get("needs_no_canary"))):
                 candidates.append(host)
             elif self._has_a_fork(host):
                 self._room.take(host)

@@ -98,6 +98,7 @@ def _entry(planner: NodePlanner, planned: Planned) -> Entry:
         "is_busy": answer.get("has_jobs", False),
         "needs_reboot": bool(planned.plan["reboot_reasons"]),
         "is_safe_under_jobs": state == ledger.QUEUED and under_jobs.is_safe(planned, planner.is_rollback),
+        "needs_no_canary": state == ledger.QUEUED and under_jobs.changes_only_presets(planned),
         "may_reserve": values["drain_method"] == "reservation" and "cluster" in offer and not values["drain_command"],
         "drain_timeout": values["drain_timeout"] if has_timeout else None,
         "tolerance": values["gate_tolerance"] if values["gate"] and not values["accept_cost"] else None,

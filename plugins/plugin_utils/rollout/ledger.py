@@ -54,6 +54,7 @@ class Entry(TypedDict, total=False):
     is_busy: bool
     needs_reboot: bool
     is_safe_under_jobs: bool
+    needs_no_canary: bool
     may_reserve: bool
     drain_timeout: int | None
     # The gate's, or None where that judges nothing.

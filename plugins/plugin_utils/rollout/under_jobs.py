@@ -53,6 +53,13 @@ def _has_only_plain_faults(planned: Planned) -> bool:
     return is_rest_plain and advisories.keys() - ids <= _MAY_HAVE_DRIFTED
 
 
+def changes_only_presets(planned: Planned) -> bool:
+    """No job's settings change then, so a drained canary would have nothing to measure."""
+    running, sections = booted_sections(planned.facts), planned.plan["generation"]["sections"]
+    changed = {name for name in {*running, *sections} if running.get(name) != sections.get(name)}
+    return changed == {"presets"} and not planned.compliance["faults"]
+
+
 def is_safe(planned: Planned, is_rollback: bool) -> bool:
     facts, plan, values = planned.facts, planned.plan, planned.policy.values
     running, generation = booted_sections(facts), plan["generation"]

@@ -572,6 +572,12 @@ argument_specs:
         description:
           - The group, by name or number, whose C(node-tuning run) may enter the jobs' slice
             from outside a scheduler. By default only root's may.
+      node_tuning_presets:
+        type: dict
+        default: {}
+        description:
+          - 'A mapping of names to settings that need no boot, such as C({no_thp: {thp: never}}).
+            A Slurm job that has the whole node gets one with C(--constraint=NAME). See C(docs/how-to/offer-presets.md).'
       node_tuning_single_copy:
         type: bool
         description:
