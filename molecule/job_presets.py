@@ -82,11 +82,21 @@ class PresetsUnderSlurm:
 
     def test_a_job_sees_its_preset_and_the_next_sees_the_policy(self, fleet):
         fleet.play("tune_worker", **POLICY)
+        # As a boot would, this unpacks the program, which then starts several times faster under emulation.
+        fleet.out("n1", "node-tuning apply")
         assert run(fleet, ASKING) == SEES_PRESET
         policy_is_back(fleet)
 
     def test_a_job_with_every_cpu_but_the_specialised_one_has_the_whole_node(self, fleet):
         assert run(fleet, "--cpus-per-task=3 --prefer=small_pages") == SEES_PRESET
+
+    def test_a_job_that_shares_its_node_changes_nothing_and_is_told_why_once(self, fleet):
+        neighbour = start(fleet, "", SEES_POLICY)
+        told, seen = run(fleet, "--constraint=small_pages", f"srun sh -c {shlex.quote(LOOK)}").splitlines()
+        assert "runs without the preset small_pages, since it has 1 of the node's 3 CPUs" in told
+        fleet.release("n1")
+        assert ending(fleet, neighbour) == "COMPLETED"
+        assert [seen, *output(fleet, neighbour).splitlines()] == [SEES_POLICY] * 3
 
     def test_after_a_cancel(self, fleet):
         job = start(fleet)
@@ -110,15 +120,7 @@ class PresetsUnderSlurm:
         assert ending(fleet, job) == "COMPLETED"
         policy_is_back(fleet)
 
-    def test_a_job_that_shares_its_node_changes_nothing_and_is_told_why_once(self, fleet):
-        neighbour = start(fleet, "", SEES_POLICY)
-        told, seen = run(fleet, "--constraint=small_pages", f"srun sh -c {shlex.quote(LOOK)}").splitlines()
-        assert "runs without the preset small_pages, since it has 1 of the node's 3 CPUs" in told
-        fleet.release("n1")
-        assert ending(fleet, neighbour) == "COMPLETED"
-        assert [seen, *output(fleet, neighbour).splitlines()] == [SEES_POLICY] * 3
-
-    def test_so_is_one_that_names_two_presets(self, fleet):
+    def test_a_job_that_names_two_presets_gets_neither(self, fleet):
         told, seen = run(fleet, "--exclusive '--constraint=small_pages&balancing'").splitlines()
         assert (told.endswith("since a job can have only one."), seen) == (True, SEES_POLICY)
 
