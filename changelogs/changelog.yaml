@@ -69,6 +69,9 @@ releases:
           Probes and your own benchmark record joules and watts from RAPL, hwmon or the BMC, as
           ``node_tuning_energy_meter`` chooses. The gate judges by them if you name one, such as
           ``site.work_per_joule``. No real meter has been read.
+        - >-
+          ``node_tuning_presets`` names settings that a Slurm job with the whole node gets by ``--constraint=NAME``, until
+          it ends. The plan prints the lines that Slurm needs for them and for huge-page ``malloc``.
       minor_changes:
         - Caps can follow Slurm's partitions and features, and tuned nodes can be given a feature.
         - The scheduler's lines are printed once for like nodes, with host ranges.

@@ -83,6 +83,13 @@ scenarios:
     measured_minutes: 8
     images: [slurm26]
     watches: [plugins/*slurm*, plugins/*job_placement*, plugins/*slice*, plugins/*boot_check*]
+  presets24:
+    estimated_minutes: 10
+    watches: ["*preset*", plugins/*job_layer*, plugins/*slurm_prolog*, plugins/*slurm_hooks*, plugins/*claims*]
+  presets26:
+    estimated_minutes: 10
+    images: [slurm26]
+    watches: [molecule/job_presets.py, plugins/*slurm_prolog*, plugins/*slurm_hooks*]
   gate:
     measured_minutes: 17
     watches: [plugins/*gate*, plugins/*/probes/*, plugins/*comparison*, plugins/*baselines*, roles/benchmark/*]
