@@ -20,6 +20,14 @@ POLICY = {
     "benchmark_command": "echo $((1000 + $$ % 20))",
 }
 JOB_CPUS, JOB_NODES = {1, 2, 3}, {1, 2}
+# What a boot changes by itself is left out: counters, random numbers, and limits that follow the free memory.
+SNAPSHOT = r"""cat /proc/cmdline; grep _allowed_list /proc/1/status
+grep -h _allowed_list /proc/self/status /proc/$(pgrep -x munged)/status; numactl --hardware | grep cpus
+grep . /sys/devices/system/node/node*/hugepages/*/nr_hugepages /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages
+grep -r . /sys/kernel/mm/transparent_hugepage/enabled /sys/kernel/mm/transparent_hugepage/defrag
+sysctl kernel vm | grep -v -E 'random|ns_last_pid|pty.nr|threads-max|reserve_|min_free|perf_event_max_sample'
+find /etc /boot ! -name grubenv \( -type f -exec sha256sum {} + -o -printf '%p %l\n' \) | sort
+find /etc /boot -printf '%p %m %u\n' | sort"""
 
 
 def until(condition, seconds=BOOT_TIMEOUT_S):

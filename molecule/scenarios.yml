@@ -125,6 +125,9 @@ scenarios:
   rollout_busy:
     estimated_minutes: 32
     watches: [plugins/*rollout*, plugins/*slurm*, plugins/*windows*, roles/rollout/*, playbooks/*rollout*]
+  search:
+    estimated_minutes: 32
+    watches: [plugins/*search*, roles/search/*, playbooks/search.yml, plugins/*/restore.py]
   slurm_sites:
     estimated_minutes: 28
     watches: [plugins/*slurm*, plugins/*drain*, plugins/*housekeeping*, plugins/*boot_check*]

@@ -470,7 +470,7 @@ topics:
         roles: []
 
   Searching for settings:
-    roles: []
+    roles: [search]
     lists_search_ranges: true
     variables:
       search:
@@ -669,6 +669,12 @@ roles:
     text: >-
       The tasks of `survey.yml`, `rollout.yml` and `rollback.yml`. Use those playbooks, which start the plays that
       the tasks belong in. See [Rollouts](docs/concepts/rollouts.md).
+  search:
+    kind: internal
+    summary: The tasks of the search for settings
+    text: >-
+      The tasks of `search.yml`. Use that playbook, which starts the plays that the tasks belong in. See
+      [Search for better settings](docs/how-to/search-for-settings.md).
   runtime:
     kind: internal
     summary: The node-tuning program and the units that run it at boot

@@ -76,7 +76,7 @@ class ActionModule(TuningAction):
                 "is_under_way": record["is_under_way"],
                 "is_abandoned": record["is_open"] and not policy.values["gate"],
             },
-            "boot": boot_steps(plan, facts, policy.values["reboot"], dry_run["awaits_promotion"]),
+            "boot": boot_steps(plan, facts, policy.values["reboot"], dry_run["awaits_promotion"], planner.is_search),
             "has_policy": not ignores_policy,
             "plan": plan,
             "facts": facts,

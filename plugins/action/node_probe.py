@@ -34,7 +34,7 @@ class ActionModule(TuningAction):
             "program": self._lend(str(program)),
             "probes": measuring.chosen_probes(values, purpose),
             "cpus": arguments["cpus"] or planned["plan"]["job_cpus"],
-            "repeats": values["gate_repeats" if purpose == "gate" else "probe_repeats"],
+            "repeats": measuring.repeats(values, purpose),
             "settings": measuring.node_settings(values),
         }
         # The password comes from the host's variables, so that it is never a task's argument.

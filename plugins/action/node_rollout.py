@@ -2,12 +2,9 @@
 """The steps of a rollout, on the controller."""
 
 import contextlib
-import functools
 import json
-from pathlib import Path
 from typing import ClassVar, cast
 
-from ansible import constants
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
@@ -28,7 +25,7 @@ from ..plugin_utils.rollout.waiting import WaitingNode
 from ..plugin_utils.site_variables import read_policy, read_report_dir, read_single
 
 _FLEET_STEPS = ["start", "survey", "arrange", "hand_over", "run", "summarize"]
-_WAITING_STEPS = ["jobs", "drain", "wait", "defer", "reopen", "miss"]
+_WAITING_STEPS = ["jobs", "drain", "borrow", "wait", "defer", "reopen", "miss"]
 _CHANGING_STEPS = ["begin", "may_reboot", "weigh", "confirm", "resume", "restore", "conclude", "abandon"]
 _ARGUMENT_OF = {"weigh": "comparison", "restore": "reason", "abandon": "reason"}
 
@@ -55,10 +52,7 @@ class ActionModule(TuningAction):
         return (self._visit if step in _WAITING_STEPS else self._change)(arguments, run, task_vars)
 
     def _fleet(self, task_vars: Json, hosts: list[str]) -> Fleet:
-        # Ansible makes that directory for one run, and removes it afterwards.
-        scratch = Path(constants.DEFAULT_LOCAL_TMP, "node-tuning-rollout")
-        inventory = task_vars["groups"]["all"]
-        return Fleet(scratch, read_report_dir(task_vars, self.render), hosts, inventory, task_vars["ansible_forks"])
+        return Fleet.of_play(task_vars, read_report_dir(task_vars, self.render), hosts)
 
     def _planner(self, task_vars: Json) -> NodePlanner:
         return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
@@ -104,9 +98,7 @@ class ActionModule(TuningAction):
         return {"variables": "{}"}
 
     def _run(self, fleet: Fleet, task_vars: Json) -> Json:
-        @functools.cache
-        def variables_of(host: str) -> Json:
-            return cast(Json, json.loads(task_vars["hostvars"][host]["_node_tuning_handed"]["variables"]))
+        variables_of = hand_over.receiver(task_vars)
 
         def renew_page() -> None:
             write_page(fleet.directory.reports, examine(fleet.directory.reports, task_vars["groups"]))

@@ -20,7 +20,7 @@ options:
   purpose:
     description: Chooses the probes where C(node_tuning_probes) is unset, and the number of repeats.
     type: str
-    choices: [benchmark, gate, audit]
+    choices: [benchmark, gate, audit, search]
     default: benchmark
   cpus:
     description: The CPUs to measure, in place of the plan's job CPUs.

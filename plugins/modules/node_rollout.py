@@ -19,6 +19,7 @@ options:
       - V(survey) compares one node with its plan, and never fails. V(hand_over) gathers the node's variables.
       - V(run) makes the passes. It starts a playbook for each of the steps that follow.
       - V(jobs) asks when jobs end, V(drain) closes a node, and V(wait) looks once whether it is empty.
+      - V(borrow) closes a node for C(search.yml).
       - V(defer) and V(reopen) let a waiting node go, and V(miss) records that it gave no answer.
       - An empty node goes through V(begin), the tuning with V(may_reboot) and V(weigh), V(confirm) and V(resume).
       - After a failure it is V(restore), a reboot if that asks for one, V(conclude) and V(resume).
@@ -27,7 +28,7 @@ options:
     type: str
     required: true
     choices:
-      [start, survey, arrange, hand_over, run, summarize, jobs, drain, wait, defer, reopen, miss,
+      [start, survey, arrange, hand_over, run, summarize, jobs, drain, borrow, wait, defer, reopen, miss,
        begin, may_reboot, weigh, confirm, resume, restore, conclude, abandon]
   turn:
     description: What the node's previous step returned in RV(turn).

@@ -5,7 +5,6 @@ from typing import NamedTuple, cast
 
 from ..module_utils.common import PREFIX, Json, TuningError
 from ..module_utils.operations.probes.results import Measured
-from ..module_utils.planning.facts import Facts
 from ..module_utils.values.probe_catalog import ANY_METER, BMC, NO_METER, is_energy
 from . import bmc_energy
 from .measuring import gated_metrics
@@ -36,11 +35,6 @@ def choose_meter(values: Json, call: Call) -> Choice:
     except TuningError as error:
         return Choice(None, str(error) if wanted == BMC else f"{own['reason']}. {error}")
     return Choice(bmc.name, bmc=bmc)
-
-
-def find_meter(values: Json, facts: Facts, call: Call) -> str | None:
-    """The name that a probe would record as its meter. choose_meter also says why there is none."""
-    return None if facts["is_capture"] else choose_meter(values, call).name
 
 
 def require_meter_for_gate(values: Json, call: Call) -> None:

@@ -25,7 +25,7 @@ _NOTHING_LIVE = {
     "single_copy",
     "presets",
 }
-PURPOSES = ["benchmark", "gate", "audit"]
+PURPOSES = ["benchmark", "gate", "audit", "search"]
 
 
 def gated_metrics(values: Json) -> list[str]:
@@ -47,6 +47,8 @@ def require_settings(policy: Policy) -> None:
 
 
 def chosen_probes(values: Json, purpose: str) -> list[str]:
+    if purpose == "search":
+        return ["site"]
     if purpose == "gate":
         wanted = values["probes"] + _probes_of(gated_metrics(values))
     else:
@@ -54,6 +56,11 @@ def chosen_probes(values: Json, purpose: str) -> list[str]:
         built_in = _AUDIT_PROBES if purpose == "audit" else [probe for probe in METRICS if probe not in NEEDS_VARIABLE]
         wanted = values["probes"] or built_in + configured
     return [probe for probe in METRICS if probe in wanted]
+
+
+def repeats(values: Json, purpose: str) -> int:
+    """A search decides by itself what to repeat."""
+    return 1 if purpose == "search" else int(values["gate_repeats" if purpose == "gate" else "probe_repeats"])
 
 
 def node_settings(values: Json) -> ProbeSettings:

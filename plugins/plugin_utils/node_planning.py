@@ -16,6 +16,7 @@ from .action import TuningAction, is_in_rollout
 from .captures.opening import Capture, open_capture
 from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
+from .search.candidate_plan import as_candidate, for_search
 
 _PINS = ("kernel", "microcode", "bios")
 NOT_CHECKED: Compliance = {"checks": [], "faults": [], "advisories": {}, "leftovers": []}
@@ -36,6 +37,7 @@ class NodePlanner:
         self._action, self._task_vars, self._ignores_policy = action, task_vars, ignores_policy
         self.site_policy = site_policy
         self.is_rollback = bool(task_vars.get("_node_tuning_rolls_back"))
+        self.is_search = bool(task_vars.get("_node_tuning_in_search"))
         self._is_live = bool(task_vars.get("_node_tuning_step", {}).get("turn", {}).get("is_live"))
         self._root = self.site_policy.values["root"]
         self._capture: Capture | None = None
@@ -43,9 +45,9 @@ class NodePlanner:
     def call(self, module: str, arguments: Json) -> Json:
         return self._action.call(module, arguments, self._task_vars)
 
-    def plan(self, areas: list[str] | None = None, allows_capture: bool = False) -> Planned:
+    def plan(self, areas: list[str] | None = None, allows_capture: bool = False, awaits_drain: bool = False) -> Planned:
         if not (self._root and allows_capture):
-            return self._plan("node_facts", areas or [], awaits_drain=False)
+            return self._plan("node_facts", areas or [], awaits_drain)
         with open_capture(self._root) as self._capture:
             planned = self._plan("node_facts", areas or [], awaits_drain=False)
             self._capture.mark(planned.facts, planned.plan)
@@ -71,6 +73,8 @@ class NodePlanner:
             facts, compliance = self._read(module, policy)
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback, self._is_live)
+        if self.is_search:
+            policy = for_search(policy)
         if facts["is_booted"] and (set(site_paths(policy)) - set(facts["settings"]) or _lacks_gres(policy, facts)):
             # A rollback learns its policy from the first read.
             facts, compliance = self._read(module, policy)
@@ -79,6 +83,7 @@ class NodePlanner:
         measuring.require_settings(policy)
         facts["pins"] = pin_facts.gather(policy.values, facts, areas, self._read_pins)
         plan = make_plan(policy, facts, areas or None, awaits_drain)
+        plan = as_candidate(plan, facts) if self.is_search else plan
         facts["pins"] = pin_facts.without_payloads(facts["pins"])
         if "kernel" in plan["steps"]:
             step = plan["steps"]["kernel"]

@@ -21,7 +21,7 @@ from .fake_fleet import FakeFleet, prefixed
 from .playbooks import PROJECT
 
 __all__ = ["node", "prepared_node"]
-INTERNAL = {"rollout", "runtime"}
+INTERNAL = {"rollout", "runtime", "search"}
 PUBLIC = sorted({path.name for path in PROJECT.glob("roles/*")} - INTERNAL)
 
 

@@ -71,7 +71,7 @@ class Node:
         return measured["probes"]["site"]
 
     def find_meter(self, **variables):
-        return energy.find_meter(self.values(**variables), {"is_capture": False}, self.call)
+        return energy.choose_meter(self.values(**variables), self.call).name
 
 
 @pytest.fixture

@@ -161,6 +161,8 @@ class FakeSystemd:
         unit = words[-1] if words else None
         if verb == "is-active":
             return 0 if unit in self.pids else 3
+        if verb == "kill":
+            return 0
         steps = {"daemon-reload": [lambda _: self.reload()], "start": [self.start], "stop": [self.stop]}
         for step in [self.stop] * (unit in self.pids) + [self.start] if verb == "restart" else steps[verb]:
             step(unit)

@@ -3,21 +3,13 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from fleet import JOB_CPUS, JOB_NODES, POLICY, until
+from fleet import JOB_CPUS, JOB_NODES, POLICY, SNAPSHOT, until
 
 from lab.guest import BOOT_TIMEOUT_S
 
 NODES = ("n1", "n2")
 # It waits, once, where the node asks for that.
 HEALTH = "if rm /var/tmp/pause 2> /dev/null; then sync; touch /run/paused; sleep 40; fi"
-# What a boot changes by itself is left out: counters, random numbers, and limits that follow the free memory.
-SNAPSHOT = r"""cat /proc/cmdline; grep _allowed_list /proc/1/status
-grep -h _allowed_list /proc/self/status /proc/$(pgrep -x munged)/status; numactl --hardware | grep cpus
-grep . /sys/devices/system/node/node*/hugepages/*/nr_hugepages /sys/kernel/mm/hugepages/*/nr_overcommit_hugepages
-grep -r . /sys/kernel/mm/transparent_hugepage/enabled /sys/kernel/mm/transparent_hugepage/defrag
-sysctl kernel vm | grep -v -E 'random|ns_last_pid|pty.nr|threads-max|reserve_|min_free|perf_event_max_sample'
-find /etc /boot ! -name grubenv \( -type f -exec sha256sum {} + -o -printf '%p %l\n' \) | sort
-find /etc /boot -printf '%p %m %u\n' | sort"""
 
 
 def policy(case):

@@ -31,7 +31,7 @@ def read_facts(
     """With the settings of a scheduler, that is asked about the node too. settings names further kernel files."""
     layout, cpu = topology.read_topology(host), hardware.read_cpu(host)
     booted_id, fingerprint = store.booted_id(host), hardware.read_fingerprint(host)
-    booted = store.generation_file(booted_id).peek(host)
+    booted = store.file_in_force(host, booted_id).peek(host)
     boot, bios_change = _read_boot(host, booted), bios_attempt.of_this_boot(host)
     ignored = lifecycle.why_ignored(host) if boot["default"] else None
     held = plain.site_settings(booted["sections"].get(GENERAL, {})) if booted else []

@@ -22,6 +22,20 @@ def leftovers(host: Host) -> List[str]:
     return [path for path in (*HOOKS, *units, TUNED_CONDITION, trial.GUARD_FILE, store.PROGRAM) if host.exists(path)]
 
 
+def boot_aids(host: Host) -> List[str]:
+    """The files that a tuned boot entry brings along."""
+    return [path for path in (*HOOKS, files.SEEDED_CMDLINE.path) if host.exists(path)]
+
+
+def remove_boot_aids(changes: Changes, kept: List[str]) -> None:
+    if changes.host.exists(files.KNOWN_GOOD.path):
+        return
+    if files.SEEDED_CMDLINE.path not in kept:
+        cmdline_seed.remove(changes)
+    for path in sorted(set(HOOKS) - set(kept)):
+        changes.remove_file(path)
+
+
 def uninstall(changes: Changes) -> None:
     host, paths = changes.host, leftovers(changes.host)
     if not paths or (store.running_generation(host) or NO_GENERATION)["sections"]:

@@ -1,4 +1,4 @@
-"""Undo a rollout's change to one node, by returning to the very generation that it had.
+"""Undo the change of a rollout or a search to one node, by returning to the very generation that it had.
 
 A plan is no use here: the same policy can give another plan today, as with the newest kernel.
 """
@@ -18,19 +18,32 @@ from . import gate, lifecycle, removal, verify
 from .apply import update_areas
 
 
-def begin(changes: Changes, physical: Physical, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
+def _as_found(host: Host, physical: Physical) -> history.Change:
     """A run that was killed has recorded the node already, and what runs now is half of its change."""
-    host, recorded = changes.host, history.load(changes.host)
     default = lifecycle.default_id(host)
-    change = recorded["change"] or history.Change(
+    return history.load(host)["change"] or history.Change(
         generation=store.load_generation(host, default) or {"id": BASE, "physical": physical, "sections": {}},
         kernel=kernel.running_release(host) if default == store.booted_id(host) else None,
         was_installed=host.exists(store.PROGRAM),
         changes_bios=False,
         rolls_back_to=None,
     )
+
+
+def begin(changes: Changes, physical: Physical, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
+    change = _as_found(changes.host, physical)
     change = {**change, "rolls_back_to": rolls_back_to, "changes_bios": change["changes_bios"] or changes_bios}
-    history.save(changes, {**recorded, "change": change})
+    # A rollout takes the node over from a search that was killed.
+    change.pop("loan", None)
+    history.save(changes, {**history.load(changes.host), "change": change})
+
+
+def lend(changes: Changes, physical: Physical) -> None:
+    """For a search, before each candidate. Only the first call finds the node as it is to be given back."""
+    host, recorded = changes.host, history.load(changes.host)
+    if not recorded["change"]:
+        loan = history.Loan(trial=recorded.get("trial"), files=removal.boot_aids(host))
+        history.save(changes, {**recorded, "change": {**_as_found(host, physical), "loan": loan}})
 
 
 def _change(host: Host) -> history.Change:
@@ -71,4 +84,9 @@ def conclude(changes: Changes) -> None:
         lifecycle.drop_other_generations(changes)
     if not change["was_installed"]:
         removal.uninstall(changes)
-    history.save(changes, {**history.load(host), "change": None})
+    recorded = history.load(host)
+    if "loan" in change:
+        removal.remove_boot_aids(changes, kept=change["loan"]["files"])
+        # A candidate that did not boot is nothing against the node, and an earlier failure still is.
+        recorded["trial"] = change["loan"]["trial"]
+    history.save(changes, {**recorded, "change": None})

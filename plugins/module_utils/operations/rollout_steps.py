@@ -1,4 +1,4 @@
-"""What a rollout asks of a node. Each step can be repeated, and checks that the rollout still has the node."""
+"""What a rollout or a search asks of a node. Each step can be repeated, and checks that the run still has it."""
 
 from typing import Callable, Dict, List, Optional
 
@@ -12,6 +12,7 @@ from ..state import history, lease, store
 from ..state.changes import Changes
 from ..state.files import Owner, SchedulerSettings
 from . import removal, restore, verify
+from .probes.launcher import UNIT_PREFIX
 
 
 class Given(Record, total=False):
@@ -63,6 +64,13 @@ def _reopen(changes: Changes, given: Given) -> drain.SchedulerState:
     return drain.resume(changes, given["settings"])
 
 
+def _end_probes(changes: Changes, given: Given) -> Results:
+    """The benchmark of a search that was killed would spoil the next run, or slow the next job."""
+    if "lent_from" in history.overview(changes.host):
+        changes.host.run(["systemctl", "kill", "--signal=KILL", f"{UNIT_PREFIX}*.scope"])
+    return {}
+
+
 def _set_feature(changes: Changes, given: Given) -> Results:
     """A node is no worse for lacking it."""
     try:
@@ -87,14 +95,15 @@ _WITH_THE_SCHEDULER: Dict[str, Callable[[Changes, Given], drain.SchedulerState]]
     "resume": lambda changes, given: drain.resume(changes, given["settings"]),
     "reopen": _reopen,
 }
+_ON_THEIR_OWN = {"jobs": _list_jobs, "feature": _set_feature, "end_probes": _end_probes}
 
 
 def _take_step(changes: Changes, step: str, given: Given) -> Results:
     host = changes.host
     if step in _WITH_THE_SCHEDULER:
         return {"scheduler": _WITH_THE_SCHEDULER[step](changes, given)}
-    if step in ("jobs", "feature"):
-        return (_list_jobs if step == "jobs" else _set_feature)(changes, given)
+    if step in _ON_THEIR_OWN:
+        return _ON_THEIR_OWN[step](changes, given)
     if step == "restore":
         return {"needs_reboot": restore.restore(changes), "boot_id": kernel.boot_id(host)}
     if step == "inspect":
@@ -103,10 +112,13 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
         return {"faults": [verify.fault(check) for check in failed if check.id.startswith("slices.")]}
     if step == "begin":
         restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
+    elif step == "lend":
+        restore.lend(changes, given["physical"])
     elif step == "forget":
         drain.forget_ended(changes, given["settings"])
     elif step == "conclude":
         restore.conclude(changes)
+        return {"boot_id": kernel.boot_id(host)}
     elif step == "settle":
         _settle(changes, given["variables"], given["is_rollback"])
     else:

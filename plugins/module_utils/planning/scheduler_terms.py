@@ -23,6 +23,10 @@ def without_lines(blocker: str, in_their_place: str) -> str:
     return f"{verdict}Merge {in_their_place} into its configuration first." if has_lines else blocker
 
 
+def is_about_the_lines(blocker: str) -> bool:
+    return _BEFORE_THE_LINES in blocker
+
+
 def _mib(topology: Topology) -> int:
     return sum(node["memory_kib"] for node in topology["nodes"]) // sizes.MIB
 

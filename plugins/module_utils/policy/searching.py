@@ -10,7 +10,8 @@ from ..settings.plain import MAPPINGS
 from . import mappings, scalars
 
 GOALS = ("speed", "work_per_joule", "least_energy")
-runs = scalars.Between(12, 500)
+MOST_RUNS = 500
+runs = scalars.Between(12, MOST_RUNS)
 _MOST_HOURS = 1000
 
 

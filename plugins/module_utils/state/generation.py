@@ -25,6 +25,8 @@ class _Origin(Record, total=False):
     physical: Physical
     # On a diskless node, the sections that it will have once its provisioner supplies the virtual NUMA nodes.
     awaited: Dict[str, Json]
+    # A search's candidate with the id of the default generation, which the next boot must find as it was.
+    is_for_this_boot: bool
 
 
 class Generation(_Origin):

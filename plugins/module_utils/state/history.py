@@ -51,8 +51,20 @@ class Gate(Record):
     previous: Running
 
 
-class Change(Record):
-    """What the node had when a rollout began to change it."""
+class Loan(Record):
+    """What a search puts back, beyond the generation."""
+
+    trial: Optional[Trial]
+    # Of the files that trial boots need, those that the node had already.
+    files: List[str]
+
+
+class _OfASearch(Record, total=False):
+    loan: Loan
+
+
+class Change(_OfASearch):
+    """What the node had when a rollout or a search began to change it."""
 
     generation: Generation
     kernel: Optional[str]
@@ -84,11 +96,13 @@ class History(_UnderWay, _Cores):
     change: Optional[Change]
 
 
-class _WayBackCores(Record, total=False):
+class _OverviewDetails(Record, total=False):
     way_back_cpus: str
+    # While a search has the node, the generation that it returns to.
+    lent_from: str
 
 
-class Overview(_WayBackCores):
+class Overview(_OverviewDetails):
     current: Json
     digest: str
     # The variables that a rollback goes to.
@@ -144,7 +158,7 @@ def overview(host: Host) -> Overview:
     One whose tuning is merely lifted, by 'node-tuning disable' or at the boot menu, has not changed its policy.
     """
     history, running_id = peek(host), store.running_id(host)
-    running = store.generation_file(running_id).peek(host) if running_id else None
+    running = store.file_in_force(host, running_id).peek(host) if running_id else None
     is_merely_lifted = running is None and not history.get("is_between_policies")
     change, is_as_recorded = history["change"], is_merely_lifted or history["digest"] == digest(running)
     takes_a_step = is_as_recorded and not (change or history["is_rolled_back"])
@@ -158,6 +172,8 @@ def overview(host: Host) -> Overview:
     cpus = history.get("current_cpus") if found["way_back"] == history["current"] else history.get("previous_cpus")
     if cpus is not None:
         found["way_back_cpus"] = cpus
+    if change and "loan" in change:
+        found["lent_from"] = change["generation"]["id"]
     return found
 
 

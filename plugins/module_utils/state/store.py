@@ -27,12 +27,21 @@ def generation_file(generation_id: str) -> Document[Generation]:
     return Document(f"{GENERATIONS}/{generation_id}.json", Generation, DELETE_IT + if_booted * (generation_id != BASE))
 
 
+def _for_this_boot(generation_id: str) -> Document[Generation]:
+    return Document(f"{RUN}/generation-{generation_id}.json", Generation, "delete it and run 'node-tuning apply'")
+
+
+def file_in_force(host: Host, generation_id: str) -> Document[Generation]:
+    passing = _for_this_boot(generation_id)
+    return passing if host.exists(passing.path) else generation_file(generation_id)
+
+
 def generation_ids(host: Host) -> List[str]:
     return [name[: -len(".json")] for name in host.names(GENERATIONS) if name.endswith(".json")]
 
 
 def load_generation(host: Host, generation_id: str) -> Optional[Generation]:
-    return generation_file(generation_id).load(host)
+    return file_in_force(host, generation_id).load(host)
 
 
 def readable_generations(host: Host) -> List[Generation]:
@@ -41,11 +50,15 @@ def readable_generations(host: Host) -> List[Generation]:
 
 
 def save_generation(changes: Changes, generation: Generation) -> None:
-    generation_file(generation["id"]).save(changes, generation)
+    is_passing = generation.get("is_for_this_boot")
+    if not is_passing:
+        generation_file(generation["id"]).save(changes, generation)
+    _for_this_boot(generation["id"]).save(changes, generation if is_passing else None)
 
 
 def remove_generation(changes: Changes, generation_id: str) -> None:
     generation_file(generation_id).save(changes, None)
+    _for_this_boot(generation_id).save(changes, None)
 
 
 def image_refusal(host: Host) -> Optional[str]:

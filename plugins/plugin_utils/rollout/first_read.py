@@ -23,7 +23,7 @@ def unread(state: str, detail: str) -> Entry:
     return {"state": state, "detail": detail, "hardware": "", "groups": [], "is_out": state == ledger.LOST}
 
 
-def _plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
+def plan_when_it_answers(planner: NodePlanner, patience_s: int) -> Planned:
     deadline = time.monotonic() + patience_s
     while True:
         try:
@@ -65,12 +65,17 @@ def _tidy(planner: NodePlanner, planned: Planned, entry: Entry) -> None:
         _try(planner, planned, "feature")
 
 
+def ask_for_jobs(planner: NodePlanner, planned: Planned, queues: Queues, cluster: str | None) -> None:
+    if cluster and queues.is_first_to_ask(cluster):
+        queues.save(cluster, _try(planner, planned, "jobs").get("jobs"))
+
+
 def require_bmc(planner: NodePlanner, planned: Planned) -> None:
     """For a node that is about to be drained."""
     bmc_reset.check(planned.policy.values, planned.facts, planned.plan, planner.call, planner.is_rollback)
 
 
-def _entry(planner: NodePlanner, planned: Planned) -> Entry:
+def entry_for(planner: NodePlanner, planned: Planned) -> Entry:
     state, detail = needs.judge(planned, planner.is_rollback)
     if state == ledger.QUEUED:
         try:
@@ -119,14 +124,14 @@ class FirstRead:
         # A run that was killed may have left it in the middle of a boot.
         patience_s = values["reboot_timeout"] if self._writes and earlier_state in ledger.AT_WORK else 0
         try:
-            planned = self.planned = _plan_when_it_answers(self._planner, patience_s)
+            planned = self.planned = plan_when_it_answers(self._planner, patience_s)
         except AnsibleConnectionFailure as error:
             if earlier_state in (*ledger.AT_WORK, *ledger.SPENDS_BUDGET):
                 return Reading(unread(ledger.LOST, "it has not come back from an earlier run"))
             return Reading(unread(ledger.DOWN, f"unreachable: {one_line(error)}"))
         except TuningError as error:
             return Reading(unread(ledger.BLOCKED, str(error)))
-        entry = _entry(self._planner, planned)
+        entry = entry_for(self._planner, planned)
         self._follow_up(host, planned, entry)
         answer = planned.facts["scheduler"]
         has_more_to_do = needs.shortfalls(planned, with_advisories=False) + needs.unfinished(
@@ -142,12 +147,12 @@ class FirstRead:
         )
 
     def _follow_up(self, host: str, planned: Planned, entry: Entry) -> None:
-        complies, cluster = entry["state"] == ledger.COMPLIES, entry["cluster"]
+        complies = entry["state"] == ledger.COMPLIES
         if self._writes:
             news = {"checks": planned.compliance["checks"] + planned.plan["bmc_checks"]} if complies else {}
             path = documents.path_for(planned.policy.values["report_dir"], host)
             report.update(path, planned.facts, planned.plan, news)
         if complies and self._may_change_node:
             _tidy(self._planner, planned, entry)
-        if entry["state"] == ledger.QUEUED and cluster and self._queues.is_first_to_ask(cluster):
-            self._queues.save(cluster, _try(self._planner, planned, "jobs").get("jobs"))
+        if entry["state"] == ledger.QUEUED:
+            ask_for_jobs(self._planner, planned, self._queues, entry["cluster"])

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from ansible import constants
+
 from ...module_utils.common import PREFIX, Json, TuningError, timestamp
 from ...module_utils.planning.plan import SchedulerTerms
 from ...module_utils.policy.rollouts import of_nodes
@@ -37,14 +39,20 @@ class Surveyed(NamedTuple):
 class Fleet:
     def __init__(self, scratch: Path, report_dir: str, hosts: list[str], inventory: list[str], forks: int) -> None:
         """scratch lasts for one run. Each task is a process of its own, so they meet there."""
-        self._scratch, self._hosts, self._inventory, self._forks = scratch, hosts, {*inventory, *hosts}, forks
+        self.scratch, self._hosts, self._inventory, self._forks = scratch, hosts, {*inventory, *hosts}, forks
         self.directory, self.queues = Directory(report_dir), Queues(scratch / "jobs")
+
+    @classmethod
+    def of_play(cls, task_vars: Json, report_dir: str, hosts: list[str]) -> "Fleet":
+        # Ansible makes that directory for one run, and removes it afterwards.
+        scratch = Path(constants.DEFAULT_LOCAL_TMP, "node-tuning-rollout")
+        return cls(scratch, report_dir, hosts, task_vars["groups"]["all"], task_vars["ansible_forks"])
 
     def start(self) -> None:
         """Each node's first read needs to know only this of the ledger, which is too long to read for each."""
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
         left = {host: node["state"] for host, node in self.directory.nodes().items() if ledger.holds_a_place(node)}
-        documents.write(self._scratch / "start.json", {"at": time.time(), "left": left})
+        documents.write(self.scratch / "start.json", {"at": time.time(), "left": left})
 
     def enter(self, is_one_pass: bool, takes_over: bool, show: Callable[[str], None]) -> str | None:
         """Returns why a single pass has nothing to do. A longer run waits for such a pass to end."""
@@ -62,18 +70,18 @@ class Fleet:
         return None
 
     def _started(self) -> Json:
-        return documents.read(self._scratch / "start.json", {"left": dict})
+        return documents.read(self.scratch / "start.json", {"left": dict})
 
     def left_as(self, host: str) -> str | None:
         state: str | None = self._started()["left"].get(host)
         return state
 
     def note(self, host: str, surveyed: Surveyed) -> None:
-        documents.path_for(str(self._scratch), f"read-{host}").write_text(json.dumps(surveyed))
+        documents.path_for(str(self.scratch), f"read-{host}").write_text(json.dumps(surveyed))
         self.directory.runs.show_life()
 
     def _surveyed(self) -> dict[str, Surveyed]:
-        paths = {host: documents.path_for(str(self._scratch), f"read-{host}") for host in self._hosts}
+        paths = {host: documents.path_for(str(self.scratch), f"read-{host}") for host in self._hosts}
         found = {host: json.loads(path.read_text()) for host, path in paths.items() if path.exists()}
         return {host: Surveyed(Reading(*reading), rules, terms) for host, (reading, rules, terms) in found.items()}
 
@@ -114,19 +122,19 @@ class Fleet:
         """Returns the rollout's name. The caller holds the ledger's lock."""
         nodes, rollout = self._joined(surveyed)
         self.directory.replace_nodes(nodes)
-        documents.write(self._scratch / "rollout.json", {"name": rollout, "nodes": len(surveyed)})
+        documents.write(self.scratch / "rollout.json", {"name": rollout, "nodes": len(surveyed)})
         return rollout
 
     def run_settings(self, rules: Rules | None = None) -> RunSettings:
         """Without rules, for a site's own play, which makes no passes."""
-        if not (self._scratch / "rollout.json").exists():
+        if not (self.scratch / "rollout.json").exists():
             raise TuningError("The steps start, survey and drain must come first. Use rollout.yml, which takes them.")
         return RunSettings(
             report_dir=str(self.directory.reports),
-            jobs_dir=str(self._scratch / "jobs"),
+            jobs_dir=str(self.scratch / "jobs"),
             is_one_pass=bool(rules and rules.one_pass),
             reboot_windows=rules.reboot_windows if rules else [],
-            nodes=documents.read(self._scratch / "rollout.json", {"nodes": int})["nodes"],
+            nodes=documents.read(self.scratch / "rollout.json", {"nodes": int})["nodes"],
         )
 
     def roll_out(self, make_world: Callable[[RunSettings, str, float], World]) -> None:
@@ -145,9 +153,9 @@ class Fleet:
         if host not in surveyed:
             raise TuningError("The steps start and survey must come first. Use rollout.yml, which takes them.")
         with self.directory.book.exclusive():
-            if not (self._scratch / "rollout.json").exists():
+            if not (self.scratch / "rollout.json").exists():
                 self._join_the_ledger(surveyed)
-            nodes, rollout = self.directory.nodes(), documents.read(self._scratch / "rollout.json", {})["name"]
+            nodes, rollout = self.directory.nodes(), documents.read(self.scratch / "rollout.json", {})["name"]
             scene = self._scene(nodes, rollout, self._rules(surveyed))
             scene = scene._replace(own={name: nodes[name] for name in surveyed})
             decision = choose(scene, host)
@@ -156,9 +164,9 @@ class Fleet:
 
     def conclude(self, is_rollback: bool) -> Json:
         """In check mode, from the first read alone."""
-        surveyed, has_run = self._surveyed(), (self._scratch / "rollout.json").exists()
+        surveyed, has_run = self._surveyed(), (self.scratch / "rollout.json").exists()
         if has_run:
-            nodes, rollout = self.directory.nodes(), documents.read(self._scratch / "rollout.json", {})["name"]
+            nodes, rollout = self.directory.nodes(), documents.read(self.scratch / "rollout.json", {})["name"]
         else:
             nodes, rollout = self._joined(surveyed)
         scene = self._scene(nodes, rollout, self._rules(surveyed))

@@ -1,5 +1,7 @@
 """A host's variables, as the playbooks that a run starts need them. They do not read the site's inventory again."""
 
+import functools
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -32,3 +34,13 @@ def host_variables(connection: Any, task: Any, task_vars: Json, render: Callable
     for kind, plugin in (("connection", connection), ("shell", connection._shell), ("become", connection.become)):
         variables.update(_options(kind, plugin) if plugin else {})
     return variables | {PREFIX + name: value for name, value in read_variables(task_vars, render).items()}
+
+
+def sites_own(variables: Json) -> Json:
+    """Those of the collection, without their prefix."""
+    return {name.removeprefix(PREFIX): value for name, value in variables.items() if name.startswith(PREFIX)}
+
+
+def receiver(task_vars: Json) -> Callable[[str], Json]:
+    """For the task that starts the playbooks. It gives each host's variables, as an earlier task registered them."""
+    return functools.cache(lambda host: json.loads(task_vars["hostvars"][host]["_node_tuning_handed"]["variables"]))

@@ -19,6 +19,7 @@ COMPLIES, DOWN, BLOCKED, LOCKED, SILENT = "complies", "already down", "blocked",
 QUEUED, RESERVED, DRAINING, DRAINED = "not reached", "reserved", "draining", "drained"
 TUNING, UNDOING = "tuning", "rolling back"
 DONE, DEFERRED, ROLLED_BACK, FAILED, LOST = "done", "deferred", "rolled back", "failed", "lost"
+GIVEN_BACK = "given back"
 WAITING, AT_WORK = (RESERVED, DRAINING, DRAINED), (TUNING, UNDOING)
 SPENDS_BUDGET = (UNDOING, ROLLED_BACK, FAILED, LOST)
 # These make the run's exit code non-zero.
@@ -81,6 +82,8 @@ class Entry(TypedDict, total=False):
     is_slower: bool
     # The advisory checks that failed when it was done.
     advisories: list[str]
+    # While a search has the node, what rollouts knew of it. Empty if nothing.
+    before_search: "Entry"
 
 
 # By host, in the order of their first entries.

@@ -25,17 +25,21 @@ class Rules(NamedTuple):
     one_pass: bool
 
 
-def agreed_rules(values_by_host: Mapping[str, Json]) -> Rules:
-    agreed = {}
-    for name in Rules._fields:
+def agreed(values_by_host: Mapping[str, Json], names: Iterable[str], whose: str) -> Json:
+    found = {}
+    for name in names:
         values = {str(values[name]): (host, values[name]) for host, values in values_by_host.items()}
         if len(values) > 1:
             (first, one), (second, other) = list(values.values())[:2]
             raise TuningError(
-                f"{PREFIX}{name} is {one} for {first} and {other} for {second}; a rollout has one value of it"
+                f"{PREFIX}{name} is {one} for {first} and {other} for {second}; a {whose} has one value of it"
             )
-        agreed[name] = next(iter(values.values()))[1] if values else VARIABLES[name].default
-    return Rules(**agreed)
+        found[name] = next(iter(values.values()))[1] if values else VARIABLES[name].default
+    return found
+
+
+def agreed_rules(values_by_host: Mapping[str, Json]) -> Rules:
+    return Rules(**agreed(values_by_host, Rules._fields, "rollout"))
 
 
 def _matches(group: str, pattern: str) -> bool:

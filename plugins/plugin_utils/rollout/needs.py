@@ -74,7 +74,7 @@ def unfinished(planned: Planned, is_rollback: bool) -> list[str]:
     return [reason for reason, is_so in reasons.items() if is_so]
 
 
-def _set_aside(answer: drain.SchedulerState | None) -> tuple[str, str] | None:
+def set_aside(answer: drain.SchedulerState | None) -> tuple[str, str] | None:
     if answer is None:
         return ledger.BLOCKED, "A container or a chroot cannot be drained or rebooted."
     if answer["state"] == drain.UNKNOWN and (answer["has_daemon"] or answer["is_ours"]):
@@ -82,7 +82,7 @@ def _set_aside(answer: drain.SchedulerState | None) -> tuple[str, str] | None:
     return None if answer["state"] == drain.OPEN or answer["is_ours"] else (ledger.DOWN, drain.describe(answer))
 
 
-def _obstacles_to_a_drain(answer: drain.SchedulerState | None) -> list[str]:
+def obstacles_to_a_drain(answer: drain.SchedulerState | None) -> list[str]:
     kind = SCHEDULERS.get(answer["name"] or "") if answer else None
     return kind.terms_of_a_drain(answer["offer"] or {}).disagreements if answer and kind else []
 
@@ -106,14 +106,14 @@ def judge(planned: Planned, is_rollback: bool) -> tuple[str, str]:
         return ledger.COMPLIES, ""
     if facts["boot"]["is_diskless"]:
         return ledger.BLOCKED, f"The node is diskless, and {'; '.join(work + blockers)}. {pending.HINT}"
-    aside = _set_aside(facts["scheduler"])
+    aside = set_aside(facts["scheduler"])
     if aside:
         return aside
     if plan["reboot_reasons"] and not values["reboot"]:
         blockers.append("This plan needs a reboot, and node_tuning_reboot is false.")
     blockers += [f"{fault}." for fault in facts["state"]["unreadable_files"]]
     # They are only a risk, which is no reason to leave a bad change in place.
-    blockers += [] if is_rollback else _obstacles_to_a_drain(facts["scheduler"])
+    blockers += [] if is_rollback else obstacles_to_a_drain(facts["scheduler"])
     has_failed = has_failed_its_trial(facts, plan["generation"]["id"])
     if blockers:
         return ledger.FAILED if has_failed and not values["retry_failed_trial"] else ledger.BLOCKED, " ".join(blockers)

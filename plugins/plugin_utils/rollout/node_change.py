@@ -8,6 +8,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ...module_utils.common import Json, TuningError
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.drivers.schedulers.drain import SchedulerState
+from ...module_utils.operations.rollout_steps import Results
 from ...module_utils.state import history, lease
 from ..comparison import Comparison
 from ..node_planning import Planned
@@ -140,12 +141,19 @@ class NodeChange(Turn):
     def resume(self) -> bool:
         """After the change, or after it has been rolled back."""
         failure = self.carried.get("failure")
-        if failure and self._await_daemon(None)["state"] == drain.UNKNOWN:
-            return self._end(ledger.ROLLED_BACK, failure, "look", is_out=True)
+        if failure:
+            return self._open_as_it_was(ledger.ROLLED_BACK, failure, "resume")
         feature = self._values["slurm_feature"] if self.entry["cluster"] else None
-        settles = [] if failure else ["settle", *["feature"] * bool(feature)]
         given: Json = {"variables": self.carried.get("variables"), "is_rollback": self._planner.is_rollback}
-        resumed = self._call(*settles, "resume", feature=feature, **given)
+        resumed = self._call("settle", *["feature"] * bool(feature), "resume", feature=feature, **given)
+        return self._see_it_open(resumed, ledger.DONE, "")
+
+    def _open_as_it_was(self, state: str, detail: str, step: str) -> bool:
+        if self._await_daemon(None)["state"] == drain.UNKNOWN:
+            return self._end(state, detail, "look", is_out=True)
+        return self._see_it_open(self._call(step), state, detail)
+
+    def _see_it_open(self, resumed: Results, state: str, detail: str) -> bool:
         found = resumed["scheduler"]
         if found["state"] == drain.DOWN or found["is_ours"]:
             found = self._watch(self._values["health_timeout"], lambda found: found["state"] != drain.DOWN)
@@ -157,13 +165,16 @@ class NodeChange(Turn):
         if faults:
             raise TuningError("; ".join(faults))
         kept = "" if found["state"] == drain.OPEN else f"It stays closed by someone else: {drain.describe(found)}"
-        remarks = [failure, *self.carried.get("remarks", []), resumed.get("warning"), kept]
-        return self._end(ledger.ROLLED_BACK if failure else ledger.DONE, " ".join(filter(None, remarks)), is_out=False)
+        remarks = [detail, *self.carried.get("remarks", []), resumed.get("warning"), kept]
+        return self._end(state, " ".join(filter(None, remarks)), is_out=False)
 
     def restore(self, reason: str) -> bool:
         """The failure is in the ledger first, so that no other node is drained meanwhile."""
         self.carried["failure"] = one_line(reason)
         self.note({"state": ledger.UNDOING, "detail": self.carried["failure"]})
+        return self._restore()
+
+    def _restore(self) -> bool:
         restored = self._call("restore")
         if restored["needs_reboot"] and not self._values["reboot"]:
             raise TuningError("rolling it back needs a reboot, and node_tuning_reboot is false")

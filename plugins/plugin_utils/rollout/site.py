@@ -45,12 +45,9 @@ class Site(World):
     def now(self) -> float:
         return time.time()
 
-    def _start(self, name: str, steps: dict[str, str], forks: int) -> Playbook:
-        variables = {
-            host: {**self._variables_of(host), "_node_tuning_run": self._run, "_node_tuning_visit": step}
-            for host, step in steps.items()
-        }
-        return Playbook(name, variables, forks, is_quiet=name == "visit")
+    def _start(self, name: str, variables: dict[str, Json], forks: int) -> Playbook:
+        with_run = {host: {**each, "_node_tuning_run": self._run} for host, each in variables.items()}
+        return Playbook(name, with_run, forks, is_quiet=name != "change")
 
     def _tick(self) -> bool:
         """Returns whether a change has ended."""
@@ -69,7 +66,8 @@ class Site(World):
 
     def visit(self, steps: dict[str, str]) -> None:
         # The changes hold their forks for minutes, and mostly idle.
-        visit = self._visit = self._start("visit", steps, self._forks)
+        variables = {host: {**self._variables_of(host), "_node_tuning_visit": step} for host, step in steps.items()}
+        visit = self._visit = self._start("visit", variables, self._forks)
         while (code := visit.poll()) is None:
             self._tick()
         self._visit = None
@@ -80,7 +78,11 @@ class Site(World):
             )
 
     def change(self, hosts: list[str]) -> None:
-        self._changes.append(self._start("change", dict.fromkeys(hosts, ""), len(hosts)))
+        self.work_on("change", {host: self._variables_of(host) for host in hosts})
+
+    def work_on(self, playbook: str, variables: dict[str, Json]) -> None:
+        """Start it for these hosts, and return at once. They are among the changing until it has ended."""
+        self._changes.append(self._start(playbook, variables, len(variables)))
 
     def changing(self) -> Collection[str]:
         return {host for playbook in self._changes for host in playbook.hosts}

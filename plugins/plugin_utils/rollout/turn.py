@@ -46,7 +46,7 @@ class Turn:
     def _values(self) -> Json:
         return dict(self.carried["policy"])
 
-    def note(self, news: Entry) -> None:
+    def note(self, news: Entry, is_shown: bool = True) -> None:
         """A run that has taken the node over has the say. News with a state is also shown."""
         book = self._directory.book
         with book.exclusive():
@@ -58,7 +58,7 @@ class Turn:
             ledger.update(self.entry, news, time.time())
             if "is_changed" in news:
                 self._directory.list_changed(nodes, self.entry["rollout"])
-            if "state" in news:
+            if "state" in news and is_shown:
                 self._show(progress.line(nodes, self._host))
 
     @staticmethod

@@ -9,6 +9,7 @@ from ...module_utils.common import TuningError
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.drivers.schedulers.drain import SchedulerState
 from ...module_utils.operations.rollout_steps import Request
+from ...module_utils.policy.variables import shareable
 from ...module_utils.state import lease
 from . import ledger, needs
 from .first_read import require_bmc
@@ -16,6 +17,8 @@ from .jobs import Queues
 from .progress import one_line
 from .supervisor import STOPPED
 from .turn import Turn
+
+SEARCH_REASON = "search for better settings"
 
 
 class WaitingNode(Turn):
@@ -87,10 +90,16 @@ class WaitingNode(Turn):
         else:
             self._close(f"{'rollback to' if self._planner.is_rollback else 'rollout of'} {planned.plan['profile']}")
 
-    def _close(self, reason: str) -> None:
+    def borrow(self) -> None:
+        """Close it for a search. A hardware rule may say how."""
+        self.carried["policy"] = shareable(self._planner.plan(awaits_drain=True).policy)
+        self._close(SEARCH_REASON, "end_probes")
+
+    def _close(self, reason: str, *first: str) -> None:
         step = "reserve" if self.entry["state"] == ledger.RESERVED else "drain"
         in_seconds = max(int(self.entry.get("reserved_from", 0) - time.time()), 1)
-        found = self._call(step, releases=self._run["is_one_pass"], reason=reason, in_seconds=in_seconds)["scheduler"]
+        called = self._call(*first, step, releases=self._run["is_one_pass"], reason=reason, in_seconds=in_seconds)
+        found = called["scheduler"]
         if found["state"] == drain.OPEN and not found["is_reserved"]:
             self._end(ledger.SILENT, f"it was drained, yet {drain.describe(found)}", "resume", is_out=False)
         else:

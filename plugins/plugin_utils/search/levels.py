@@ -10,7 +10,7 @@ from ...module_utils.drivers.bios import portable
 from ...module_utils.operations.plan import make_plan
 from ...module_utils.planning.facts import Facts
 from ...module_utils.planning.plan import Plan
-from ...module_utils.planning.scheduler_terms import without_lines
+from ...module_utils.planning.scheduler_terms import is_about_the_lines
 from ...module_utils.policy import mappings
 from ...module_utils.policy.scalars import KEEP
 from ...module_utils.policy.variables import VARIABLES, Policy, for_hardware, resolve
@@ -179,7 +179,7 @@ class Today:
         except TuningError as error:
             raise LeftOut(error.reason if isinstance(error, Refusal) else str(error)) from None
         # No job starts on a candidate, so the scheduler's configuration need not fit it.
-        blockers = [blocker for blocker in plan["blockers"] if without_lines(blocker, "") == blocker]
+        blockers = [blocker for blocker in plan["blockers"] if not is_about_the_lines(blocker)]
         for blocker in _new(blockers, self.plan["blockers"]):
             raise LeftOut(blocker)
         if asked.variable in BY_DEVICE and not self.policy.values[asked.variable]:

@@ -88,3 +88,4 @@
   hpc.node_tuning.node_boot:
     generation: "{{ _node_tuning.plan.generation }}"
     state: promoted
+  when: _node_tuning_trial.boot.may_promote
