@@ -10,6 +10,7 @@ from plugins.module_utils.common import TuningError
 from plugins.module_utils.host import kernel
 from plugins.module_utils.operations import lifecycle, verify
 from plugins.module_utils.operations.apply import update_areas
+from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
 from plugins.plugin_utils.node_planning import NodePlanner
 from plugins.plugin_utils.rollout.fleet import Fleet
@@ -20,6 +21,8 @@ from plugins.plugin_utils.search.journal import Journal
 from plugins.plugin_utils.search.node_turn import SearchTurn
 from plugins.plugin_utils.search.session import Session
 from plugins.plugin_utils.site_variables import read_policy
+from tests.unit.checkpoint import snapshot
+from tests.unit.scheduled import state
 
 from .fake_fleet import prefixed
 from .simulated_rollout import Connection, install_program
@@ -33,6 +36,17 @@ _FAULTS = (TuningError, AnsibleConnectionFailure)
 def score_of(node):
     """The best has lab.fast=1 and no transparent huge pages."""
     return 100 * (1.5 if "lab.fast=1" in node.boots[-1].arguments else 1) * (1.2 if "[never]" in node.read(THP) else 1)
+
+
+def everything(node):
+    found = {**snapshot(node, "/etc"), **snapshot(node, "/boot")}
+    return {
+        **{path: data for path, (_, data) in found.items() if data is not None and not path.endswith("grubenv")},
+        "generations": [store.generation_file(name).load(node) for name in store.generation_ids(node)],
+        "history": {**history.load(node), "format": 1},
+        "in force": (node.exists(store.PROGRAM), node.read(THP), store.running_generation(node), store.booted_id(node)),
+        "scheduler": (state(node)["state"], lease.holder(node)),
+    }
 
 
 def measured(node, score, watts=None):

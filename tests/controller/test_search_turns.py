@@ -11,14 +11,13 @@ from plugins.plugin_utils.rollout.orders import PAUSE, RESUME, STOP
 from plugins.plugin_utils.search import first_read, journal, node_turn, supervisor
 from plugins.plugin_utils.search.records import CRASHED, INTERRUPTED, MEASURED, NO_BOOT, REFUSED
 from tests.unit import node_steps
-from tests.unit.checkpoint import snapshot
 from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.scheduled import state
 
 from .simulated_rollout import Killed, Rollout, install_program
-from .simulated_search import THP, Search, score_of
+from .simulated_search import THP, Search, everything, score_of
 
 __all__ = ["node", "prepared_node"]
 TUNED = {"kernel_args": ["audit=0"], "swappiness": 10}
@@ -53,17 +52,6 @@ def fleet(tmp_path, prepared_node):
     for host, each in nodes.items():
         FakeSlurm(each).aliases = host
     return nodes
-
-
-def everything(node):
-    found = {**snapshot(node, "/etc"), **snapshot(node, "/boot")}
-    return {
-        **{path: data for path, (_, data) in found.items() if data is not None and not path.endswith("grubenv")},
-        "generations": [store.generation_file(name).load(node) for name in store.generation_ids(node)],
-        "history": {**history.load(node), "format": 1},
-        "in force": (node.exists(store.PROGRAM), node.read(THP), store.running_generation(node), store.booted_id(node)),
-        "scheduler": (state(node)["state"], lease.holder(node)),
-    }
 
 
 def once(wanted, action, after=0):
@@ -133,7 +121,7 @@ def test_a_killed_search_goes_on(tmp_path, tuned, stage, after):
     assert (runs[: len(earlier)], len(runs) <= 16) == (earlier, True)
     assert search.outcomes().count(INTERRUPTED) == (stage == "measuring")
     assert search.result()["policy"] == {**BEST, "kernel_args": ["audit=0", "lab.fast=1"]}
-    assert ["systemctl", "kill", "--signal=KILL", "node-probe-*.scope"] in map(list, tuned.commands)
+    assert "systemctl kill --signal=KILL node-probe-*.scope" in tuned.commands
 
 
 def test_with_other_variables_a_run_only_gives_the_nodes_back(tmp_path, tuned):

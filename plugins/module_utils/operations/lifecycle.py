@@ -172,6 +172,12 @@ def fall_back(changes: Changes, generation: Generation) -> None:
     _make_default(changes, generation["id"])
 
 
+def leave_trial(changes: Changes) -> None:
+    """Just before a reboot that is to start the default generation."""
+    require_idle(changes.host)
+    _make_default(changes, default_id(changes.host))
+
+
 def _make_default(changes: Changes, generation_id: str) -> None:
     if needs_loader(changes.host, generation_id):
         loader = find_loader(changes.host)

@@ -89,4 +89,6 @@ def conclude(changes: Changes) -> None:
         removal.remove_boot_aids(changes, kept=change["loan"]["files"])
         # A candidate that did not boot is nothing against the node, and an earlier failure still is.
         recorded["trial"] = change["loan"]["trial"]
+        if recorded.get("is_between_policies"):
+            recorded["is_between_policies"] = False
     history.save(changes, {**recorded, "change": None})

@@ -11,7 +11,7 @@ from ..settings import checks
 from ..state import history, lease, store
 from ..state.changes import Changes
 from ..state.files import Owner, SchedulerSettings
-from . import removal, restore, verify
+from . import lifecycle, removal, restore, verify
 from .probes.launcher import UNIT_PREFIX
 
 
@@ -114,6 +114,8 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
         restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
     elif step == "lend":
         restore.lend(changes, given["physical"])
+    elif step == "leave_trial":
+        lifecycle.leave_trial(changes)
     elif step == "forget":
         drain.forget_ended(changes, given["settings"])
     elif step == "conclude":

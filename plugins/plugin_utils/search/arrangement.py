@@ -39,8 +39,8 @@ def _likeness(subject: Subject) -> dict[str, str]:
 
 def _differences(subject: Subject, other: Subject) -> list[str]:
     one, two = _likeness(subject), _likeness(other)
-    # A node that has a candidate has no space of its own.
-    return [name for name in one if one[name] != two[name] and (subject["space"] or name != "present settings")]
+    # A node that has a candidate has no space of its own, and its BIOS may make it look like other hardware.
+    return [name for name in (one if subject["space"] else ["variables"]) if one[name] != two[name]]
 
 
 def _require_alike(subjects: dict[str, Subject]) -> None:

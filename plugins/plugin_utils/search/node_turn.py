@@ -28,9 +28,7 @@ _PAUSE_S = 10
 
 
 def _why_refused(planned: Planned) -> str:
-    plan, bios = planned.plan, planned.plan["steps"].get("bios")
-    if bios and bios["boots_untuned"]:
-        return "This BIOS change may alter the node's CPUs or NUMA nodes, so the node could not return by itself."
+    plan = planned.plan
     if plan["reboot_reasons"] and not planned.policy.values["reboot"]:
         return f"It needs a reboot, and {PREFIX}reboot is false."
     return " ".join(plan["blockers"])
@@ -118,14 +116,15 @@ class SearchTurn(NodeChange):
         return True
 
     def _make_way_for(self, planned: Planned) -> None:
-        facts, generation = planned.facts, planned.plan["generation"]
+        facts, generation, steps = planned.facts, planned.plan["generation"], planned.plan["steps"]
         self._note_boot(facts["kernel"]["boot_id"])
         self.note({"is_untouched": False})
-        self._call("lend", physical=generation["physical"])
-        self.carried.update(has_begun=True, needs_reboot=False)
         # The default generation takes a candidate's settings only once it runs, or they would outlast the boot.
-        if facts["state"]["running_id"] != generation["id"] == default_of(facts):
-            self._restore()
+        is_away = facts["state"]["running_id"] != generation["id"] == default_of(facts)
+        needs_reboot = is_away and not ("bios" in steps and steps["bios"]["has_own_reboot"])
+        booted = {"kernel": {"boot_id": facts["kernel"]["boot_id"]}}
+        self._call("lend", *["leave_trial"] * needs_reboot, physical=generation["physical"])
+        self.carried.update(has_begun=True, needs_reboot=needs_reboot, facts=booted)
 
     def start_benchmark(self, found: list[checks.CheckRecord]) -> bool:
         failing = {check["id"]: check for check in found if check["status"] == checks.FAIL}

@@ -15,7 +15,7 @@ description: See tests/controller/fake_fleet.py.
 author: The hpc.node_tuning maintainers (!UNKNOWN)
 """
 # These actions would send files or commands of their own.
-_REPLACED = ("copy", "package", "reboot", "shell", "template")
+_REPLACED = ("copy", "node_probe", "package", "reboot", "shell", "template")
 _create_action = ActionBase.__init__
 
 
