@@ -71,6 +71,12 @@ def _end_probes(changes: Changes, given: Given) -> Results:
     return {}
 
 
+def _inspect(changes: Changes, given: Given) -> Results:
+    """For a daemon that has only now been let start."""
+    failed = [check for check in verify.verify_running(changes.host) if check.status == checks.FAIL]
+    return {"faults": [verify.fault(check) for check in failed if check.id.startswith("slices.")]}
+
+
 def _set_feature(changes: Changes, given: Given) -> Results:
     """A node is no worse for lacking it."""
     try:
@@ -95,7 +101,7 @@ _WITH_THE_SCHEDULER: Dict[str, Callable[[Changes, Given], drain.SchedulerState]]
     "resume": lambda changes, given: drain.resume(changes, given["settings"]),
     "reopen": _reopen,
 }
-_ON_THEIR_OWN = {"jobs": _list_jobs, "feature": _set_feature, "end_probes": _end_probes}
+_ON_THEIR_OWN = {"jobs": _list_jobs, "feature": _set_feature, "inspect": _inspect, "end_probes": _end_probes}
 
 
 def _take_step(changes: Changes, step: str, given: Given) -> Results:
@@ -106,10 +112,6 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
         return _ON_THEIR_OWN[step](changes, given)
     if step == "restore":
         return {"needs_reboot": restore.restore(changes), "boot_id": kernel.boot_id(host)}
-    if step == "inspect":
-        # For a daemon that has only now been let start.
-        failed = [check for check in verify.verify_running(host) if check.status == checks.FAIL]
-        return {"faults": [verify.fault(check) for check in failed if check.id.startswith("slices.")]}
     if step == "begin":
         restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
     elif step == "lend":

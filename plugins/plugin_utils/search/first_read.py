@@ -128,13 +128,13 @@ def settings_of(policy: Policy) -> Json:
 
 def note(fleet: Fleet, host: str, reading: Reading, settings: Json | None) -> None:
     """settings are None if its variables could not be read."""
-    documents.path_for(str(fleet.scratch), f"search-{host}").write_text(json.dumps([reading, settings]))
+    documents.path_for(str(fleet.scratch), f"search-{host}").write_text(json.dumps([host, reading, settings]))
     fleet.directory.runs.show_life()
 
 
 def noted(fleet: Fleet, hosts: list[str]) -> tuple[dict[str, Reading], dict[str, Json]]:
-    """Each host's reading, and its settings."""
-    paths = {host: documents.path_for(str(fleet.scratch), f"search-{host}") for host in hosts}
-    found = {host: json.loads(path.read_text()) for host, path in paths.items() if path.exists()}
-    readings = {host: Reading(*reading) for host, (reading, _settings) in found.items()}
-    return readings, {host: settings for host, (_reading, settings) in found.items() if settings}
+    """Each host's reading, and its settings. The names too come from the files, without Ansible's tags."""
+    paths = (documents.path_for(str(fleet.scratch), f"search-{host}") for host in hosts)
+    found = [json.loads(path.read_text()) for path in paths if path.exists()]
+    readings = {host: Reading(*reading) for host, reading, _settings in found}
+    return readings, {host: settings for host, _reading, settings in found if settings}
