@@ -19,7 +19,7 @@ from plugins.plugin_utils.search.records import (
 from plugins.plugin_utils.search.scores import boot_part
 from plugins.plugin_utils.search.strategy import next_run
 
-USUAL, RUGGED, IDLE = "usual", "rugged", "idle"
+USUAL, SLIGHT, RUGGED, IDLE = "usual", "slight", "rugged", "idle"
 # Workloads with less to gain are drawn again, since a share of next to nothing says nothing.
 LEAST_GAIN = 0.02
 
@@ -117,6 +117,7 @@ def _draw_workload(family: str, dice: random.Random) -> Workload:
     active = () if family == IDLE else tuple(dice.sample(range(count), dice.randint(3, 6)))
     speed = (_rugged if family == RUGGED else _usual)(factors, active, dice) if active else lambda candidate: 1.0
     of_today = speed((0,) * count)
+    strength = 0.5 if family == SLIGHT else 1
     # Half of the workloads have a level that never boots, and half have one that always crashes the benchmark.
     broken = [
         (number, dice.randrange(1, factors[number].levels), outcome)
@@ -125,7 +126,7 @@ def _draw_workload(family: str, dice: random.Random) -> Workload:
     ]
     return Workload(
         factors,
-        lambda candidate: speed(candidate) / of_today,
+        lambda candidate: (speed(candidate) / of_today) ** strength,
         lambda candidate: next((outcome for number, level, outcome in broken if candidate[number] == level), None),
         active,
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from .confirmation import confirming_runs
+from .confirmation import FEWEST_ON_A_SIDE, confirming_runs
 from .interval import log_gain
 from .outlook import Outlook
 from .records import INTERRUPTED, LEAST_ENERGY, Answer, Candidate, Effect, Estimate, Problem, Run
@@ -52,7 +52,7 @@ def _can_compare(problem: Problem, finalist: Candidate, confirming: Sequence[Run
     ]
     nodes = {run.node for run in sides[0]} & {run.node for run in sides[1]}
     boots = [[(run.node, run.boot) for run in side if run.node in nodes] for side in sides]
-    return all(len(set(side) if any(boot_part(problem, finalist)) else side) >= 2 for side in boots)
+    return all(len(set(side) if any(boot_part(problem, finalist)) else side) >= FEWEST_ON_A_SIDE for side in boots)
 
 
 def conclude(problem: Problem, runs: Sequence[Run]) -> Answer:

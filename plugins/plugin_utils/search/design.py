@@ -8,7 +8,7 @@ from scipy import linalg
 from .disturbances import Floats, Occasion
 from .failures import Failures
 from .model import Candidates
-from .outlook import Outlook, as_candidate
+from .outlook import Outlook, as_candidate, has_new_level
 from .records import INTERRUPTED, NO_BOOT, REFUSED, Candidate, Order, Problem, Run
 from .scores import boot_part
 
@@ -16,7 +16,7 @@ _DRAWS, _CLIMBS = 96, 3
 # A reboot must teach this many times as much as a run without one, and promise this share of gain.
 _REBOOT_RATIO, _REBOOT_GAIN = 1.3, 0.0002
 # What it is worth to try a level for the first time, however little the model expects of it.
-_FIRST_TRY = 0.0005
+_FIRST_TRY = 0.0002
 _LEAST_CHANCE_TO_RUN = 0.3
 
 
@@ -52,7 +52,6 @@ class _Lesson:
         self.best = outlook.best()
         self._rivals = outlook.neighbours(self.best)
         self._made = np.vstack([model.tried, *(order.candidate for order in under_way)])
-        self._pending = self._made[len(model.tried) :]
         # The last two are this run without a reboot, and after one.
         self._disturbance = model.disturbance([*model.occasions, *pending, now, now._replace(boot="\nnew")])
         known = model.covariance(self._made, self._made) + self._disturbance[:-2, :-2]
@@ -75,8 +74,7 @@ class _Lesson:
         variance = model.variance(candidates) + self._disturbance[column, column]
         variance -= (shared * (self._precision @ shared)).sum(axis=0)
         worth = self._weights @ (self._links(candidates) - self._explained @ shared) ** 2 / variance
-        if not len(self._pending):
-            worth += _FIRST_TRY * np.minimum(self._outlook.unmeasured_levels(candidates), 1)
+        worth += _FIRST_TRY * has_new_level(candidates, self._made)
         chances = self._outlook.failures.chance_to_run(candidates)
         return np.where(chances >= _LEAST_CHANCE_TO_RUN, worth * chances, chances - 1)
 
@@ -115,7 +113,7 @@ def choose(
         return climb(drawn, reboots=True)[1]
     worth, staying = climb(np.where(needs_boot, booted, drawn), reboots=False)
     # A boot is held for some runs, if there is anything else to vary.
-    held_for = 1 if needs_boot.all() else max(2, min(problem.budget // 16, 6))
+    held_for = 1 if needs_boot.all() else max(2, min(problem.budget // 24, 6))
     if worth >= 0 and 0 < len(_present_boot(problem, runs, node, booted)) < held_for:
         return staying
     worth_after_reboot, moving = climb(drawn, reboots=True)

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 # Drift is stated for this many runs.
 _DRIFT_RUNS = 48
+# The share of runs that something else slows down, and by about how much.
+DISTURBED, DISTURBED_BY = 0.01, 0.2
 
 
 class Occasion(NamedTuple):

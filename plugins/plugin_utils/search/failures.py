@@ -1,5 +1,6 @@
 """Which levels, or pairs of levels, are to blame for the runs that failed."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -18,6 +19,7 @@ _ODDS = {1: 0.04, 2: 0.002}
 _BY_CHANCE = {REFUSED: 0.001, NO_BOOT: 0.005, CRASHED: 0.05}
 # The outcomes which show that a candidate gets past each failure.
 _CLEARED_BY = {REFUSED: (NO_BOOT, CRASHED, MEASURED), NO_BOOT: (CRASHED, MEASURED), CRASHED: (MEASURED,)}
+_CRASHES_OF_A_NODE = 3
 
 
 def is_unfit(candidate: Candidate, runs: Sequence[Run]) -> bool:
@@ -27,6 +29,13 @@ def is_unfit(candidate: Candidate, runs: Sequence[Run]) -> bool:
     crashes = own.count(CRASHED)
     is_unstable = crashes >= others.count(CRASHED) + 2 and 3 * crashes >= len(own)
     return any(candidate) and (REFUSED in own or NO_BOOT in own or is_unstable)
+
+
+def broken_nodes(runs: Sequence[Run]) -> set[str]:
+    """Those on which the benchmark keeps failing, and has never worked."""
+    crashes = Counter(run.node for run in runs if run.outcome == CRASHED)
+    working = {run.node for run in runs if run.outcome == MEASURED}
+    return {node for node, count in crashes.items() if count >= _CRASHES_OF_A_NODE} - working
 
 
 def _causes(candidate: Candidate) -> list[Cause]:
@@ -48,6 +57,8 @@ def _blame(suspects: list[list[Cause]], by_chance: float) -> dict[Cause, float]:
 
 class Failures:
     def __init__(self, problem: Problem, runs: Sequence[Run]) -> None:
+        broken = broken_nodes(runs)
+        runs = [run for run in runs if run.node not in broken or run.outcome != CRASHED]
         self._needs_boot = np.array([factor.needs_boot for factor in problem.factors])
         failed = {run.candidate for run in runs if run.outcome in _BY_CHANCE}
         unbootable = {boot_part(problem, run.candidate) for run in runs if run.outcome == NO_BOOT}

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, special
 
-from .disturbances import Floats, Occasion, disturbances
+from .disturbances import DISTURBED, DISTURBED_BY, Floats, Occasion, disturbances
 from .records import Factor, Run
 from .scores import Score, has_score
 
@@ -20,16 +20,16 @@ Candidates = NDArray[np.int64]
 
 # The sizes that a setting's effect may have, and how likely each is: mostly nothing, often a few percent, rarely more.
 _SIZES = np.geomspace(0.001, 2, 18)
-_IDLE, _USUAL_SIZE = 0.55, 0.03
+_IDLE, _USUAL_SIZE = 0.45, 0.03
 _SIZE_CHANCES = 1 / ((_SIZES / _USUAL_SIZE) ** -1.5 + (_SIZES / _USUAL_SIZE) ** 2.5)
 _SIZE_CHANCES = (1 - _IDLE) * _SIZE_CHANCES / _SIZE_CHANCES.sum() + _IDLE * (_SIZES[0] == _SIZES)
 # For noise, boots, drift, nodes and interactions: the usual variance, how many runs that guess is worth, and the most.
-_USUAL = np.array([0.012, 0.006, 0.012, 0.03, 0.2]) ** 2
+_USUAL = np.array([0.016, 0.006, 0.012, 0.03, 0.25]) ** 2
 _WORTH = np.array([1, 3, 3, 1, 4])
 _MOST = np.array([1, 0.05, 0.1, 1, 0.7]) ** 2
-# The share of runs that something else slows down, and by about how much.
-_DISTURBED, _DISTURBED_BY = 0.01, 0.2
-_ROUNDS = 12
+# A setting whose effect is well below this hardly interacts.
+_SLIGHT = 0.02
+_ROUNDS = 8
 
 
 @cache
@@ -74,20 +74,20 @@ class Model:
         return float(np.sqrt(self._variances[0]))
 
     @property
-    def boot_shift(self) -> float:
-        return float(np.sqrt(self._variances[1]))
-
-    @property
-    def unexplained(self) -> Floats:
-        """The part of the runs' covariance that is not noise, boots or drift."""
+    def other_covariance(self) -> Floats:
+        """The runs' covariance without noise, boots and drift."""
         nodes = self._variances[3] * disturbances(self.occasions).node
-        return self.covariance(self.tried, self.tried) + nodes + np.diag(self._outliers) + 1
+        return np.asarray(self.covariance(self.tried, self.tried) + nodes + np.diag(self._outliers) + 1)
 
     def _features(self, candidates: Candidates) -> Floats:
         return np.asarray(self._table[candidates[:, self._owner], np.arange(len(self._owner))])
 
+    def _heredity(self) -> Floats:
+        """Each feature's weight in interactions: the size of its effect, and less still if that is slight."""
+        return np.asarray(self._effects / np.sqrt(self._effects + _SLIGHT**2))
+
     def _kernels(self, left: Floats, right: Floats) -> tuple[Floats, Floats]:
-        return (left * self._effects) @ right.T, ((left * np.sqrt(self._effects)) @ right.T) ** 2
+        return (left * self._effects) @ right.T, ((left * self._heredity()) @ right.T) ** 2
 
     def covariance(self, left: Candidates, right: Candidates) -> Floats:
         """Of the candidates' true scores, before any run."""
@@ -96,7 +96,7 @@ class Model:
 
     def variance(self, candidates: Candidates) -> Floats:
         squares = self._features(candidates) ** 2
-        return np.asarray(squares @ self._effects + self._variances[4] * (squares @ np.sqrt(self._effects)) ** 2)
+        return np.asarray(squares @ self._effects + self._variances[4] * (squares @ self._heredity()) ** 2)
 
     def disturbance(self, occasions: Sequence[Occasion]) -> Floats:
         """The occasions begin with the model's own. The 1 leaves the level of all scores open."""
@@ -143,6 +143,6 @@ class Model:
     def _update_outliers(self, information: Floats, weights: Floats) -> None:
         """A run that is far slower than the others predict counts for less."""
         miss, usual = weights / information, np.maximum(1 / information - self._outliers, 1e-9)
-        wide = usual + _DISTURBED_BY**2
-        odds = np.log(2 * _DISTURBED) + (np.log(usual / wide) + miss**2 * (1 / usual - 1 / wide)) / 2
+        wide = usual + DISTURBED_BY**2
+        odds = np.log(2 * DISTURBED) + (np.log(usual / wide) + miss**2 * (1 / usual - 1 / wide)) / 2
         self._outliers = (self._outliers + (miss < 0) * special.expit(odds) * miss**2) / 2

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .disturbances import Floats
 from .failures import Failures
@@ -11,8 +12,8 @@ from .model import Candidates, Model
 from .records import LEAST_ENERGY, Candidate, Problem, Run
 from .scores import goal_score, log_speed, today, with_level
 
-# A change pays if it gains this share, and this many of its standard errors.
-_LEAST_GAIN, _LEAST_ERRORS = 0.002, 0.7
+# A change pays if it gains this share. It must also span this many standard errors, or be this part of the whole gain.
+_LEAST_GAIN, _BEYOND_DOUBT, _PART_OF_GAIN = 0.005, 2.5, 0.05
 # Each share of speed below the limit outweighs this much energy.
 _PENALTY = 20
 _LEAST_CHANCE_TO_RUN = 0.6
@@ -20,6 +21,13 @@ _LEAST_CHANCE_TO_RUN = 0.6
 
 def as_candidate(row: Candidates) -> Candidate:
     return tuple(row.tolist())
+
+
+def has_new_level(candidates: Candidates, tried: Candidates) -> NDArray[np.bool_]:
+    is_known = np.zeros((tried.shape[1], max(candidates.max(), tried.max()) + 1), dtype=bool)
+    factors = np.arange(len(is_known))
+    is_known[:, 0] = is_known[factors, tried] = True
+    return np.asarray(~is_known[factors, candidates].all(axis=1))
 
 
 class Outlook:
@@ -35,17 +43,12 @@ class Outlook:
         self._factors, self._levels = np.array(
             [(number, level) for number, factor in enumerate(problem.factors) for level in range(factor.levels)]
         ).T
-        self._is_measured = np.zeros((len(problem.factors), self._levels.max() + 1), dtype=bool)
-        self._is_measured[np.arange(len(problem.factors)), np.vstack([self._today, self.model.tried])] = True
 
     def neighbours(self, candidate: Candidates) -> Candidates:
         """All that differ from it in one factor."""
         rows = np.tile(candidate, (len(self._factors), 1))
         rows[np.arange(len(rows)), self._factors] = self._levels
         return np.asarray(rows[candidate[self._factors] != self._levels])
-
-    def unmeasured_levels(self, candidates: Candidates) -> Candidates:
-        return np.asarray((~self._is_measured[np.arange(candidates.shape[1]), candidates]).sum(axis=1))
 
     def spare_speed(self, candidates: Candidates) -> tuple[Floats, Floats]:
         """How far each is above the limit on speed, less the room that a confirmation needs, with its error."""
@@ -60,7 +63,7 @@ class Outlook:
         merits = self.model.gains(candidates, self._today)[0]
         merits += _PENALTY * np.minimum(self.spare_speed(candidates)[0], 0)
         is_safe = self.failures.chance_to_run(candidates) >= _LEAST_CHANCE_TO_RUN
-        return np.where(is_safe & (self.unmeasured_levels(candidates) == 0), merits, -np.inf)
+        return np.where(is_safe & ~has_new_level(candidates, self.model.tried), merits, -np.inf)
 
     def best(self) -> Candidates:
         """Climbs from the best candidate that was run."""
@@ -77,8 +80,9 @@ class Outlook:
         while any(kept):
             without = np.array([with_level(kept, factor, 0) for factor, level in enumerate(kept) if level])
             whole = np.array([kept])
-            needed = np.maximum(_LEAST_GAIN, _LEAST_ERRORS * self.model.gains(without, whole)[1])
-            pay = (self._merits(whole) - self._merits(without)) / needed
+            merit, errors = self._merits(whole), self.model.gains(without, whole)[1]
+            needed = np.maximum(_LEAST_GAIN, np.minimum(_BEYOND_DOUBT * errors, _PART_OF_GAIN * merit))
+            pay = (merit - self._merits(without)) / needed
             if pay.min() >= 1:
                 break
             kept = as_candidate(without[pay.argmin()])

@@ -1,11 +1,12 @@
 """Which run comes next. It keeps no state, so a search that was killed goes on from its runs alone."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from . import confirmation, design
-from .failures import is_unfit
+from .failures import broken_nodes, is_unfit
 from .outlook import Outlook
 from .records import CONFIRM, INTERRUPTED, REFUSED, SEARCH, Candidate, Order, Problem, Run
 from .scores import goal_score, has_score, today
@@ -16,6 +17,11 @@ _TRIES_OF_TODAY = 3
 _REFUSALS_PER_RUN = 2
 
 
+def most_nodes(budget: int) -> int:
+    """How many work at once. With fewer runs each, a node's own offset could not be told from the settings."""
+    return max(2, budget // 6)
+
+
 def next_run(
     problem: Problem, runs: Sequence[Run], under_way: Sequence[Order], node: str, booted: Candidate | None
 ) -> Order | None:
@@ -24,16 +30,16 @@ def next_run(
     left = problem.budget - (len(runs) - refusals) - len(under_way)
     if left <= 0 or refusals > _REFUSALS_PER_RUN * problem.budget or all(f.levels < 2 for f in problem.factors):
         return None
-    score = goal_score(problem)
+    if under_way and (node in broken_nodes(runs) or len(under_way) >= most_nodes(problem.budget)):
+        return None
     of_today = [run for run in runs if not any(run.candidate) and run.outcome != INTERRUPTED]
-    if not any(has_score(run, score) for run in of_today):
+    if not any(has_score(run, goal_score(problem)) for run in of_today):
         if len(of_today) >= _TRIES_OF_TODAY:
             return None
-        if all(any(order.candidate) for order in under_way):
+        # The nodes take turns at it, since the fault may be one node's.
+        tries = Counter(run.node for run in of_today)
+        if all(any(order.candidate) and tries[order.node] >= tries[node] for order in under_way):
             return Order(today(problem), node, SEARCH)
-    own = [has_score(run, score) for run in runs if run.node == node and run.outcome not in (INTERRUPTED, REFUSED)]
-    if under_way and len(own) >= _TRIES_OF_TODAY and not any(own):
-        return None
     done = confirmation.confirming_runs(runs)
     if done or any(order.phase == CONFIRM for order in under_way):
         return _confirm(problem, runs, done, under_way, node, booted, left)
@@ -52,7 +58,7 @@ def _search(
         finalist = outlook.finalist()
         if left <= (confirmation.runs_needed(outlook, finalist) if any(finalist) else confirmation.FEWEST_RUNS):
             # The runs that are under way may still change the finalist.
-            if under_way or not any(finalist) or left < 4:
+            if under_way or not any(finalist) or left < 2 * confirmation.FEWEST_ON_A_SIDE:
                 return None
             side = confirmation.next_side(problem, finalist, [], [], node, booted, left)
             return Order(side, node, CONFIRM) if side else None
