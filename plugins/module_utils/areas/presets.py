@@ -97,7 +97,7 @@ class Presets(Area[PresetsSection]):
         if layer and _why_left_behind(live.host, layer):
             job_layer.take_off(claims.changes, layer)
         elif layer and layer["is_on"]:
-            refused = job_layer.write(claims.changes, layer["knobs"])
+            refused = job_layer.write(claims.changes, layer["knobs"], job_layer.differing(live.host, layer["knobs"]))
             if refused:
                 raise TuningError(listing(sorted(refused.values())))
 

@@ -10,10 +10,6 @@ from ..state.presets import LAYER, Layer, Preset
 from . import meaning, paths
 
 
-class NotRestored(TuningError):
-    """The node still has some of a job's values."""
-
-
 def in_kernel(host: Host, path: str) -> Optional[str]:
     text = host.read(path)
     return meaning.value_in(path, text) if text and "[" in text else text
@@ -25,9 +21,8 @@ def differing(host: Host, wanted: Mapping[str, str]) -> Dict[str, str]:
     return {path: now for path, now in found if now is not None and now != wanted[path]}
 
 
-def write(changes: Changes, wanted: Mapping[str, str], known: Optional[Mapping[str, str]] = None) -> Dict[str, str]:
-    """Returns the kernel's refusals, by path. known is what the files hold, if they have just been read."""
-    wrong = differing(changes.host, wanted) if known is None else {p: known[p] for p in wanted if known[p] != wanted[p]}
+def write(changes: Changes, wanted: Mapping[str, str], wrong: Mapping[str, str]) -> Dict[str, str]:
+    """wrong has the files that differ, with what they hold. Returns the kernel's refusals, by path."""
     refused = _write_once(changes, wanted, wrong)
     if wrong and not changes.dry_run:
         # One may make room for another, as a highest frequency does for a lowest, or reset it, as the governor does.
@@ -56,7 +51,7 @@ def put_on(changes: Changes, name: str, preset: Preset, job: str, node: str) -> 
     knobs = {path: value for path, value in preset["knobs"].items() if path in below}
     layer = Layer(name=name, job=job, node=node, knobs=knobs, below=below, is_on=False, fault=None)
     _save(changes, layer)
-    refused = write(changes, knobs, below)
+    refused = write(changes, knobs, {path: below[path] for path in knobs if below[path] != knobs[path]})
     if refused:
         take_off(changes, layer)
         return refused[min(refused)]
@@ -67,12 +62,15 @@ def put_on(changes: Changes, name: str, preset: Preset, job: str, node: str) -> 
 def take_off(changes: Changes, layer: Layer) -> None:
     """If that fails the record stays, so the next prolog tries again and fails too."""
     _save(changes, {**layer, "is_on": False})
-    refused = write(changes, layer["below"])
+    left = differing(changes.host, layer["below"])
+    refused = write(changes, layer["below"], left)
     # The kernel also refuses a value that another setting has overruled since, and that is none of the job's.
-    stuck = [path for path in sorted(refused) if in_kernel(changes.host, path) == layer["knobs"].get(path)]
+    stuck = [
+        path for path in sorted(refused) if path in layer["knobs"] and in_kernel(changes.host, path) == left.get(path)
+    ]
     if stuck:
         _save(changes, {**layer, "is_on": False, "fault": refused[stuck[0]]})
-        raise NotRestored(f"the preset {layer['name']} of job {layer['job']} is still on, since {refused[stuck[0]]}")
+        raise TuningError(f"the preset {layer['name']} of job {layer['job']} is still on, since {refused[stuck[0]]}")
     changes.note(f"preset of job {layer['job']}", layer["name"] + "\n", "")
     Changes(changes.host, changes.dry_run).remove_file(LAYER.path)
 
