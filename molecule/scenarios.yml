@@ -89,7 +89,7 @@ scenarios:
   presets26:
     estimated_minutes: 10
     images: [slurm26]
-    watches: [molecule/job_presets.py, plugins/*slurm_prolog*, plugins/*slurm_hooks*]
+    watches: [plugins/*slurm_prolog*, plugins/*slurm_hooks*]
   gate:
     measured_minutes: 17
     watches: [plugins/*gate*, plugins/*/probes/*, plugins/*comparison*, plugins/*baselines*, roles/benchmark/*]

@@ -17,6 +17,7 @@ from tests.unit import test_microcode as microcode
 from tests.unit.conftest import el, node, partitioned, prepared_node
 from tests.unit.el_node import FIRST, NEWER, OLDER, install_kernel
 from tests.unit.fake_schedulers import KINDS
+from tests.unit.job_hooks import WITH_PRESETS, run_a_job_with_a_preset
 from tests.unit.netboot import Provisioner
 from tests.unit.node_steps import LOW_NOISE, PARTITIONED, only, plan, tune
 from tests.unit.scheduled import SCHEDULED, close, every_kind, partition_under
@@ -273,3 +274,7 @@ def test_the_schedulers_settings_in_debugfs_are_not_dropped_with_the_rest_of_it(
     node.machine.write(f"sys/kernel/debug/sched/{name}", 256)
     facts = planned_from(take(node, tmp_path), only()).facts
     assert facts["settings"][f"/sys/kernel/debug/sched/{name}"]["now"] == "256"
+
+
+def test_a_jobs_preset_is_not_taken_for_the_nodes_own_values(prepared_node, tmp_path):
+    require_same_plans(prepared_node(run_a_job_with_a_preset), tmp_path, WITH_PRESETS)

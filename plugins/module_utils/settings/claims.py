@@ -35,7 +35,7 @@ class Claims:
         self._saved = encode(self._record)
         self._claimed: Set[str] = set()
         self._others: Optional[Dict[str, str]] = None
-        self._parsed_layer: Tuple[Optional[bytes], Optional[presets.Layer]] = None, None
+        self._parsed_layer: Tuple[Optional[bytes], Optional[presets.Layer]] = (None, None)
         self.changed_files: Set[str] = set(self._record.get("postponed", []))
         if self.changed_files:
             changes.note(area, "left unfinished\n", "finished\n")
