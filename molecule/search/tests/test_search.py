@@ -37,7 +37,7 @@ def test_a_search_gets_past_a_panic_and_a_kill(fleet):
 
     run = fleet.start("search", **SEARCH)
     for number in range(1, 7):
-        run.reach(f"[run {number},")
+        run.reach(f"[run {number}]")
     until(lambda: "is_measuring" in attempts(fleet)[-1] and "outcome" not in attempts(fleet)[-1])
     run.kill()
     assert fleet.closed() == {"n1": "node-tuning: search for better settings"}

@@ -29,6 +29,8 @@ def line(nodes: Nodes, host: str) -> str:
     out = sum(each["is_out"] for each in nodes.values())
     tally = f"{counts['done']} done, {counts['failed']} failed, {out} out of service, {counts['to go']} to go"
     news = f"{node['state']}: {node['detail']}" if node["detail"] else node["state"]
+    if "before_search" in node:
+        return stamped(f"{host}: {news}")
     return stamped(f"[{tally}] {host}{' (canary)' if node.get('is_canary') else ''}: {news}")
 
 

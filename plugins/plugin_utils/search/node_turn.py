@@ -22,7 +22,7 @@ from . import journal, space
 from .candidate_plan import default_of
 from .first_read import why_unsettled
 from .journal import Attempt, Contents, Journal
-from .records import CRASHED, MEASURED, NO_BOOT, REFUSED, SPEED
+from .records import CONFIRM, CRASHED, MEASURED, NO_BOOT, REFUSED, SPEED
 
 _PAUSE_S = 10
 
@@ -81,7 +81,11 @@ class SearchTurn(NodeChange):
             attempt.update(result | {"ended": time.time()})
             changes = space.describe(space.from_json(contents["subject"]["space"]), tuple(attempt["candidate"]))
             runs = sum(run.outcome != REFUSED for run in journal.runs_of(contents))
-        tally = "not counted" if result["outcome"] == REFUSED else f"run {runs}, to {attempt['phase']}"
+        tally = (
+            "not counted"
+            if result["outcome"] == REFUSED
+            else f"run {runs}" + ", to confirm" * (attempt["phase"] == CONFIRM)
+        )
         self._show(progress.stamped(f"[{tally}] {self._host}: {changes}: {shown}"))
 
     def _fail(self, outcome: str, detail: object, boot: str | None = None) -> None:
@@ -174,6 +178,8 @@ class SearchTurn(NodeChange):
         except AnsibleConnectionFailure:
             self._fail(CRASHED if is_measuring else NO_BOOT, reason)
             return self._rest(ledger.LOST, f"it has not come back: {one_line(reason)}")
+        # A plan that begins with a BIOS change has its own generation only after that.
+        generation = self.carried.get("trial") or generation
         failed, is_running = facts["state"]["failed_trial"], facts["state"]["running_id"] == generation
         if not is_running:
             with self._attempt() as (contents, attempt):
@@ -213,7 +219,7 @@ class SearchTurn(NodeChange):
         return True
 
     def resume(self) -> bool:
-        return self._open_as_it_was(ledger.GIVEN_BACK, "It is as it was before the search.", "reopen")
+        return self._open_as_it_was(ledger.GIVEN_BACK, "it is as it was before the search", "reopen")
 
     def abandon(self, reason: str) -> bool:
         if self.entry.get("is_untouched"):

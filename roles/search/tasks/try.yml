@@ -43,5 +43,5 @@
     - name: Record the failure
       hpc.node_tuning.node_search:
         step: record_failure
-        turn: "{{ _node_tuning_step.turn | default({}) }}"
+        turn: "{{ _node_tuning_step.turn | default({}) | combine({'trial': _node_tuning_trial.plan.generation.id | default(none)}) }}"
         reason: "{{ ansible_failed_result.msg | default('') }}"
