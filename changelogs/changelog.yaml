@@ -66,6 +66,9 @@ releases:
           The gate leaves out outliers, allows for drift between boots, measures again before it rejects, and takes all
           the nodes of a kind together.
         - >-
+          ``search.yml`` finds the settings under which your benchmark is fastest or uses least energy, on drained nodes
+          and with trial boots. It confirms the gain in fresh runs, and writes the winner as variables for a rollout.
+        - >-
           Probes and your own benchmark record joules and watts from RAPL, hwmon or the BMC, as
           ``node_tuning_energy_meter`` chooses. The gate judges by them if you name one, such as
           ``site.work_per_joule``. No real meter has been read.
