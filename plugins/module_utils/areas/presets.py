@@ -36,14 +36,14 @@ class PresetsSection(Record):
 
 
 def _in_files(values: Dict[str, Union[int, str]], live: LiveNode) -> presets.Preset:
-    host, affected = live.host, []
+    host = live.host
     knobs: Dict[str, str] = {}
+    affected: List[str] = []
     for entry in (WITH_VARIABLES[name] for name in values if name in WITH_VARIABLES):
         own = files.find(host, entry.path).values
         knobs.update((path, meaning.turned(path, str(values[entry.name]))) for path in own)
-        affected += [
-            path for name in entry.affects if own for path in files.find(host, WITH_VARIABLES[name].path).values
-        ]
+        for name in entry.affects if own else ():
+            affected.extend(files.find(host, WITH_VARIABLES[name].path).values)
         affected += [paths.PARTNERS[path] for path in own if path in paths.PARTNERS]
     if "idle_latency_us" in values:
         # A state that only the policy has disabled is open to a preset with a higher limit.
@@ -56,10 +56,10 @@ def _in_files(values: Dict[str, Union[int, str]], live: LiveNode) -> presets.Pre
 
 def _why_left_behind(host: Host, layer: presets.Layer) -> Optional[str]:
     """A node is not idle before its epilog has ended. Without an answer, the job is taken to run."""
+    if layer["fault"]:
+        return layer["fault"]
     try:
-        return layer["fault"] or (
-            "Slurm has no job on the node" if Slurm(host, layer["node"]).status().is_empty else None
-        )
+        return "Slurm has no job on the node" if Slurm(host, layer["node"]).status().is_empty else None
     except NoAnswer:
         return None
 

@@ -65,9 +65,7 @@ def take_off(changes: Changes, layer: Layer) -> None:
     left = differing(changes.host, layer["below"])
     refused = write(changes, layer["below"], left)
     # The kernel also refuses a value that another setting has overruled since, and that is none of the job's.
-    stuck = [
-        path for path in sorted(refused) if path in layer["knobs"] and in_kernel(changes.host, path) == left.get(path)
-    ]
+    stuck = sorted(path for path in refused.keys() & layer["knobs"] if in_kernel(changes.host, path) == left.get(path))
     if stuck:
         _save(changes, {**layer, "is_on": False, "fault": refused[stuck[0]]})
         raise TuningError(f"the preset {layer['name']} of job {layer['job']} is still on, since {refused[stuck[0]]}")
