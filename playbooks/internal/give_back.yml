@@ -8,6 +8,7 @@
   vars:
     _node_tuning_in_rollout: true
     _node_tuning_in_search: true
+    _node_tuning_gives_back: true
   tasks:
     - name: Work on the node
       ansible.builtin.import_role:

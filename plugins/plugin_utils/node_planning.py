@@ -16,7 +16,7 @@ from .action import TuningAction, is_in_rollout
 from .captures.opening import Capture, open_capture
 from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
-from .search.candidate_plan import as_candidate, for_search
+from .search.candidate_plan import as_candidate, for_search, outside_a_search
 
 _PINS = ("kernel", "microcode", "bios")
 NOT_CHECKED: Compliance = {"checks": [], "faults": [], "advisories": {}, "leftovers": []}
@@ -74,7 +74,7 @@ class NodePlanner:
         if is_in_rollout(self._task_vars):
             policy = for_rollout(policy, facts, self.is_rollback, self._is_live)
         if self.is_search:
-            policy = for_search(policy)
+            policy = for_search(policy, facts, bool(self._task_vars.get("_node_tuning_gives_back")))
         if facts["is_booted"] and (set(site_paths(policy)) - set(facts["settings"]) or _lacks_gres(policy, facts)):
             # A rollback learns its policy from the first read.
             facts, compliance = self._read(module, policy)
@@ -83,7 +83,7 @@ class NodePlanner:
         measuring.require_settings(policy)
         facts["pins"] = pin_facts.gather(policy.values, facts, areas, self._read_pins)
         plan = make_plan(policy, facts, areas or None, awaits_drain)
-        plan = as_candidate(plan, facts) if self.is_search else plan
+        plan = (as_candidate if self.is_search else outside_a_search)(plan, facts)
         facts["pins"] = pin_facts.without_payloads(facts["pins"])
         if "kernel" in plan["steps"]:
             step = plan["steps"]["kernel"]

@@ -75,8 +75,9 @@ class Search:
         self.directory, self.journal = directory, Journal(directory)
         self.shown, self.waited_s, self._started, self._waits = [], 0, [], 0
 
-    def _planner(self, host, variables):
-        variables = {**variables, "_node_tuning_in_rollout": True, "_node_tuning_in_search": True}
+    def _planner(self, host, variables, playbook="search"):
+        flags = {"in_rollout": True, "in_search": playbook != "visit", "gives_back": playbook == "give_back"}
+        variables = {**variables, **{f"_node_tuning_{name}": is_set for name, is_set in flags.items()}}
         return NodePlanner(_Connection(self.nodes[host]), variables, read_policy(variables, lambda value: value))
 
     def survey(self):
@@ -108,7 +109,8 @@ class Search:
 
     def visit(self, steps):
         for host, step in steps.items():
-            WaitingNode(self._planner(host, self._variables), self._run, host, self.shown.append, {}).take(step)
+            planner = self._planner(host, self._variables, "visit")
+            WaitingNode(planner, self._run, host, self.shown.append, {}).take(step)
             self._at_stage(self.nodes[host], step)
 
     def work_on(self, playbook, variables):
@@ -122,7 +124,7 @@ class Search:
         assert self._waits < 400, "the search would wait for ever"
         if self._started:
             playbook, host, variables = self._started.pop(0)
-            planner = self._planner(host, variables)
+            planner = self._planner(host, variables, playbook)
             turn = SearchTurn(planner, self._run, host, self.shown.append, {})
             try:
                 (self._try if playbook == "try" else self._give_back)(self.nodes[host], planner, turn)
@@ -166,6 +168,7 @@ class Search:
             self._at_stage(node, "put back")
             if turn.carried["needs_reboot"]:
                 node.reboot()
+            self._at_stage(node, "healthy")
             turn.conclude()
             self._at_stage(node, "concluded")
         turn.resume()

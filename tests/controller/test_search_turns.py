@@ -3,10 +3,13 @@
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.state import history, lease, store
+from plugins.module_utils.operations import cli
+from plugins.module_utils.state import lease, store
 from plugins.module_utils.state.changes import Changes
+from plugins.module_utils.state.files import DRAIN
 from plugins.plugin_utils.rollout import control, identity, ledger, node_change, turn
 from plugins.plugin_utils.rollout.directory import Directory
+from plugins.plugin_utils.rollout.first_read import unread
 from plugins.plugin_utils.rollout.orders import PAUSE, RESUME, STOP
 from plugins.plugin_utils.search import first_read, journal, node_turn, supervisor
 from plugins.plugin_utils.search.records import CRASHED, INTERRUPTED, MEASURED, NO_BOOT, REFUSED
@@ -135,13 +138,85 @@ def test_with_other_variables_a_run_only_gives_the_nodes_back(tmp_path, tuned):
 
 
 @pytest.mark.parametrize("stage", ["booted", "measuring"])
-def test_a_rollout_takes_a_node_over_from_a_killed_search(tmp_path, tuned, stage):
-    today = tuned.read(THP)
+def test_nothing_else_changes_or_opens_a_node_that_a_killed_search_has(tmp_path, tuned, stage, capsys):
+    before = everything(tuned)
     with pytest.raises(Killed):
         Search(tmp_path, {"n1": tuned}, at_stage=once(stage, kill, after=1), **TUNED).run()
-    assert Rollout(tmp_path, {"n1": tuned}, {"profile": "none", **TUNED}).run() == {"n1": "done"}
-    assert (tuned.read(THP), state(tuned)["state"], history.load(tuned)["change"]) == (today, "open", None)
-    assert "is_for_this_boot" not in store.running_generation(tuned)
+    for is_rollback in (False, True):
+        rollout = Rollout(tmp_path, {"n1": tuned}, {"profile": "none", **TUNED}, is_rollback=is_rollback)
+        assert (rollout.run(), "Run search.yml on it again" in rollout.detail()) == ({"n1": "blocked"}, True)
+    lease.release(Changes(tuned))
+    assert (cli.main(["resume"], tuned) != 0, "a search was trying" in capsys.readouterr().err) == (True, True)
+    # Not even the search's own variables are needed.
+    assert "only given back" in Search(tmp_path / "other", {"n1": tuned}, benchmark_command=None).run().text
+    assert everything(tuned) == before
+
+
+@pytest.mark.parametrize("reason", ["", "bad fan"])
+def test_a_node_is_not_changed_back_under_jobs(tmp_path, slurm, monkeypatch, reason):
+    today, seen = slurm.read(THP), []
+
+    def resume_and_stop(node, stage):
+        if stage == "measuring" and node.read(THP) != today:
+            node.scheduler.is_closed, node.scheduler.reason = bool(reason), reason
+            node.scheduler.start_job()
+            control.give_order(Directory(str(tmp_path)), STOP, "")
+
+    def end_jobs(seconds):
+        seen.append((slurm.read(THP) != today, slurm.scheduler.is_closed))
+        slurm.scheduler.end_jobs()
+
+    monkeypatch.setattr(node_turn.time, "sleep", end_jobs)
+    assert Search(tmp_path, {"n1": slurm}, at_stage=resume_and_stop, **LIVE).run().faults == {}
+    assert (seen[0], slurm.read(THP), slurm.scheduler.reason) == ((True, True), today, reason)
+
+
+@pytest.mark.parametrize("stage", ["healthy", "concluded"])
+def test_a_node_that_could_not_be_given_back_is_a_fault_until_the_next_run(tmp_path, slurm, stage):
+    def fail(node):
+        node.scheduler.answers = stage == "healthy"
+        if stage == "healthy":
+            raise TuningError("the health command failed")
+
+    before, outcome = everything(slurm), Search(tmp_path, {"n1": slurm}, at_stage=once(stage, fail), **LIVE).run()
+    assert (list(outcome.faults), "still out of service" in outcome.text) == (["n1"], True)
+    slurm.scheduler.answers = True
+    again = Search(tmp_path, {"n1": slurm}, **LIVE)
+    assert (again.run().faults, again.result()["policy"]) == ({}, {"thp": "never"})
+    assert everything(slurm) == before
+
+
+@pytest.mark.parametrize(
+    ("known", "caps"),
+    [({"state": "lost", "is_out": True}, {"max_out": 1}), ({}, {"max_out": 3, "max_out_by_group": {"partition:*": 1}})],
+)
+def test_the_caps_go_by_the_nodes_and_not_by_old_news(tmp_path, fleet, known, caps):
+    directory, closed = Directory(str(tmp_path)), []
+    with directory.book.exclusive():
+        directory.replace_nodes({host: {**unread("already down", "unreachable"), **known} for host in fleet})
+
+    def count(node, stage):
+        closed.append(sum(each.scheduler.is_closed for each in fleet.values()))
+
+    assert Search(tmp_path, fleet, at_stage=count, search=LIVE["search"], **caps).run().faults == {}
+    assert max(closed) == 1
+
+
+def test_many_failing_candidates_are_nothing_against_the_node(tmp_path, slurm):
+    def benchmark(node):
+        return "failed" if "lab.bad" in node_steps.booted_arguments(node) else score_of(node)
+
+    space = {"kernel_args": [f"lab.bad={number}" for number in range(8)], "thp": "never"}
+    search = Search(tmp_path, {"n1": slurm}, benchmark, search=space, search_runs=30)
+    assert (search.run().faults, search.result()["policy"]) == ({}, {"thp": "never"})
+
+
+def test_a_node_that_stops_giving_scores_is_replaced(tmp_path, fleet):
+    scores = {fleet["n1"]: iter([100, 100])}
+    search = Search(tmp_path, fleet, lambda node: next(scores[node], "failed") if node in scores else score_of(node))
+    assert search.run().faults == {}
+    assert any("n1 gets no further run" in line for line in search.shown)
+    assert search.journal.load()["attempts"][-1]["node"] == "n2"
 
 
 def test_a_benchmark_that_does_not_work_costs_no_reboot(tmp_path, fleet):
@@ -209,10 +284,12 @@ def test_nothing_is_tried_until_the_jobs_have_ended(tmp_path, node, kind):
     assert (search.run().faults, search.result()["policy"], state(node)["state"]) == ({}, BEST, "open")
 
 
-def test_a_node_that_stays_busy_is_resumed_after_the_time_out(tmp_path, slurm):
-    slurm.scheduler.start_job()
-    faults = Search(tmp_path, {"n1": slurm}, drain_timeout=60).run().faults
-    assert ("still had jobs" in faults["n1"], state(slurm)["state"], len(slurm.scheduler.jobs)) == (True, "open", 2)
+@pytest.mark.parametrize("kind", [FakeSlurm, FakeCondor])
+def test_a_node_that_stays_busy_is_resumed_after_the_time_out(tmp_path, node, kind):
+    kind(node).start_job()
+    search = Search(tmp_path, {"n1": node}, drain_timeout=60)
+    assert ("still had jobs" in search.run().faults["n1"], "given back" in search.shown[-1]) == (True, True)
+    assert (node.exists(DRAIN.path), len(node.scheduler.jobs)) == (False, 2)
 
 
 def test_a_node_that_someone_resumes_is_drained_again(tmp_path, slurm):
@@ -237,7 +314,7 @@ def test_a_node_that_someone_drains_is_changed_back_and_stays_theirs(tmp_path, s
 
 def test_after_a_lost_node_no_other_is_taken(tmp_path, fleet):
     dies = once("booted", lambda node: setattr(node, "is_off", True))
-    search = Search(tmp_path, fleet, at_stage=dies, max_out=3, search_runs=15)
+    search = Search(tmp_path, fleet, at_stage=dies, max_out=1)
     outcome = search.run()
     assert ("has not come back" in outcome.faults["n1"], "still out of service" in outcome.text) == (True, True)
     assert [each.scheduler.is_closed for each in fleet.values()] == [True, False, False]
@@ -274,7 +351,7 @@ def test_outside_the_windows_nothing_is_drained_for_reboots(tmp_path, slurm):
 
 
 @pytest.mark.parametrize(("hours", "runs"), [(0.5, range(22, 31)), (0.1, [3])])
-def test_hours_are_a_budget(tmp_path, slurm, monkeypatch, hours, runs):
+def test_hours_are_a_budget_for_the_nodes_that_are_empty(tmp_path, fleet, monkeypatch, hours, runs):
     clock = [supervisor.time.time()]
 
     def takes_a_minute(node):
@@ -282,11 +359,14 @@ def test_hours_are_a_budget(tmp_path, slurm, monkeypatch, hours, runs):
         return score_of(node)
 
     monkeypatch.setattr(supervisor.time, "time", lambda: clock[0])
+    fleet["n2"].scheduler.start_job()
+    fleet["n3"].scheduler.start_job()
     search = Search(
-        tmp_path, {"n1": slurm}, takes_a_minute, search_hours=hours, search_runs=None, search=LIVE["search"]
+        tmp_path, fleet, takes_a_minute, max_out=3, search_hours=hours, search_runs=None, search=LIVE["search"]
     )
     outcome = search.run()
     assert (search.result()["runs"] in runs, "suffices for about" in outcome.text) == (True, hours == 0.1)
+    assert search.result()["policy"] == ({} if hours == 0.1 else {"thp": "never"})
 
 
 def test_it_can_aim_at_energy_only_with_a_meter(tmp_path, slurm):

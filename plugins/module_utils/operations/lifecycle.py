@@ -172,6 +172,13 @@ def fall_back(changes: Changes, generation: Generation) -> None:
     _make_default(changes, generation["id"])
 
 
+def has_a_candidate(host: Host) -> bool:
+    """Whether it runs what a search gave it."""
+    if "loan" not in history.overview(host):
+        return False
+    return store.running_id(host) != default_id(host) or "is_for_this_boot" in (store.running_generation(host) or {})
+
+
 def leave_trial(changes: Changes) -> None:
     """Just before a reboot that is to start the default generation."""
     require_idle(changes.host)

@@ -33,16 +33,14 @@ def _as_found(host: Host, physical: Physical) -> history.Change:
 def begin(changes: Changes, physical: Physical, rolls_back_to: Optional[Json], changes_bios: bool) -> None:
     change = _as_found(changes.host, physical)
     change = {**change, "rolls_back_to": rolls_back_to, "changes_bios": change["changes_bios"] or changes_bios}
-    # A rollout takes the node over from a search that was killed.
-    change.pop("loan", None)
     history.save(changes, {**history.load(changes.host), "change": change})
 
 
-def lend(changes: Changes, physical: Physical) -> None:
+def lend(changes: Changes, physical: Physical, bios: Optional[Json]) -> None:
     """For a search, before each candidate. Only the first call finds the node as it is to be given back."""
     host, recorded = changes.host, history.load(changes.host)
     if not recorded["change"]:
-        loan = history.Loan(trial=recorded.get("trial"), files=removal.boot_aids(host))
+        loan = history.Loan(trial=recorded.get("trial"), files=removal.boot_aids(host), bios=bios)
         history.save(changes, {**recorded, "change": {**_as_found(host, physical), "loan": loan}})
 
 

@@ -23,6 +23,7 @@ class Given(Record, total=False):
     physical: Physical
     rolls_back_to: Optional[Json]
     changes_bios: bool
+    bios: Optional[Json]
     variables: Json
     is_rollback: bool
     in_seconds: int
@@ -66,7 +67,7 @@ def _reopen(changes: Changes, given: Given) -> drain.SchedulerState:
 
 def _end_probes(changes: Changes, given: Given) -> Results:
     """The benchmark of a search that was killed would spoil the next run, or slow the next job."""
-    if "lent_from" in history.overview(changes.host):
+    if "loan" in history.overview(changes.host):
         changes.host.run(["systemctl", "kill", "--signal=KILL", f"{UNIT_PREFIX}*.scope"])
     return {}
 
@@ -115,7 +116,7 @@ def _take_step(changes: Changes, step: str, given: Given) -> Results:
     if step == "begin":
         restore.begin(changes, given["physical"], given["rolls_back_to"], given["changes_bios"])
     elif step == "lend":
-        restore.lend(changes, given["physical"])
+        restore.lend(changes, given["physical"], given["bios"])
     elif step == "leave_trial":
         lifecycle.leave_trial(changes)
     elif step == "forget":

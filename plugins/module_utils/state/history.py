@@ -52,11 +52,13 @@ class Gate(Record):
 
 
 class Loan(Record):
-    """What a search puts back, beyond the generation."""
+    """A search has the node. This is what it puts back, beyond the generation."""
 
     trial: Optional[Trial]
     # Of the files that trial boots need, those that the node had already.
     files: List[str]
+    # Today's node_tuning_bios, if the search varies it.
+    bios: Optional[Json]
 
 
 class _OfASearch(Record, total=False):
@@ -98,8 +100,7 @@ class History(_UnderWay, _Cores):
 
 class _OverviewDetails(Record, total=False):
     way_back_cpus: str
-    # While a search has the node, the generation that it returns to.
-    lent_from: str
+    loan: Loan
 
 
 class Overview(_OverviewDetails):
@@ -173,7 +174,7 @@ def overview(host: Host) -> Overview:
     if cpus is not None:
         found["way_back_cpus"] = cpus
     if change and "loan" in change:
-        found["lent_from"] = change["generation"]["id"]
+        found["loan"] = change["loan"]
     return found
 
 

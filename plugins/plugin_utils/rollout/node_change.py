@@ -141,17 +141,14 @@ class NodeChange(Turn):
     def resume(self) -> bool:
         """After the change, or after it has been rolled back."""
         failure = self.carried.get("failure")
+        if failure and self._await_daemon(None)["state"] == drain.UNKNOWN:
+            return self._end(ledger.ROLLED_BACK, failure, "look", is_out=True)
         if failure:
-            return self._open_as_it_was(ledger.ROLLED_BACK, failure, "resume")
+            return self._see_it_open(self._call("resume"), ledger.ROLLED_BACK, failure)
         feature = self._values["slurm_feature"] if self.entry["cluster"] else None
         given: Json = {"variables": self.carried.get("variables"), "is_rollback": self._planner.is_rollback}
         resumed = self._call("settle", *["feature"] * bool(feature), "resume", feature=feature, **given)
         return self._see_it_open(resumed, ledger.DONE, "")
-
-    def _open_as_it_was(self, state: str, detail: str, step: str) -> bool:
-        if self._await_daemon(None)["state"] == drain.UNKNOWN:
-            return self._end(state, detail, "look", is_out=True)
-        return self._see_it_open(self._call(step), state, detail)
 
     def _see_it_open(self, resumed: Results, state: str, detail: str) -> bool:
         found = resumed["scheduler"]

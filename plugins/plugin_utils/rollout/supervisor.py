@@ -15,7 +15,7 @@ from .times import Calendar, moment
 
 _SHORTEST_PAUSE_S, _RETRY_PAUSE_S, _LONGEST_PAUSE_S = 10, 60, 120
 # Well within a waiting node's lease.
-_LONGEST_UNSEEN_S = 300
+LONGEST_UNSEEN_S = 300
 _FRESH_JOBS_S, _FRESH_BUSINESS_S = 30, 600
 STOPPED = "the rollout has stopped"
 
@@ -196,7 +196,7 @@ class Supervisor:
         if node.get("silent_since") or node.get("stalled_since"):
             return _RETRY_PAUSE_S
         may_be_empty = node["state"] == ledger.DRAINING and (not node["cluster"] or self._world.jobs_of(node) == IDLE)
-        return _SHORTEST_PAUSE_S if may_be_empty else _LONGEST_UNSEEN_S
+        return _SHORTEST_PAUSE_S if may_be_empty else LONGEST_UNSEEN_S
 
     def _has_abandoned_nodes(self) -> bool:
         changing = self._world.changing()

@@ -11,9 +11,8 @@ from . import journal, space
 from .budget import Budget
 from .first_read import Reading
 from .journal import Contents, Subject
+from .strategy import most_nodes
 
-# With fewer runs on a node, its drain costs more than it saves, and its own speed is hard to tell from a gain.
-_RUNS_PER_NODE = 8
 _MOST_REASONS = 10
 
 
@@ -61,11 +60,14 @@ def by_reason(reasons: Iterable[tuple[str, str]]) -> list[str]:
     return [f"  {listing(hosts)}: {reason}" for reason, hosts in said[:_MOST_REASONS]] + more
 
 
+def hosts_of(subject: Subject, readings: dict[str, Reading]) -> list[str]:
+    return [host for host, each in readings.items() if each.subject and not _differences(each.subject, subject)]
+
+
 def _goes_on(earlier: Contents, readings: dict[str, Reading]) -> bool:
-    held = [each for each in readings.values() if each.is_held]
+    held = {host: each for host, each in readings.items() if each.is_held}
     is_unfinished = bool(held) or (not earlier["is_finished"] and journal.has_measured(earlier))
-    subjects = [each.subject for each in held or readings.values() if each.subject]
-    return is_unfinished and any(not _differences(subject, earlier["subject"]) for subject in subjects)
+    return is_unfinished and bool(hosts_of(earlier["subject"], held or readings))
 
 
 def arrange(readings: dict[str, Reading], earlier: Contents | None) -> Arrangement:
@@ -84,10 +86,6 @@ def arrange(readings: dict[str, Reading], earlier: Contents | None) -> Arrangeme
     return Arrangement(journal.afresh(next(iter(subjects.values()))), True, list(subjects), left_alone)
 
 
-def most_nodes(budget: Budget) -> int:
-    return max(budget.most_runs // _RUNS_PER_NODE, 1)
-
-
 def in_words(arranged: Arrangement, budget: Budget, most_out: int) -> str:
     contents = arranged.contents
     if not contents:
@@ -99,7 +97,7 @@ def in_words(arranged: Arrangement, budget: Budget, most_out: int) -> str:
     for each in searched.choices:
         today, *others = each.words
         lines.append(f"  {each.name}: {today} (today), {', '.join(others)}" + "; needs a reboot" * each.needs_boot)
-    wanted = min(most_nodes(budget), len(arranged.hosts))
+    wanted = min(most_nodes(budget.most_runs), len(arranged.hosts))
     lines += [
         *searched.left_out,
         f"Energy is read from {meter}." if meter else "The nodes have no energy meter, so energy is not measured.",

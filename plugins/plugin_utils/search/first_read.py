@@ -21,7 +21,7 @@ from ..rollout.ledger import Entry
 from ..rollout.progress import one_line
 from ..rollout.waiting import SEARCH_REASON
 from . import space
-from .candidate_plan import default_of
+from .candidate_plan import default_of, is_lent
 from .journal import Subject
 from .records import SPEED
 
@@ -47,13 +47,9 @@ def unread(detail: str) -> Reading:
     return Reading(first_read.unread(ledger.DOWN, detail), detail)
 
 
-def _is_lent(facts: Facts) -> bool:
-    return "lent_from" in facts["state"]["history"]
-
-
 def why_unsettled(facts: Facts) -> str | None:
     """A search gives a node back in its default generation, so that is what it must find."""
-    if _is_lent(facts):
+    if is_lent(facts):
         return None
     if facts["state"]["history"]["is_changing"]:
         return "A rollout has not finished with it. Run rollout.yml first."
@@ -77,7 +73,7 @@ def _obstacle(planned: Planned, is_held: bool) -> str | None:
     return why_unsettled(facts) or " ".join(faults + needs.obstacles_to_a_drain(facts["scheduler"])) or None
 
 
-def _subject(planner: NodePlanner, planned: Planned, hardware: str, is_lent: bool) -> Subject:
+def _subject(planner: NodePlanner, planned: Planned, hardware: str) -> Subject:
     """A node that has a candidate cannot tell today's values, so the journal speaks for its space."""
     policy, values = planned.policy, planned.policy.values
     if not values["benchmark_command"]:
@@ -92,7 +88,7 @@ def _subject(planner: NodePlanner, planned: Planned, hardware: str, is_lent: boo
         variables=digests.of([written, [values[name] for name in _OF_THE_SUBJECT]]),
         hardware=hardware,
         meter=meter.name,
-        space={} if is_lent else space.to_json(space.make_space(policy, planned.facts)),
+        space={} if is_lent(planned.facts) else space.to_json(space.make_space(policy, planned.facts)),
     )
 
 
@@ -106,17 +102,17 @@ def read(planner: NodePlanner, queues: Queues, earlier_state: str | None) -> Rea
     entry, found = first_read.entry_for(planner, planned), planned.facts["scheduler"]
     if entry["state"] == ledger.LOCKED:
         return Reading(entry, entry["detail"])
-    is_lent = _is_lent(planned.facts)
-    is_held = is_lent or bool(found and found["is_ours"] and found["reason"] == drain.MARK + SEARCH_REASON)
-    reading = Reading(entry, _obstacle(planned, is_held), None, is_held, is_lent)
+    is_ours = bool(found and found["is_ours"] and found["reason"].startswith(drain.MARK + SEARCH_REASON))
+    is_held = is_ours or is_lent(planned.facts)
+    reading = Reading(entry, _obstacle(planned, is_held), None, is_held, is_lent(planned.facts))
     if reading.obstacle and not is_held:
         return reading
     first_read.ask_for_jobs(planner, planned, queues, entry["cluster"])
     try:
-        subject = _subject(planner, planned, entry["hardware"], is_lent)
+        subject = _subject(planner, planned, entry["hardware"])
     except TuningError as error:
         return reading._replace(obstacle=one_line(error))
-    return reading._replace(subject=subject, faults=[] if is_lent else list(planned.compliance["advisories"]))
+    return reading._replace(subject=subject, faults=[] if reading.is_lent else list(planned.compliance["advisories"]))
 
 
 def settings_of(policy: Policy) -> Json:

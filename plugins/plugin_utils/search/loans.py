@@ -15,21 +15,25 @@ class Loans:
         self._inventory = {*inventory, *readings}
 
     def _known(self, nodes: Nodes) -> Nodes:
-        read = {host: each.entry for host, each in self._readings.items()}
-        return {host: entry for host, entry in {**read, **nodes}.items() if host in self._inventory}
+        """What has just been read of a node outranks an earlier run's news."""
+        known, own = {host: entry for host, entry in nodes.items() if host in self._inventory}, identity.own()["id"]
+        for host, (entry, *_rest) in self._readings.items():
+            if host not in known or ("change" in entry and known[host].get("run") != own):
+                known[host] = entry
+        return known
 
     def most_out(self) -> int:
         return Caps(self._known(self._directory.nodes()), self._readings, self._rules).most_out
 
     def take(self, hosts: list[str], most: int) -> tuple[list[str], Cap | None]:
-        """Enter the first of these that the caps admit. Returns them, and a cap that stood in the way."""
+        """Enter the first of these that a search has already or the caps admit. Also returns a cap in the way."""
         with self._directory.book.exclusive():
             nodes = self._directory.nodes()
             known, taken, cap = self._known(nodes), list[str](), None
             room = Room(Caps(known, self._readings, self._rules), known)
             for host in hosts:
                 has_place = ledger.holds_a_place(known[host])
-                if len(taken) < most and (has_place or room.admits(host)):
+                if len(taken) < most and (self._readings[host].is_held or room.admits(host)):
                     taken.append(host)
                     nodes[host] = self._entry(nodes.get(host, {}), self._readings[host])
                     if not has_place:

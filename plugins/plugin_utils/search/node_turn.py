@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ...module_utils.common import PREFIX, TuningError
+from ...module_utils.common import PREFIX, Json, TuningError
 from ...module_utils.drivers.schedulers import drain
 from ...module_utils.operations.probes.results import Measured
 from ...module_utils.planning.facts import Facts
@@ -18,13 +18,15 @@ from ..rollout import first_read, identity, ledger, needs, progress
 from ..rollout.node_change import NodeChange
 from ..rollout.policies import for_rollout
 from ..rollout.progress import one_line
+from ..rollout.waiting import SEARCH_REASON
 from . import journal, space
-from .candidate_plan import default_of
+from .candidate_plan import default_of, is_lent
 from .first_read import why_unsettled
 from .journal import Attempt, Contents, Journal
 from .records import CONFIRM, CRASHED, MEASURED, NO_BOOT, REFUSED, SPEED
 
-_PAUSE_S = 10
+_PAUSE_S, _LONGEST_WATCH_S = 10, 600
+_AS_BEFORE = "it is as it was before the search"
 
 
 def _why_refused(planned: Planned) -> str:
@@ -99,27 +101,31 @@ class SearchTurn(NodeChange):
             return self._rest(ledger.DRAINING, drain.describe(found))
         return self._rest(ledger.BLOCKED, unsettled) if unsettled else True
 
+    def _refuse(self, reason: str) -> bool:
+        self._fail(REFUSED, reason)
+        return self._rest()
+
     def prepare(self) -> bool:
         """Returns whether the candidate is to be applied."""
         try:
             planned = self._planner.plan(awaits_drain=True)
-            self.carried["policy"] = shareable(planned.policy)
-            if not self._is_empty_and_ours(planned.facts):
-                return False
-            refusal = _why_refused(planned)
-            first_read.require_bmc(self._planner, planned)
         except TuningError as error:
-            refusal = str(error)
-        if refusal:
-            self._fail(REFUSED, refusal)
-            return self._rest()
-        self._make_way_for(planned)
+            return self._refuse(str(error))
+        self.carried["policy"] = shareable(planned.policy)
+        if not self._is_empty_and_ours(planned.facts):
+            return False
+        if _why_refused(planned):
+            return self._refuse(_why_refused(planned))
+        first_read.require_bmc(self._planner, planned)
+        searched = space.from_json(self._journal.load()["subject"]["space"])
+        varies_bios = any(choice.variable == "bios" for choice in searched.choices)
+        self._make_way_for(planned, searched.today["bios"] if varies_bios else None)
         with self._attempt() as (contents, attempt):
             attempt["generation"] = planned.plan["generation"]["id"]
             contents["booted"][self._host] = attempt["candidate"]
         return True
 
-    def _make_way_for(self, planned: Planned) -> None:
+    def _make_way_for(self, planned: Planned, todays_bios: Json | None = None) -> None:
         facts, generation, steps = planned.facts, planned.plan["generation"], planned.plan["steps"]
         self._note_boot(facts["kernel"]["boot_id"])
         self.note({"is_untouched": False})
@@ -127,7 +133,7 @@ class SearchTurn(NodeChange):
         is_away = facts["state"]["running_id"] != generation["id"] == default_of(facts)
         needs_reboot = is_away and not ("bios" in steps and steps["bios"]["has_own_reboot"])
         booted = {"kernel": {"boot_id": facts["kernel"]["boot_id"]}}
-        self._call("lend", *["leave_trial"] * needs_reboot, physical=generation["physical"])
+        self._call("lend", *["leave_trial"] * needs_reboot, physical=generation["physical"], bios=todays_bios)
         self.carried.update(has_begun=True, needs_reboot=needs_reboot, facts=booted)
 
     def start_benchmark(self, found: list[checks.CheckRecord]) -> bool:
@@ -195,21 +201,30 @@ class SearchTurn(NodeChange):
         """Returns whether the node has had a candidate. A BIOS keeps what it was given, so that is set back first."""
         facts = self._read()
         policy = for_rollout(for_hardware(self._planner.site_policy, facts), facts, is_rollback=False, is_live=False)
-        is_lent = "lent_from" in facts["state"]["history"]
         self.carried.update(policy=shareable(policy), sets_bios=False)
-        self._call("end_probes")
-        self.carried["has_begun"] = is_lent
-        if is_lent and self._has_searched_the_bios():
+        if not is_lent(facts):
+            return False
+        self._await_emptiness()
+        if facts["state"]["history"]["loan"]["bios"]:
             planned = self._planner.plan(awaits_drain=True)
             if "bios" in planned.plan["steps"]:
                 self._make_way_for(planned)
                 self.carried["sets_bios"] = True
-        return is_lent
+        return True
 
-    def _has_searched_the_bios(self) -> bool:
-        contents = self._journal.read()
-        searched = space.from_json(contents["subject"]["space"]).choices if contents else ()
-        return any(choice.variable == "bios" for choice in searched)
+    def _await_emptiness(self) -> None:
+        """Someone may have resumed the node during its last run."""
+        found, has_said = self._call("end_probes", "drain", reason=SEARCH_REASON)["scheduler"], False
+        self.carried["has_begun"] = True
+        while found["state"] not in (drain.DRAINED, drain.DOWN) or found.get("has_jobs"):
+            if found["state"] == drain.OPEN or identity.is_orphan():
+                raise TuningError(f"it could not be drained: {drain.describe(found)}")
+            if found["state"] == drain.DRAINING and not has_said:
+                self._show(progress.stamped(f"{self._host} has jobs, and is changed back once they have ended."))
+                has_said = True
+            time.sleep(_PAUSE_S)
+            drain.require_answer(self._watch(_LONGEST_WATCH_S, lambda seen: seen["state"] != drain.DRAINING))
+            found = self._call("drain", reason=SEARCH_REASON)["scheduler"]
 
     def put_back(self) -> bool:
         return self._restore()
@@ -219,9 +234,16 @@ class SearchTurn(NodeChange):
         return True
 
     def resume(self) -> bool:
-        return self._open_as_it_was(ledger.GIVEN_BACK, "it is as it was before the search", "reopen")
+        if not self.entry.get("is_untouched"):
+            drain.require_answer(self._await_daemon(None))
+            return self._see_it_open(self._call("reopen"), ledger.GIVEN_BACK, _AS_BEFORE)
+        # It may still have jobs, and HTCondor takes new ones only once those have ended.
+        found = drain.require_answer(self._call("reopen")["scheduler"])
+        if found["is_ours"] and found["is_durable"]:
+            raise TuningError(drain.describe(found))
+        return self._end(ledger.GIVEN_BACK, _AS_BEFORE, is_out=False)
 
     def abandon(self, reason: str) -> bool:
         if self.entry.get("is_untouched"):
             return self._rest(ledger.FAILED, f"it was not changed, but could not be resumed: {one_line(reason)}")
-        return super().abandon(f"it could not be given back after a search: {reason}")
+        return super().abandon(f"{SEARCH_REASON} could not give it back: {reason}")

@@ -111,7 +111,7 @@ class Session:
         text = stopped = f"The search has stopped: {ending.stopped}"
         if journal.has_measured(contents):
             subject, runs = contents["subject"], journal.runs_of(contents)
-            problem, host = self._problem(contents), next(host for host, each in self._readings.items() if each.subject)
+            problem, host = self._problem(contents), arrangement.hosts_of(subject, self._readings)[0]
             written = hand_over.sites_own(handed(host))
             finished = Finished(
                 *(space.from_json(subject["space"]), problem, runs, conclude(problem, runs), journal.reboots(contents)),
@@ -124,6 +124,7 @@ class Session:
 
     def _still_out(self) -> list[str]:
         nodes = self._fleet.directory.nodes()
-        out = [(host, node["detail"] or node["state"]) for host, node in nodes.items() if "before_search" in node]
+        lent = {host: node for host, node in nodes.items() if "before_search" in node and node["is_out"]}
+        out = [(host, node["detail"] or node["state"]) for host, node in lent.items()]
         advice = "These nodes are still out of service. Once they answer, search.yml gives them back:"
         return [advice, *arrangement.by_reason(out)] if out else []

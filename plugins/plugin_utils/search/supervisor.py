@@ -12,17 +12,15 @@ from ..rollout import hand_over, identity, ledger, progress
 from ..rollout.ledger import Entry, Ledger
 from ..rollout.orders import PAUSE, STOP
 from ..rollout.site import Site
+from ..rollout.supervisor import LONGEST_UNSEEN_S
 from ..rollout.times import Calendar, moment
 from . import journal, space, strategy
-from .arrangement import most_nodes
 from .budget import Budget
 from .journal import Attempt, Contents, Journal
 from .loans import Loans, closing
-from .records import MEASURED, REFUSED, Order, Problem
+from .records import LEAST_RUNS, MEASURED, REFUSED, Order, Problem
 
 _PAUSE_S = 10
-# Well within a waiting node's lease.
-_LONGEST_UNSEEN_S = 300
 _MOST_FAILURES_IN_A_ROW = 5
 _SET_ASIDE = (ledger.DOWN, ledger.BLOCKED, ledger.SILENT, ledger.DEFERRED, ledger.LOCKED)
 
@@ -54,11 +52,11 @@ class Supervisor:
         site: Site,
         loans: Loans,
         book: Ledger,
-        diary: Journal,
+        record: Journal,
         variables_of: Callable[[str], Json],
         show: Callable[[str], None],
     ) -> None:
-        self._assignment, self._site, self._loans, self._book, self._journal = assignment, site, loans, book, diary
+        self._assignment, self._site, self._loans, self._book, self._journal = assignment, site, loans, book, record
         self._variables_of, self._show = variables_of, show
         self._in_hand: list[str] = []
         self._trying: dict[str, float] = {}
@@ -70,7 +68,7 @@ class Supervisor:
         self._faults: dict[str, str] = {}
         self._stopped: str | None = None
         self._has_failed = self._awaits_window = False
-        self._is_over = assignment.problem is None or diary.load()["is_over"]
+        self._is_over = assignment.problem is None or record.load()["is_over"]
 
     def run(self) -> Ending:
         self._in_hand = self._loans.take(self._assignment.held, len(self._assignment.held))[0]
@@ -138,7 +136,7 @@ class Supervisor:
         """After a node has been lost, no other is put at risk."""
         assignment, cap = self._assignment, None
         runs_left = assignment.budget.most_runs - journal.spent(self._journal.load())
-        wanted = most_nodes(assignment.budget._replace(most_runs=runs_left)) - len(self._active())
+        wanted = (strategy.most_nodes(runs_left) if runs_left >= LEAST_RUNS else 1) - len(self._active())
         free = [host for host in assignment.hosts if host not in self._in_hand and host not in self._dropped]
         if wanted > 0 and free and not self._faults:
             taken, cap = self._loans.take(free, wanted)
@@ -156,8 +154,8 @@ class Supervisor:
                 journal.abandon(contents, attempt)
         if attempt.get("outcome") != REFUSED:
             self._failures[host] = 0 if attempt.get("outcome") == MEASURED else self._failures[host] + 1
-        if self._failures[host] >= _MOST_FAILURES_IN_A_ROW:
-            self._drop(host, f"its last {_MOST_FAILURES_IN_A_ROW} tries gave no score. {attempt.get('detail', '')}")
+        if self._failures[host] > _MOST_FAILURES_IN_A_ROW:
+            self._drop(host, f"it gives no score, even under today's policy. {attempt.get('detail', '')}")
 
     def _let_go(self, host: str, fault: str | None = None) -> None:
         self._in_hand.remove(host)
@@ -186,8 +184,9 @@ class Supervisor:
         return None
 
     def _is_leaving(self, host: str, node: Entry) -> bool:
-        """Between windows, a node that may still be changed back serves jobs."""
-        return self._has_ended() or host in self._dropped or (self._awaits_window and not node["is_untouched"])
+        """Between windows no node stands idle, but one that still has its jobs goes on draining."""
+        is_idle_until_a_window = self._awaits_window and node["state"] == ledger.DRAINED
+        return self._has_ended() or host in self._dropped or is_idle_until_a_window
 
     def _set_aside(self, host: str, node: Entry) -> None:
         if node["state"] == ledger.DEFERRED and not node["is_untouched"]:
@@ -210,7 +209,7 @@ class Supervisor:
             self._drop(host, f"it still had jobs after {PREFIX}drain_timeout.")
         if not node["is_told"]:
             return "borrow" if unseen_s >= _PAUSE_S or not node.get("silent_since") else None
-        patience_s = _LONGEST_UNSEEN_S if is_empty else min((now - node["since"]) / 4, _LONGEST_UNSEEN_S)
+        patience_s = LONGEST_UNSEEN_S if is_empty else min((now - node["since"]) / 4, LONGEST_UNSEEN_S)
         return "wait" if unseen_s >= max(patience_s, _PAUSE_S) else None
 
     def _give_back(self, host: str) -> None:
@@ -220,13 +219,15 @@ class Supervisor:
 
     def _next_order(self, contents: Contents, host: str) -> Order | None:
         assignment, others = self._assignment, journal.under_way(contents)
-        too_short = assignment.budget.why_too_short(contents, len(self._active()))
+        nodes = self._book.load()
+        at_work = sum(nodes[each]["state"] in (ledger.DRAINED, ledger.TUNING) for each in self._active())
+        too_short = assignment.budget.why_too_short(contents, at_work)
         if too_short:
             self._stop(too_short)
         # A benchmark that does not work at all is to cost no reboot.
         if assignment.problem is None or too_short or (others and not journal.has_measured(contents)):
             return None
-        problem = assignment.problem._replace(budget=assignment.budget.runs(contents, len(self._active())))
+        problem = assignment.problem._replace(budget=assignment.budget.runs(contents, at_work))
         booted = contents["booted"].get(host, [0] * len(problem.factors))
         runs = journal.runs_of(contents)
         order = strategy.next_run(problem, runs, others, host, tuple(booted) if booted else None)
@@ -234,6 +235,9 @@ class Supervisor:
             self._stop(f"today's policy gave no score, so there is nothing to compare with. {runs[-1].detail}")
         elif not (order or others):
             self._is_over = contents["is_over"] = True
+        elif order and self._failures[host] == _MOST_FAILURES_IN_A_ROW:
+            # That tells whether the node is at fault, or the candidates.
+            return order._replace(candidate=(0,) * len(order.candidate))
         return order
 
     def _try_the_next(self, host: str) -> bool:

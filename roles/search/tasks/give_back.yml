@@ -28,17 +28,18 @@
             _node_tuning_restoring: "{{ _node_tuning_restored.turn }}"
           when: _node_tuning_restored.turn.needs_reboot
 
-        - name: Verify the node
-          hpc.node_tuning.node_search:
-            step: conclude
-            turn: "{{ _node_tuning_step.turn }}"
-
         - name: Check the node's health
           ansible.builtin.import_role:
             name: hpc.node_tuning.boot
             tasks_from: health
           vars:
             _node_tuning_restoring: "{{ _node_tuning_step.turn }}"
+
+        # Last, since it removes the record by which a later run would do all this again.
+        - name: Verify the node
+          hpc.node_tuning.node_search:
+            step: conclude
+            turn: "{{ _node_tuning_step.turn }}"
 
     - name: Resume the node
       hpc.node_tuning.node_search:
