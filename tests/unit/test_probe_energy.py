@@ -166,6 +166,20 @@ def test_no_meter_is_read_during_the_noise_probe(node, clock, monkeypatch, secon
     assert ("would add noise" in result.get("why_no_energy", "")) == (joules is None)
 
 
+def test_sixteen_sockets_whose_zones_the_kernel_numbers_in_hexadecimal(node, clock, benchmark):
+    counters = [add_zone(node.machine, f"intel-rapl:{n:x}", f"package-{n}") for n in range(16)]
+    counters.append(add_zone(node.machine, "intel-rapl:f:0", "dram"))
+    assert samples(benchmark(drawing(clock, counters, [100] * 16 + [7], 2)))["watts"] == [1607]
+
+
+@pytest.mark.parametrize("joules", [-1, -20000])
+def test_a_rapl_counter_that_falls_without_a_wrap(node, clock, benchmark, joules):
+    counters = add_two_sockets(node.machine)
+    counters[0].add(20020)
+    result = benchmark(drawing(clock, counters, [joules, 10, 100, 10], 1))
+    assert_only_the_energy_is_lost(result, "intel-rapl:0/energy_uj ran backwards")
+
+
 def test_one_socket_that_stands_still(node, clock, benchmark):
     result = benchmark(drawing(clock, add_two_sockets(node.machine), [100, 10, 0, 10], 3))
     assert_only_the_energy_is_lost(result, "intel-rapl:1/energy_uj stood still")

@@ -39,18 +39,21 @@ def read_number(host: Host, path: str) -> int:
     return number
 
 
+def _zones_in(host: Host, parent: str) -> List[str]:
+    """The kernel numbers them in hexadecimal."""
+    return [name for name in host.names(_POWERCAP) if re.fullmatch(f"{parent}:[0-9a-f]+", name)]
+
+
 def _rapl(host: Host) -> Meter:
     """core and uncore are parts of a package, psys contains it, and intel-rapl-mmio shows it a second time."""
     # Linux 6.10 and 6.11 can give each die of an AMD package a zone, and every one counts the whole package.
     is_by_socket = bool(re.search("AuthenticAMD|HygonGenuine", host.read("/proc/cpuinfo") or ""))
     packages: Dict[str, str] = {}
     memory: List[str] = []
-    for number in host.numbered(_POWERCAP, "intel-rapl:"):
-        zone = f"intel-rapl:{number}"
+    for zone in _zones_in(host, "intel-rapl"):
         match = re.fullmatch(r"(package-[0-9]+)(-die-[0-9]+)?", host.read(f"{_POWERCAP}/{zone}/name") or "")
         if match and packages.setdefault(match.group(1 if is_by_socket else 0), zone) == zone:
-            parts = (f"{zone}:{part}" for part in host.numbered(_POWERCAP, f"{zone}:"))
-            memory += [part for part in parts if host.read(f"{_POWERCAP}/{part}/name") == "dram"]
+            memory += [part for part in _zones_in(host, zone) if host.read(f"{_POWERCAP}/{part}/name") == "dram"]
     if not packages:
         raise NoEnergy("the kernel shows no RAPL counter")
     sensors = [

@@ -15,6 +15,8 @@ from .results import Probe
 _PERIOD_S = 1.0
 # RAPL's smaller counters hold 65 kJ. To wrap twice in this time, one package would have to draw over 2 kW.
 _LONGEST_GAP_S = 30
+# A counter that falls has wrapped only if no more than this power can have taken it round.
+_MOST_MICROWATTS = 2000e6
 # A counter that works moves every millisecond.
 _LONGEST_STANDSTILL_S = 5
 # The time in seconds, and what a sensor showed then.
@@ -53,14 +55,17 @@ def mean_power(series: Series, meter: str) -> float:
 
 def _counted(series: Series, sensor: Sensor) -> float:
     total, moved_at = 0.0, series[0][0]
-    for (_then, earlier), (now, later) in zip(series, series[1:]):
+    for (then, earlier), (now, later) in zip(series, series[1:]):
         if later != earlier:
             moved_at = now
         elif now - moved_at > _LONGEST_STANDSTILL_S:
             raise NoEnergy(f"{sensor.path} stood still")
-        if later < earlier and earlier > (sensor.wraps_at or 0):
-            raise NoEnergy(f"{sensor.path} ran backwards")
-        total += later - earlier + ((sensor.wraps_at or 0) if later < earlier else 0)
+        step = later - earlier
+        if step < 0:
+            step += sensor.wraps_at or 0
+            if earlier > (sensor.wraps_at or 0) or step > _MOST_MICROWATTS * max(now - then, _PERIOD_S):
+                raise NoEnergy(f"{sensor.path} ran backwards")
+        total += step
     return total
 
 
