@@ -95,7 +95,6 @@ def test_ansible_makes_exactly_the_winner_of_policy_yml(node, tmp_path):
     for name in ("core_pattern", "domainname"):
         node.machine.write(f"/proc/sys/kernel/{name}", "none")
     rule = {"name": "ours", "match": {"vendor": ["intel", "amd"]}, "set": {"thp": "madvise", "zone_reclaim": True}}
-    rule["set"]["health_command"] = f"check -P {PASSWORD} ${{HOME}}"
     today = {
         "bmc_password": PASSWORD,
         "hardware": [{"match": {"vendor": "0x48"}, "set": {"thp": "always"}}, rule],
@@ -116,10 +115,41 @@ def test_ansible_makes_exactly_the_winner_of_policy_yml(node, tmp_path):
     assert {each["name"]: each["wanted"] for each in got["settings"]}.items() >= wanted.items()
     assert (got["kernel_args"], got["hardware_rule"]) == (["audit=0", "skew_tick=1"], "ours")
     assert "thp: always" in policy
-    command = "{{ node_tuning_hardware[1].set.health_command }}"
-    task = {"ansible.builtin.debug": {"msg": command}}
-    assert rule["set"]["health_command"] in fleet.play({"tasks": [task]}, options=given)[1]
     assert not [path for path in (tmp_path / "search").iterdir() if PASSWORD in path.read_text()]
+
+
+def rules_with_a_secret(holder):
+    ours = {"name": "{{ ours", "match": {"vendor": ["intel", "amd"]}, "set": {"thp": "madvise"}}
+    return {"hardware": [{"match": {"vendor": "0x48"}, "set": holder}, ours]}
+
+
+@pytest.mark.parametrize(
+    "holder",
+    [
+        {"node_tuning_health_command": f"check --token {PASSWORD}"},
+        {"bios": {"version": "2.1", "command": f"flash --password {PASSWORD}"}},
+        {"scheduler_node": PASSWORD},
+    ],
+    ids=str,
+)
+def test_rules_with_a_command_or_a_nodes_own_text_are_not_copied(node, tmp_path, holder):
+    today = rules_with_a_secret(holder)
+    text = written_for(tmp_path, won_by(space_of(node, SEARCH, **today), (1, 0, 0), today))[0]
+    assert not [path for path in (tmp_path / "search").iterdir() if PASSWORD in path.read_text()]
+    assert ("into hardware rule number 2" in text, "-e @" in text) == (True, False)
+
+
+def test_a_policy_yml_that_a_rule_would_override_stops_the_playbook(node, tmp_path):
+    today = rules_with_a_secret({"health_command": "check"})
+    written_for(tmp_path, won_by(space_of(node, SEARCH, **today), (1, 0, 0), today))
+    fleet = FakeFleet(tmp_path, {"n1": node}, scheduler="none")
+    status, output = fleet.run("playbooks/plan.yml", "-e", f"@{tmp_path}/search/policy.yml")
+    assert (status != 0, "into hardware rule number 2" in output) == (True, True), output[-3000:]
+
+
+def test_a_meter_that_gave_no_figure_is_not_said_to_have_been_read(node, tmp_path):
+    text = written_for(tmp_path, won_by(space_of(node, SEARCH), (1, 0, 0), meter="bmc:PowerWatts"))[0]
+    assert ("Energy was read" in text, "bmc:PowerWatts gave no figure" in text) == (False, True)
 
 
 def test_ansible_takes_a_policy_yml_that_changes_nothing(node, tmp_path):

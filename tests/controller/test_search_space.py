@@ -139,6 +139,7 @@ SLIPS = [
     ({"thp": ["always", False]}, "thp = False: write one of always, madvise, never, keep. YAML reads off"),
     ({"thp": "always, never"}, "Several values go in a list"),
     ({"thp": [["always", "never"]]}, "write one of"),
+    ({"disk_read_ahead_kb": {"sd*": [128, 4096]}}, "To try several, list whole mappings"),
     ({"swappiness": [10, 101]}, "swappiness = 101: write a number from 0 to 100"),
     ({"swappiness": {"from": 1, "to": 60}}, "write a whole number"),
     ({"swappiness": list(range(MOST_VALUES + 1))}, f"at most {MOST_VALUES} values"),
@@ -183,6 +184,8 @@ def test_a_search_that_is_no_mapping_is_refused_at_once():
             for each in ("mitigations=auto,no_user_kernel", "sysctl.kernel/randomize_va_space=0")
         ),
         {"module_options": {"kvm-intel": {"vmentry-l1d-flush": ["never"]}}},
+        *({"kernel_args": [each]} for each in ("split_lock_detect=off", "selinux=0", "mem_encrypt=off", "slab_merge")),
+        *({"sysctl": {f"kernel.{each}": [0]}} for each in ("split_lock_mitigate", "kptr_restrict")),
         {"module_options": [{"i915": "mitigations=off"}]},
         {"sysfs": {"/sys/kernel/debug/x86/*_enabled": [0]}},
         {"sysfs": [{"/sys/module/kvm/parameters/nx_huge_pages": "N"}]},
@@ -228,6 +231,18 @@ def test_kernel_arguments_join_the_policys_and_replace_one_of_the_same_name(node
         "console=ttyS1",
     ]
     assert describe(made, (2,)) == "kernel_args + nohz=off idle=poll"
+
+
+@pytest.mark.parametrize(
+    ("today", "tried", "expected"),
+    [
+        ("hugepagesz=2M hugepages=5 hugepagesz=1G hugepages=1", "hugepagesz=2M hugepages=9", None),
+        ("hugepagesz=1G hugepages=1 audit=0", "hugepages=2", "hugepagesz=1G audit=0 hugepages=2"),
+    ],
+)
+def test_a_count_of_huge_pages_keeps_its_size_and_replaces_todays(node, today, tried, expected):
+    made = space_of(node, {"kernel_args": tried}, kernel_args=today)
+    assert variables_of(made, (1,)) == {"kernel_args": (expected or tried).split()}
 
 
 def test_sysctls_join_the_policys_alone_or_in_sets(node):

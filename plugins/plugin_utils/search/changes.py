@@ -23,6 +23,9 @@ def _merged(base: Any, patch: Any) -> Any:
 
 
 def _with_arguments(today: list[str], added: list[str]) -> list[str]:
+    # A count belongs to the size before it, and the kernel ignores a second count of one size.
+    of_pools = {"hugepagesz", "hugepages"}.intersection(map(cmdline.key_of, added))
+    today = [argument for argument in today if cmdline.key_of(argument) not in of_pools]
     new = cmdline.missing(added, today)
     replaced = {cmdline.key_of(argument) for argument in new} - set(cmdline.REPEATING_KEYS)
     return [argument for argument in today if argument in added or cmdline.key_of(argument) not in replaced] + new

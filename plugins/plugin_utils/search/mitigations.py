@@ -23,13 +23,15 @@ _ARGUMENTS = re.compile(
             # These take away the microcode or the CPU features that mitigations rest on.
             r"dis_ucode_ldr|microcode(\..*)?|(clear|set)cpuid|arm64\.no(bti|pauth|mte|gcs)",
             r"nokaslr|norandmaps|nosm[ae]p|noexec(32)?|ibt|cfi|nousershstk|rodata|vsyscall|hardened_usercopy",
-            r"init_on_(alloc|free)|randomize_kstack_offset",
+            r"init_on_(alloc|free)|randomize_kstack_offset|slab_(no)?merge|page_alloc\.shuffle|split_lock_detect",
+            r"selinux|enforcing|apparmor|lsm|security|lockdown|module\.sig_enforce|mem_encrypt|no_hash_pointers",
         )
     )
 )
 _FILES = (
     *map(paths.sysctl, ("kernel.randomize_va_space", "kernel.unprivileged_bpf_disabled", "net.core.bpf_jit_harden")),
     *map(paths.sysctl, ("vm.mmap_rnd_bits", "vm.mmap_rnd_compat_bits", "vm.mmap_min_addr")),
+    *map(paths.sysctl, ("kernel.split_lock_mitigate", "kernel.kptr_restrict", "kernel.dmesg_restrict")),
     *(f"{paths.DEBUG}/x86/{name}_enabled" for name in ("pti", "ibrs", "ibpb", "retp", "ssbd")),
     *(f"{paths.DEBUG}/powerpc/{name}_flush" for name in ("rfi", "entry", "uaccess", "count_cache", "link_stack")),
     *(f"{paths.DEBUG}/powerpc/{name}" for name in ("stf_barrier", "barrier_nospec")),

@@ -7,6 +7,7 @@ import yaml
 from ...module_utils.common import PREFIX, Json
 from ...module_utils.policy.presets import PRESET_VARIABLES
 from ...module_utils.policy.scalars import KEEP
+from ...module_utils.policy.variables import NODE_VARIABLES
 from ..change.wording import host_ranges
 from ..yaml_text import comment, looks_like_jinja
 from . import verdict
@@ -35,37 +36,48 @@ _Dumper.add_representer(str, _as_text)
 _Dumper.add_representer(_Template, lambda dumper, template: dumper.represent_str(template.text))
 
 
-def _without_password(value: object, password: str) -> object:
-    """A rule's command may hold it. It goes back to being a reference to its variable."""
-    if isinstance(value, dict):
-        return {key: _without_password(item, password) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without_password(item, password) for item in value]
-    if not (isinstance(value, str) and password and password in value):
-        return value
-    parts = (f"{{% raw %}}{part}{{% endraw %}}" if "{" in part else part for part in value.split(password))
-    return _Template(f"{{{{ {PREFIX}bmc_password }}}}".join(parts))
-
-
 def _as_yaml(variables: Json) -> list[str]:
     prefixed = {PREFIX + name: value for name, value in variables.items()}
     return str(yaml.dump(prefixed, Dumper=_Dumper, sort_keys=False, width=120)).splitlines()
 
 
-def _rules(finished: Finished) -> list[str]:
-    """A hardware rule outranks even -e, so the one that these nodes match has to give way."""
+def _rules_that_give_way(finished: Finished) -> list[Json]:
+    """A hardware rule outranks even -e. Empty unless the one that these nodes match would override the winner."""
     place, rules = finished.space.rule, finished.written.get("hardware")
     if place is None:
         return []
     changed = rules_with(rules, finished.policy, only=place)
-    if changed[place] == rules_with(rules, {})[place]:
-        return []
+    return [] if changed[place] == rules_with(rules, {})[place] else changed
+
+
+def _may_be_copied(name: str, value: object) -> bool:
+    """Ansible has filled in its templates, so a command may hold a secret, and a name may be that of one node."""
+    if name.removeprefix(PREFIX) in NODE_VARIABLES:
+        return not (isinstance(value, dict) and "command" in value)
+    return not isinstance(value, str)
+
+
+def advice_on_rule(finished: Finished) -> str | None:
+    """What to do instead of giving this file to a playbook, where the rules would have to be in it and may not."""
+    rules, place = _rules_that_give_way(finished), finished.space.rule
+    if place is None or all(_may_be_copied(*each) for rule in rules for each in rule["set"].items()):
+        return None
+    return (
+        "A hardware rule would override the winner. Put the variables of policy.yml into hardware rule number "
+        f"{place + 1}, in place of its own values for them, and run plan.yml and rollout.yml without that file."
+    )
+
+
+def _rules(finished: Finished) -> list[str]:
+    rules, advice = _rules_that_give_way(finished), advice_on_rule(finished)
+    if advice:
+        why = "Your rules are not copied here, since they may hold a secret. The next line only stops a playbook."
+        return ["", *comment(why), *_as_yaml({"hardware": _Template(f'{{{{ undef(hint="{advice}") }}}}')})]
     why = (
-        f"Hardware rule {changed[place].get('name', place + 1)} would override the winner. "
+        "A hardware rule would override the winner. "
         "These are your rules as the search read them, without that rule's values for the variables above."
     )
-    hidden = _without_password(changed, finished.written.get("bmc_password") or "")
-    return ["", *comment(why), *_as_yaml({"hardware": hidden})]
+    return ["", *comment(why), *_as_yaml({"hardware": rules})] if rules else []
 
 
 def _preset(finished: Finished) -> list[str]:

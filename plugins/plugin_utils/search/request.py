@@ -105,6 +105,8 @@ def _read(asked: Asked, today: Mapping[str, Any]) -> Asked:
 def _hint(given: object, count: int) -> str:
     if isinstance(given, bool):
         return ". YAML reads off and no as false, and on and yes as true"
+    if isinstance(given, dict) and any(isinstance(item, list) for item in given.values()):
+        return ". To try several, list whole mappings, as in [{NAME: VALUE}, {NAME: VALUE}]"
     is_row = count == 1 and isinstance(given, str) and len(given.replace(",", " ").split()) > 1
     return ". Several values go in a list, in brackets" if is_row else ""
 

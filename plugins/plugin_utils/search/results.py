@@ -78,7 +78,9 @@ def _closing_lines(finished: Finished, folder: Path) -> list[str]:
     lines += [verdict.headline(finished), *(f"  {change}" for change in verdict.changes(finished))]
     lines += [*verdict.evidence(finished), verdict.effort(finished), verdict.meter(finished)]
     lines.append(f"Each setting's effect and the course of the search are in {folder / 'index.html'}.")
-    if finished.policy:
+    if advice := policy_file.advice_on_rule(finished):
+        lines.append(advice)
+    elif finished.policy:
         options = f"-e {shlex.quote(f'@{folder}/policy.yml')} --limit NODES"
         lines += [
             "To see what the winner means for nodes like these, and then to roll it out, run:",

@@ -85,7 +85,11 @@ def effort(finished: Finished) -> str:
 
 
 def meter(finished: Finished) -> str:
-    return f"Energy was read from {finished.meter}." if finished.meter else NO_METER
+    if not finished.meter:
+        return NO_METER
+    if any(run.watts for run in finished.runs):
+        return f"Energy was read from {finished.meter}."
+    return f"The meter {finished.meter} gave no figure for any run, and none is estimated."
 
 
 def changes(finished: Finished) -> list[str]:
