@@ -131,6 +131,8 @@ class MeasuredFleet(FakeFleet):
     """Its benchmark takes a second, by the node's own account."""
 
     def _answer(self, host, name, arguments, check_mode):
+        if name == "node_probe":
+            return {"runs_itself": True}
         if name in ("command_line", "put_file"):
             return {"rc": 0, "stdout": "/tmp/lent"}
         if name != "node_probe_info":
