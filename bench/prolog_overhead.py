@@ -91,6 +91,8 @@ def milliseconds(script: Path, environment: dict[str, str]) -> tuple[float, floa
 
 def time_job(root: Path, scripts: dict[str, Path], preset: str, cpus: int) -> tuple[float, float]:
     environment = {"SLURM_JOB_ID": "7", "SLURM_JOB_CONSTRAINTS": preset, "SLURM_JOB_CPUS_PER_NODE": str(cpus)}
+    # As Slurm 24.11 says of --exclusive.
+    environment["SLURM_JOB_OVERSUBSCRIBE"] = "NO"
     host, took = Host(str(root)), milliseconds(scripts["prolog"], environment)
     during = host.read("/sys/kernel/mm/transparent_hugepage/enabled")
     milliseconds(scripts["epilog"], environment)

@@ -11,7 +11,7 @@ __all__ = ["prepared_node"]
 
 
 def prolog(node):
-    hook(node, "preset-prolog", CONSTRAINTS="small")
+    hook(node, "preset-prolog", CONSTRAINTS="small", OVERSUBSCRIBE="NO")
 
 
 def epilog(node):

@@ -9,6 +9,7 @@ import pytest
 from plugins.module_utils.operations import cli
 from plugins.module_utils.operations.compliance import read_standing
 from plugins.module_utils.operations.facts import read_facts
+from plugins.module_utils.settings.paths import NO_TURBO
 from plugins.module_utils.state import presets
 
 from .fake_kernel import THP
@@ -87,6 +88,20 @@ def test_only_a_job_with_the_whole_node_gets_it(node, environment, allocated, is
     assert hook(node, "preset-prolog", CONSTRAINTS="small", **environment) == (0, "")
     assert seen(node) == (PRESET if is_whole else POLICY)
     assert any(line.startswith("print ") for line in told(node)) != is_whole
+
+
+@pytest.mark.parametrize("environment", [{}, {"OVERSUBSCRIBE": "NO", "EXCLUSIVE": "NO"}])
+def test_as_many_cpus_as_the_hardware_has_are_not_all_where_slurm_offers_more(node, environment):
+    node.scheduler.fields["CPUEfctv"] = 16
+    start_job(node, CPUS_PER_NODE=8, **environment)
+    assert (seen(node), "it has 8 of the node's 16 CPUs" in "".join(told(node))) == (POLICY, True)
+
+
+@pytest.mark.parametrize("environment", [{"OVERSUBSCRIBE": "NO"}, {"CPUS_PER_NODE": 6, "EXCLUSIVE": "NODE"}])
+def test_a_job_that_is_plainly_exclusive_asks_nobody(node, environment):
+    node.commands.clear()
+    start_job(node, **environment)
+    assert (seen(node), node.commands) == (PRESET, [])
 
 
 def test_a_refusal_is_printed_once_and_goes_with_the_job(node):
@@ -261,6 +276,18 @@ def test_a_change_of_the_policy_waits_for_a_prolog(node):
     assert seen(node) == ("always", "10")
 
 
+@pytest.mark.parametrize("command", ["preset-prolog", "preset-epilog"])
+def test_a_job_without_a_preset_does_not_wait_for_a_change_of_the_policy(node, command):
+    results = []
+    job = threading.Thread(target=lambda: results.append(hook(node, command)))
+    with presets.exclusive(node):
+        job.start()
+        job.join(10)
+        meanwhile = list(results)
+    job.join()
+    assert meanwhile == [(0, "")]
+
+
 @pytest.mark.parametrize(("variable", "value", "pattern", "before", "after"), [e for e in ENTRIES if e[0] != "ksm"])
 def test_each_entry_of_the_table_comes_and_goes(node, variable, value, pattern, before, after):
     files = fill(node, pattern, before)
@@ -299,6 +326,27 @@ def test_the_preference_that_a_governor_overrules_returns(node, monkeypatch):
     assert (governors(node), node.read(PREFERENCE), not_passing(node)) == ({"performance"}, "performance", {})
     end_job(node)
     assert (governors(node), {node.read(path) for path in preferences}) == ({"powersave"}, {"power"})
+
+
+def test_the_second_job_with_boost_gets_as_high_a_clock_as_the_first(node, monkeypatch):
+    highest, base_khz, asked_khz, write = f"{CPU}/cpu0/cpufreq/scaling_max_freq", 2400000, [3500000], node.write_knob
+    node.machine.write(NO_TURBO, 1)
+    node.machine.write(highest, base_khz)
+
+    def as_intel_pstate(path, value):
+        """The file shows the limit in force, and the kernel keeps the one that was last asked for."""
+        write(path, value)
+        if path.endswith(highest):
+            asked_khz.append(int(value))
+        write(highest, str(min(asked_khz[-1], base_khz) if node.read(NO_TURBO) == "1" else asked_khz[-1]))
+
+    monkeypatch.setattr(node, "write_knob", as_intel_pstate)
+    stage(node, only(presets={"small": {"boost": True}}))
+    for job in (7, 8):
+        start_job(node, job=job)
+        assert node.read(highest) == "3500000"
+        end_job(node, job)
+        assert node.read(highest) == "2400000"
 
 
 @pytest.mark.parametrize(("later", "after"), [({}, ("20", "0")), ({"dirty_bytes": 16384}, ("0", "16384"))])

@@ -63,7 +63,10 @@ def take_off(changes: Changes, layer: Layer) -> None:
     """If that fails the record stays, so the next prolog tries again and fails too."""
     _save(changes, {**layer, "is_on": False})
     left = differing(changes.host, layer["below"])
-    refused = write(changes, layer["below"], left)
+    if not changes.dry_run:
+        # Most bystanders follow by themselves. To write the clock that they show without boost would make it a limit.
+        _write_once(changes, layer["below"], {path: now for path, now in left.items() if path in layer["knobs"]})
+    refused = write(changes, layer["below"], differing(changes.host, layer["below"]))
     # The kernel also refuses a value that another setting has overruled since, and that is none of the job's.
     stuck = sorted(path for path in refused.keys() & layer["knobs"] if in_kernel(changes.host, path) == left.get(path))
     if stuck:

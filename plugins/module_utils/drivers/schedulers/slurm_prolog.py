@@ -52,13 +52,16 @@ def why_shared(host: Host, environment: Mapping[str, str]) -> Optional[str]:
     if sharing == "YES":
         return "other jobs may share its CPUs, by --oversubscribe or by the partition's OverSubscribe=FORCE"
     has = _jobs_cpus(environment)
-    if exclusive == "NODE" or has >= len(online_cpus(host)):
+    # NO meant --exclusive until 26.05 named that.
+    seems_exclusive = exclusive is None and sharing == "NO"
+    # The count alone proves nothing, since config_overrides lets Slurm offer more CPUs than the node has.
+    if exclusive == "NODE" or (seems_exclusive and has >= len(online_cpus(host))):
         return None
     answer = _nodes_cpus(host, environment)
     if answer is None:
         return "Slurm's controller did not say whether the job has the whole node"
     allocated, offered = answer
-    # With --threads-per-core=1 a job counts fewer CPUs than it holds. NO meant --exclusive until 26.05 named that.
-    if has >= offered or (exclusive is None and sharing == "NO" and allocated >= offered):
+    # With --threads-per-core=1 a job counts fewer CPUs than it holds.
+    if has >= offered or (seems_exclusive and allocated >= offered):
         return None
     return f"it has {has} of the node's {offered} CPUs, and a preset needs the whole node; submit it with --exclusive"

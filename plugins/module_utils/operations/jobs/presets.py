@@ -19,6 +19,16 @@ def _refusals(host: Host) -> Dict[str, str]:
     return record["reasons"] if record else {}
 
 
+def _named(host: Host, environment: Mapping[str, str]) -> List[str]:
+    offered = presets.OFFERED.peek(host)
+    return slurm_prolog.named_among(offered["names"] if offered else [], environment)
+
+
+def _has_records(host: Host, job: str) -> bool:
+    """Without any, a job that names no preset needs no lock, which is held while huge pages are allocated."""
+    return host.exists(presets.LAYER.path) or job in _refusals(host)
+
+
 def _set_refusal(changes: Changes, job: str, reason: Optional[str]) -> None:
     others = {other: text for other, text in _refusals(changes.host).items() if other != job}
     reasons = {other: others[other] for other in sorted(others, key=lambda each: each.zfill(20))[-_MOST_REFUSALS:]}
@@ -41,9 +51,8 @@ def _grant(changes: Changes, names: List[str], job: str, environment: Mapping[st
 
 def start(host: Host, environment: Mapping[str, str]) -> None:
     """Raises only if the node may have values that are neither the policy's nor this job's."""
-    job, offered, changes = slurm_prolog.job_id(environment), presets.OFFERED.peek(host), Changes(host)
-    names = slurm_prolog.named_among(offered["names"] if offered else [], environment)
-    if not (names or host.exists(presets.LAYER.path) or job in _refusals(host)):
+    job, names, changes = slurm_prolog.job_id(environment), _named(host, environment), Changes(host)
+    if not (names or _has_records(host, job)):
         return
     reason = "a job can have only one" if len(names) > 1 else None
     if len(names) == 1:
@@ -63,6 +72,8 @@ def start(host: Host, environment: Mapping[str, str]) -> None:
 def end(host: Host, environment: Mapping[str, str]) -> None:
     """A preset that the next job has put on already is that job's."""
     job, changes = slurm_prolog.job_id(environment), Changes(host)
+    if not (_named(host, environment) or _has_records(host, job)):
+        return
     with presets.exclusive(host):
         layer = presets.LAYER.load(host)
         if layer and layer["job"] == job:
