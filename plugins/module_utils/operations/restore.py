@@ -11,7 +11,7 @@ from ..host import kernel
 from ..host.hardware import Physical
 from ..host.tree import Host
 from ..settings import checks
-from ..state import history, store
+from ..state import history, store, trial
 from ..state.changes import Changes
 from ..state.generation import BASE
 from . import gate, lifecycle, removal, verify
@@ -78,6 +78,9 @@ def conclude(changes: Changes) -> None:
     faults = _faults(host, change)
     if faults:
         raise TuningError("; ".join(faults))
+    if "loan" in change:
+        # A candidate that did not boot is nothing against the node, and an earlier failure still is. The menu follows.
+        trial.save(changes, change["loan"]["trial"])
     if lifecycle.needs_loader(host, change["generation"]["id"]):
         lifecycle.drop_other_generations(changes)
     if not change["was_installed"]:
@@ -85,8 +88,6 @@ def conclude(changes: Changes) -> None:
     recorded = history.load(host)
     if "loan" in change:
         removal.remove_boot_aids(changes, kept=change["loan"]["files"])
-        # A candidate that did not boot is nothing against the node, and an earlier failure still is.
-        recorded["trial"] = change["loan"]["trial"]
         if recorded.get("is_between_policies"):
             recorded["is_between_policies"] = False
     history.save(changes, {**recorded, "change": None})
