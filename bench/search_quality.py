@@ -3,6 +3,7 @@
 import argparse
 import random
 import statistics
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -117,11 +118,14 @@ def _summary(results: Sequence[Result]) -> str:
     )
 
 
-def _judge(target: str, is_met: bool) -> None:
-    print(f"  {'met' if is_met else 'MISSED'}: {target}", flush=True)
+def _judge(targets: dict[str, bool]) -> bool:
+    for target, is_met in targets.items():
+        print(f"  {'met' if is_met else 'MISSED'}: {target}", flush=True)
+    return all(targets.values())
 
 
-def compare(family: str, conditions: Conditions, seeds: range, least_share: float | None = None) -> None:
+def compare(family: str, conditions: Conditions, seeds: range, least_share: float | None = None) -> bool:
+    """Whether no target was missed."""
     ours, by_tpe, by_chance = (
         measure(method, family, conditions, seeds) for method in (our_search, tpe, random_search)
     )
@@ -132,21 +136,24 @@ def compare(family: str, conditions: Conditions, seeds: range, least_share: floa
     leads = [one.share - other.share for one, other in zip(ours, by_tpe, strict=True)]
     margin = 1.96 * statistics.stdev(leads) / len(leads) ** 0.5
     print(f"  lead over TPE: {100 * statistics.fmean(leads):+.1f} points, give or take {100 * margin:.1f}", flush=True)
-    if least_share:
-        share = _mean(ours, "share")
-        _judge(f"at least {least_share:.0%} of the gain", share >= least_share)
-        _judge("more than TPE and random search", share > max(_mean(by_tpe, "share"), _mean(by_chance, "share")))
-        _judge("at most half of TPE's reboots", _mean(ours, "reboots") <= _mean(by_tpe, "reboots") / 2)
-        _judge("the interval covers the true gain in at least 85%", _mean(ours, "covers") >= 0.85)
+    share = _mean(ours, "share")
+    return least_share is None or _judge(
+        {
+            f"at least {least_share:.0%} of the gain": share >= least_share,
+            "more than TPE and random search": share > max(_mean(by_tpe, "share"), _mean(by_chance, "share")),
+            "at most half of TPE's reboots": _mean(ours, "reboots") <= _mean(by_tpe, "reboots") / 2,
+            "the interval covers the true gain in at least 85%": _mean(ours, "covers") >= 0.85,
+        }
+    )
 
 
-def count_false_claims(conditions: Conditions, seeds: range) -> None:
+def count_false_claims(conditions: Conditions, seeds: range) -> bool:
     claims = _mean(measure(our_search, IDLE, conditions, seeds), "claims")
     print(
         f"{len(seeds)} idle workloads at {conditions.noise:.0%} noise, with boots that differ by "
         f"{conditions.boot_shift:.1%}: a gain is claimed in {claims:.1%}"
     )
-    _judge("at most 5%", claims <= 0.05)
+    return _judge({"at most 5%": claims <= 0.05})
 
 
 def time_a_choice(made: int, seed: int) -> None:
@@ -157,16 +164,15 @@ def time_a_choice(made: int, seed: int) -> None:
     print(f"choosing a run after {made} takes {1000 * (time.process_time() - began):.0f} ms")
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.search_quality", description=__doc__)
     parser.add_argument("--workloads", type=int, default=200, help="for each case; twice as many of the usual ones")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="use 0 while you tune the search")
     arguments = parser.parse_args()
     seeds, more = (range(arguments.first_seed, arguments.first_seed + arguments.workloads * n) for n in (1, 2))
-    for noise, least_share in ((0.01, 0.9), (0.03, 0.75)):
-        compare(USUAL, Conditions(noise), more, least_share)
+    are_met = [compare(USUAL, Conditions(noise), more, least) for noise, least in ((0.01, 0.9), (0.03, 0.75))]
     for conditions in (Conditions(0.01), Conditions(0.03), Conditions(0.01, boot_shift=0.03)):
-        count_false_claims(conditions, seeds)
+        are_met.append(count_false_claims(conditions, seeds))
     for noise in (0.01, 0.03):
         compare(SLIGHT, Conditions(noise), seeds)
         compare(RUGGED, Conditions(noise, disturbed=0.02), seeds)
@@ -174,7 +180,8 @@ def main() -> None:
     print(f"{len(seeds)} usual workloads at 1% noise, on four nodes at once: {_summary(on_four)}")
     for made in (RUNS, 400):
         time_a_choice(made, seeds[0])
+    return int(not all(are_met))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
