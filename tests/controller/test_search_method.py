@@ -173,6 +173,15 @@ def test_a_finalist_that_fails_to_boot_gives_way_to_the_next():
     assert conclude(problem, cluster.search(problem, runs)).winner == LIVE
 
 
+def test_a_replaced_finalist_stays_out_and_gets_no_credit_for_the_runs_of_the_next():
+    slower = (0, 0, 1)
+    runs = confirming(slower, [1], [0.9, 0.9]) + [Run(slower, "n0", "0", CONFIRM, CRASHED)] * 2
+    runs += [*confirming(LIVE, [1], [5, 5], [1, 1], [5, 5, 5], [1]), Run(TODAY, "n0", "0", CONFIRM, CRASHED)]
+    answer = conclude(PROBLEM, runs)
+    assert (answer.winner, answer.confirming_runs) == (LIVE, (5, 4))
+    assert answer.gain.value == pytest.approx(4, rel=0.01)
+
+
 def test_interrupted_runs_use_the_budget_and_say_nothing_of_their_candidate():
     killed = [Run(candidate, "n0", "first", SEARCH, INTERRUPTED) for candidate in (TODAY, BEST) * 3]
     runs = Cluster(Workload(FACTORS, multiplying), QUIET, 1).search(PROBLEM, killed)
@@ -266,6 +275,22 @@ def test_each_goal_has_its_own_winner(goal, loss, level, gain):
     assert answer.speed.value == pytest.approx(SPEEDS[level] - 1, abs=0.01)
     assert answer.energy.value == pytest.approx(WATTS[level] / SPEEDS[level] / 400 - 1, abs=0.01)
     assert answer.energy.low < answer.energy.value < answer.energy.high
+
+
+def test_a_finalist_near_the_limit_on_speed_seldom_keeps_a_change_of_no_effect():
+    workload, aim = CLOCKED._replace(factors=(CLOCK, *FACTORS)), {"goal": LEAST_ENERGY, "speed_loss": 0.05}
+    finalists = [search(workload, Conditions(0.01), 48, seed, **aim)[1].finalist for seed in range(8)]
+    assert all(finalist[0] == 2 for finalist in finalists)
+    assert sum(any(finalist[1:]) for finalist in finalists) <= 2
+
+
+def test_a_change_that_saves_nothing_is_kept_if_it_makes_up_for_the_speed_that_another_loses():
+    workload = Workload(
+        FACTORS[1:],
+        lambda levels: 0.9 ** levels[0] * 1.08 ** levels[1],
+        watts=lambda levels: 400 * 0.7 ** levels[0] * 1.08 ** levels[1],
+    )
+    assert search(workload, goal=LEAST_ENERGY, speed_loss=0.05)[1].winner == (1, 1)
 
 
 def test_a_saving_that_the_confirmation_finds_too_slow_does_not_win():

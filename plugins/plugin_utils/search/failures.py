@@ -25,7 +25,9 @@ _CRASHES_OF_A_NODE = 3
 def is_unfit(candidate: Candidate, runs: Sequence[Run]) -> bool:
     """Whether its own runs rule it out. A benchmark that fails now and then under any settings does not."""
     own = [run.outcome for run in runs if run.candidate == candidate and run.outcome != INTERRUPTED]
-    others = [run.outcome for run in runs if not any(run.candidate) and run.phase == CONFIRM]
+    # Later failures must not bring back a finalist that has been replaced.
+    last = max((number for number, run in enumerate(runs) if run.candidate == candidate), default=0)
+    others = [run.outcome for run in runs[:last] if not any(run.candidate) and run.phase == CONFIRM]
     crashes = own.count(CRASHED)
     is_unstable = crashes >= others.count(CRASHED) + 2 and 3 * crashes >= len(own)
     return any(candidate) and (REFUSED in own or NO_BOOT in own or is_unstable)

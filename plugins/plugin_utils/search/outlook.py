@@ -74,15 +74,23 @@ class Outlook:
             rows = self.neighbours(best)
         return np.asarray(best)
 
+    def _pay(self, whole: Candidates, without: Candidates) -> Floats:
+        """What each change brings to the whole, as a multiple of what it must bring."""
+        merit, (gains, errors) = self._merits(whole), self.model.gains(without, whole)
+        brought = merit - self._merits(without)
+        if self._speed is not None:
+            # Near the limit, the penalty would make the noise in a change's speed look like a gain.
+            speeds, speed_errors = self._speed.gains(without, whole)
+            is_doubtful = (-speeds < np.maximum(_LEAST_GAIN, _BEYOND_DOUBT * speed_errors)) & np.isfinite(brought)
+            brought = np.where(is_doubtful, np.minimum(brought, -gains), brought)
+        return np.asarray(brought / np.maximum(_LEAST_GAIN, np.minimum(_BEYOND_DOUBT * errors, _PART_OF_GAIN * merit)))
+
     def finalist(self) -> Candidate:
         """The best candidate without the changes that do not pay, dropped one by one from the weakest."""
         kept = as_candidate(self.best())
         while any(kept):
             without = np.array([with_level(kept, factor, 0) for factor, level in enumerate(kept) if level])
-            whole = np.array([kept])
-            merit, errors = self._merits(whole), self.model.gains(without, whole)[1]
-            needed = np.maximum(_LEAST_GAIN, np.minimum(_BEYOND_DOUBT * errors, _PART_OF_GAIN * merit))
-            pay = (merit - self._merits(without)) / needed
+            pay = self._pay(np.array([kept]), without)
             if pay.min() >= 1:
                 break
             kept = as_candidate(without[pay.argmin()])
