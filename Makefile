@@ -56,6 +56,8 @@ bench: setup test-packages
 	@python -m bench.apply_speed
 	$(STEP) 'The gate, the probes, the report and node-tuning run, on this machine'
 	@python -m bench.gate_rates && python -m bench.host && python -m bench.report_scale && python -m bench.run_overhead
+	$(STEP) 'The search for settings, on simulated workloads'
+	@python -m bench.search_quality
 	$(STEP) 'The prolog of a job that asks for a preset'
 	@python -m bench.prolog_overhead
 	$(STEP) 'Rollouts over a modelled cluster that is always full'

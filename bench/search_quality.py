@@ -1,6 +1,7 @@
 """How much of the possible gain the search finds on made-up workloads, beside random search and Optuna's TPE."""
 
 import argparse
+import functools
 import random
 import statistics
 import sys
@@ -17,7 +18,7 @@ from plugins.plugin_utils.search.strategy import next_run
 
 RUNS = 48
 # The search's constants were chosen on seeds below this one.
-FIRST_SEED = 100_000
+FIRST_SEED = 500_000
 
 
 class Result(NamedTuple):
@@ -78,10 +79,11 @@ def random_search(workload: Workload, cluster: Cluster, seed: int) -> Result:
     return _best_run(workload, cluster, _random_runs(workload, cluster, RUNS, seed))
 
 
-def tpe(workload: Workload, cluster: Cluster, seed: int) -> Result:
-    """With Optuna's defaults. A failed run scores 0, since TPE learns nothing from a trial that is marked failed."""
+def tpe(workload: Workload, cluster: Cluster, seed: int, multivariate: bool) -> Result:
+    """A failed run scores 0, since TPE learns nothing from a trial that is marked failed."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    sampler = optuna.samplers.TPESampler(seed=seed, multivariate=multivariate)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial({factor.name: int(factor.values[0]) if factor.values else 0 for factor in workload.factors})
     runs = []
 
@@ -126,22 +128,28 @@ def _judge(targets: dict[str, bool]) -> bool:
 
 def compare(family: str, conditions: Conditions, seeds: range, least_share: float | None = None) -> bool:
     """Whether no target was missed."""
-    ours, by_tpe, by_chance = (
-        measure(method, family, conditions, seeds) for method in (our_search, tpe, random_search)
-    )
+    ours, by_chance = (measure(method, family, conditions, seeds) for method in (our_search, random_search))
+    of_tpe = {
+        name: measure(functools.partial(tpe, multivariate=is_joint), family, conditions, seeds)
+        for name, is_joint in (("multivariate TPE", True), ("independent TPE", False))
+    }
+    by_tpe = max(of_tpe.values(), key=lambda results: _mean(results, "share"))
     median = statistics.median(result.possible for result in ours)
     print(f"{len(seeds)} {family} workloads at {conditions.noise:.0%} noise, with a median of {median:.1%} to gain")
-    for name, results in (("search", ours), ("TPE", by_tpe), ("random", by_chance)):
+    for name, results in {"search": ours, **of_tpe, "random": by_chance}.items():
         print(f"  {name}: {_summary(results)}")
     leads = [one.share - other.share for one, other in zip(ours, by_tpe, strict=True)]
     margin = 1.96 * statistics.stdev(leads) / len(leads) ** 0.5
-    print(f"  lead over TPE: {100 * statistics.fmean(leads):+.1f} points, give or take {100 * margin:.1f}", flush=True)
-    share = _mean(ours, "share")
+    print(
+        f"  lead over the better TPE: {100 * statistics.fmean(leads):+.1f} points, give or take {100 * margin:.1f}",
+        flush=True,
+    )
+    share, fewest_reboots = _mean(ours, "share"), min(_mean(results, "reboots") for results in of_tpe.values())
     return least_share is None or _judge(
         {
             f"at least {least_share:.0%} of the gain": share >= least_share,
             "more than TPE and random search": share > max(_mean(by_tpe, "share"), _mean(by_chance, "share")),
-            "at most half of TPE's reboots": _mean(ours, "reboots") <= _mean(by_tpe, "reboots") / 2,
+            "at most half of TPE's reboots": _mean(ours, "reboots") <= fewest_reboots / 2,
             "the interval covers the true gain in at least 85%": _mean(ours, "covers") >= 0.85,
         }
     )

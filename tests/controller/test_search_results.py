@@ -1,5 +1,6 @@
 """The files that a search leaves, and its closing words."""
 
+import itertools
 import json
 
 import pytest
@@ -42,6 +43,20 @@ def test_a_winner_is_given_with_its_gain_and_the_command_to_roll_it_out(node, tm
     assert "\n  thp=never (today always)\n" in text
     assert "none is estimated" in text
     assert f"hpc.node_tuning.rollout -e '@{tmp_path}/my reports/search/policy.yml'" in text
+
+
+def test_a_finalist_that_fails_in_its_fresh_runs_is_named(node, tmp_path):
+    calls = itertools.count()
+
+    def benchmark(changes):
+        is_late = next(calls) >= 18
+        return (records.CRASHED, "exit 1") if changes and is_late else (110 if changes else 100, 300)
+
+    finished = search(space_of(node, {"thp": "never"}), benchmark, budget=24)
+    text, result, _ = written_for(tmp_path, finished)
+    crashes = sum(run.outcome == records.CRASHED for run in finished.runs)
+    assert (result["policy"], "Nothing beats today's policy." in text) == ({}, True)
+    assert f"The best candidate was thp=never. It is not proposed, since {crashes} of its" in text
 
 
 def test_the_least_energy_is_told_as_less_energy(node, tmp_path):

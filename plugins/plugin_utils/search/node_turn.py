@@ -48,7 +48,8 @@ class SearchTurn(NodeChange):
 
     @contextlib.contextmanager
     def _attempt(self) -> Iterator[tuple[Contents, Attempt]]:
-        with self._journal.changing() as contents:
+        # An error is meant to leave the journal unwritten.
+        with self._journal.changing() as contents:  # pylint: disable=contextmanager-generator-missing-cleanup
             attempt = journal.open_attempt(contents, self._host)
             if not attempt or attempt["run"] != identity.own()["id"]:
                 raise TuningError("another run has taken the search over")

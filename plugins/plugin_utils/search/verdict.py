@@ -4,7 +4,18 @@ from collections import Counter
 
 from ..change.wording import count
 from .finished import Finished
-from .records import CRASHED, INTERRUPTED, LEAST_ENERGY, MEASURED, NO_BOOT, REFUSED, SPEED, WORK_PER_JOULE, Estimate
+from .records import (
+    CONFIRM,
+    CRASHED,
+    INTERRUPTED,
+    LEAST_ENERGY,
+    MEASURED,
+    NO_BOOT,
+    REFUSED,
+    SPEED,
+    WORK_PER_JOULE,
+    Estimate,
+)
 from .space import change_in_words, changed_in, describe_in_full
 
 # What a gain is a gain in.
@@ -51,11 +62,20 @@ def headline(finished: Finished) -> str:
     return "Nothing beats today's policy."
 
 
+def _of_a_failed_finalist(finished: Finished) -> list[str]:
+    first = next((run.candidate for run in finished.runs if run.phase == CONFIRM and any(run.candidate)), None)
+    if first is None:
+        return []
+    own = [run.outcome for run in finished.runs if run.candidate == first and run.outcome != INTERRUPTED]
+    failed = f"{len(own) - own.count(MEASURED)} of its {count(len(own), 'run')} gave no score"
+    return [f"The best candidate was {describe_in_full(finished.space, first)}. It is not proposed, since {failed}."]
+
+
 def evidence(finished: Finished) -> list[str]:
     """What the fresh runs say, also of a finalist that did not win."""
     answer, goal = finished.answer, finished.problem.goal
     if answer.finalist is None:
-        return []
+        return _of_a_failed_finalist(finished)
     best = f"The best candidate was {describe_in_full(finished.space, answer.finalist)}."
     if answer.gain is None:
         return [best, "Too few fresh runs gave a score to judge it."]
