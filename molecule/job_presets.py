@@ -9,6 +9,8 @@ from fleet import until
 PRESETS = {"small_pages": {"thp": "never", "swappiness": 30}, "balancing": {"numa_balancing": True}}
 POLICY = {"profile": "throughput", "presets": PRESETS}
 THP, SWAPPINESS = "/sys/kernel/mm/transparent_hugepage/enabled", "/proc/sys/vm/swappiness"
+# The kernel raises this when THP is switched.
+RESERVE = "/proc/sys/vm/min_free_kbytes"
 LOOK = f"echo sees $(grep -o '\\[.*\\]' {THP}) $(cat {SWAPPINESS}) ${{NODE_TUNING_PRESET:-no preset}}"
 SEES_POLICY, SEES_PRESET = "sees [always] 1 no preset", "sees [never] 30 small_pages"
 ASKING = "--exclusive --constraint=small_pages"
@@ -83,9 +85,10 @@ class PresetsUnderSlurm:
     def test_a_job_sees_its_preset_and_the_next_sees_the_policy(self, fleet):
         fleet.play("tune_worker", **POLICY)
         # As a boot would, this unpacks the program, which then starts several times faster under emulation.
-        fleet.out("n1", "node-tuning apply")
+        fleet.out("n1", f"node-tuning apply; echo 9000 > {RESERVE}")
         assert run(fleet, ASKING) == SEES_PRESET
         policy_is_back(fleet)
+        assert fleet.out("n1", f"cat {RESERVE}") == "9000"
 
     def test_a_job_with_every_cpu_but_the_specialised_one_has_the_whole_node(self, fleet):
         assert run(fleet, "--cpus-per-task=3 --prefer=small_pages") == SEES_PRESET

@@ -328,6 +328,21 @@ def test_the_preference_that_a_governor_overrules_returns(node, monkeypatch):
     assert (governors(node), {node.read(path) for path in preferences}) == ({"powersave"}, {"power"})
 
 
+def test_the_free_memory_that_switching_thp_raises_returns(node, monkeypatch):
+    reserve, write = "/proc/sys/vm/min_free_kbytes", node.write_knob
+    node.machine.write(reserve, 20000)
+
+    def as_khugepaged(path, value):
+        write(path, value)
+        if path.endswith(f"{THP}/enabled"):
+            write(reserve, "90112")
+
+    monkeypatch.setattr(node, "write_knob", as_khugepaged)
+    start_job(node)
+    end_job(node)
+    assert (seen(node), node.read(reserve)) == (POLICY, "20000")
+
+
 def test_the_second_job_with_boost_gets_as_high_a_clock_as_the_first(node, monkeypatch):
     highest, base_khz, asked_khz, write = f"{CPU}/cpu0/cpufreq/scaling_max_freq", 2400000, [3500000], node.write_knob
     node.machine.write(NO_TURBO, 1)

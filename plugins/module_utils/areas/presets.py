@@ -45,6 +45,9 @@ def _in_files(values: Dict[str, Union[int, str]], live: LiveNode) -> presets.Pre
         for name in entry.affects if own else ():
             affected.extend(files.find(host, WITH_VARIABLES[name].path).values)
         affected += [paths.PARTNERS[path] for path in own if path in paths.PARTNERS]
+    if "thp" in values:
+        # Each switch makes the kernel work this out anew, even over the site's own value.
+        affected.append(paths.sysctl("vm.min_free_kbytes"))
     if "idle_latency_us" in values:
         # A state that only the policy has disabled is open to a preset with a higher limit.
         power = Claims(Changes(host, dry_run=True), Power.name)
