@@ -17,8 +17,8 @@ from plugins.plugin_utils.search.records import SEARCH, Candidate, Order, Proble
 from plugins.plugin_utils.search.strategy import next_run
 
 RUNS = 48
-# The search's constants were chosen on seeds below this one.
-FIRST_SEED = 500_000
+# The search's constants were chosen on seeds below this one. Move it after any change that these seeds prompted.
+FIRST_SEED = 1_000_000
 
 
 class Result(NamedTuple):
@@ -174,13 +174,13 @@ def time_a_choice(made: int, seed: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.search_quality", description=__doc__)
-    parser.add_argument("--workloads", type=int, default=200, help="for each case; twice as many of the usual ones")
+    parser.add_argument("--workloads", type=int, default=200, help="for each case; five times as many where it has a target")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="use 0 while you tune the search")
     arguments = parser.parse_args()
-    seeds, more = (range(arguments.first_seed, arguments.first_seed + arguments.workloads * n) for n in (1, 2))
+    seeds, more = (range(arguments.first_seed, arguments.first_seed + arguments.workloads * n) for n in (1, 5))
     are_met = [compare(USUAL, Conditions(noise), more, least) for noise, least in ((0.01, 0.9), (0.03, 0.75))]
     for conditions in (Conditions(0.01), Conditions(0.03), Conditions(0.01, boot_shift=0.03)):
-        are_met.append(count_false_claims(conditions, seeds))
+        are_met.append(count_false_claims(conditions, more))
     for noise in (0.01, 0.03):
         compare(SLIGHT, Conditions(noise), seeds)
         compare(RUGGED, Conditions(noise, disturbed=0.02), seeds)

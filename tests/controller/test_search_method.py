@@ -103,6 +103,12 @@ def test_a_change_that_gains_next_to_nothing_is_dropped():
     assert search(workload, EXACT)[1].winner == LIVE
 
 
+@pytest.mark.parametrize(("large", "small", "winner"), [(1.03, 1.004, (0, 1, 1)), (1.002, 1.002, TODAY)])
+def test_a_small_change_pays_as_a_fair_part_of_a_gain_that_is_worth_having(large, small, winner):
+    workload = Workload(FACTORS, lambda candidate: large ** candidate[1] * small ** candidate[2])
+    assert search(workload, EXACT, budget=48)[1].winner == winner
+
+
 @pytest.mark.parametrize("nodes", [2, 4, 30])
 def test_the_nodes_own_differences_are_not_taken_for_gains(nodes):
     workload = Workload(FACTORS, lambda candidate: 1.05 ** ((candidate[0] == 1) + candidate[1]))

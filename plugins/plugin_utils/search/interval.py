@@ -17,7 +17,7 @@ _GRID = np.array(list(product(_NOISES, _SHIFTS, (0.004, 0.015, 0.05))))
 # Boots and drift are rarely worth more than a few percent.
 _PRIOR = -np.log1p((_GRID[:, 1] / 0.04) ** 2) - np.log1p((_GRID[:, 2] / 0.03) ** 2)
 # The search's last runs also show those sizes, but through a model that was fitted to them. So they count for less.
-_SEARCH_RUNS, _SEARCH_WEIGHT = 60, 0.25
+_SEARCH_RUNS, _SEARCH_WEIGHT = 60, 0.5
 # With fewer runs on a side, a slow one may be how those settings behave.
 _RUNS_FOR_AN_OUTLIER = 4
 

@@ -12,8 +12,8 @@ from .model import Candidates, Model
 from .records import LEAST_ENERGY, Candidate, Problem, Run
 from .scores import goal_score, log_speed, today, with_level
 
-# A change pays if it gains this share. It must also span this many standard errors, or be this part of the whole gain.
-_LEAST_GAIN, _BEYOND_DOUBT, _PART_OF_GAIN = 0.005, 2.5, 0.05
+# A change pays if it gains this share and spans this many standard errors, or if it is this part of the whole gain.
+_LEAST_GAIN, _BEYOND_DOUBT, _PART_OF_GAIN = 0.005, 2.5, 0.04
 # Each share of speed below the limit outweighs this much energy.
 _PENALTY = 20
 _LEAST_CHANCE_TO_RUN = 0.6
@@ -76,14 +76,15 @@ class Outlook:
 
     def _pay(self, whole: Candidates, without: Candidates) -> Floats:
         """What each change brings to the whole, as a multiple of what it must bring."""
-        merit, (gains, errors) = self._merits(whole), self.model.gains(without, whole)
-        brought = merit - self._merits(without)
+        gains, errors = self.model.gains(without, whole)
+        brought = self._merits(whole) - self._merits(without)
         if self._speed is not None:
             # Near the limit, the penalty would make the noise in a change's speed look like a gain.
             speeds, speed_errors = self._speed.gains(without, whole)
             is_doubtful = (-speeds < np.maximum(_LEAST_GAIN, _BEYOND_DOUBT * speed_errors)) & np.isfinite(brought)
             brought = np.where(is_doubtful, np.minimum(brought, -gains), brought)
-        return np.asarray(brought / np.maximum(_LEAST_GAIN, np.minimum(_BEYOND_DOUBT * errors, _PART_OF_GAIN * merit)))
+        part = _PART_OF_GAIN * np.maximum(self.model.gains(whole, self._today)[0], _LEAST_GAIN)
+        return np.asarray(brought / np.minimum(part, np.maximum(_LEAST_GAIN, _BEYOND_DOUBT * errors)))
 
     def finalist(self) -> Candidate:
         """The best candidate without the changes that do not pay, dropped one by one from the weakest."""
@@ -94,7 +95,7 @@ class Outlook:
             if pay.min() >= 1:
                 break
             kept = as_candidate(without[pay.argmin()])
-        return kept
+        return kept if self.gain(kept, today(self.problem))[0] >= _LEAST_GAIN else today(self.problem)
 
     def gain(self, candidate: Candidate, over: Candidate) -> tuple[float, float]:
         gains, errors = self.model.gains(np.array([candidate]), np.array([over]))
