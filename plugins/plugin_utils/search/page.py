@@ -13,7 +13,8 @@ from .finished import Finished
 from .space import changed_in, describe_in_full
 
 _ROLE = Path(__file__).parents[3] / "roles" / "report"
-_MOST_TICKS = 7
+# The effects' axis is only as wide as a table's column.
+_MOST_TICKS, _MOST_TICKS_OF_EFFECTS = 7, 4
 # Of an axis. Less would make the noise between equal runs look like an effect.
 _LEAST_SPAN = 0.02
 
@@ -30,13 +31,13 @@ class Axis(NamedTuple):
         return round(100 * (share - self.low) / (self.high - self.low), 2)
 
 
-def axis_for(shares: Iterable[float | None]) -> Axis:
+def axis_for(shares: Iterable[float | None], most_ticks: int = _MOST_TICKS) -> Axis:
     known = [0, *(share for share in shares if share is not None and math.isfinite(share))]
     span = max(max(known) - min(known), _LEAST_SPAN)
     middle = (max(known) + min(known)) / 2
     low, high = middle - 0.56 * span, middle + 0.56 * span
-    decade = 10.0 ** math.floor(math.log10(span / _MOST_TICKS))
-    step = next(decade * times for times in (1, 2, 5, 10) if span / (decade * times) <= _MOST_TICKS)
+    decade = 10.0 ** math.floor(math.log10(span / most_ticks))
+    step = next(decade * times for times in (1, 2, 5, 10) if span / (decade * times) <= most_ticks)
     return Axis(low, high, [step * place for place in range(math.ceil(low / step), math.floor(high / step) + 1)])
 
 
@@ -54,7 +55,7 @@ def render(finished: Finished, made_at: str) -> bytes:
         "steps": steps,
         "metered": metered,
         "limit": limit,
-        "effect_axis": axis_for(bounds),
+        "effect_axis": axis_for(bounds, _MOST_TICKS_OF_EFFECTS),
         "gain_axis": axis_for(step.gain for step in steps),
         "speed_axis": axis_for([limit, *(step.speed for step in metered)]),
         "energy_axis": axis_for(step.energy for step in metered),
