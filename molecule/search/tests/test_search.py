@@ -31,7 +31,10 @@ def attempts(fleet):
 
 def test_a_search_gets_past_a_panic_and_a_kill(fleet):
     fleet.play("rollout", **TODAY)
-    before = [fleet.out("n1", command).splitlines() for command in (SNAPSHOT, STORED)]
+    # The boot that a rollout leaves has a trial's arguments, which no later one has.
+    fleet.guests["n1"].reboot()
+    fleet.await_idle()
+    before = fleet.out("n1", f"{SNAPSHOT}; {STORED}").splitlines()
     assert "needs a reboot" in fleet.play("search", "--check", **SEARCH)
     assert fleet.closed() == {}
 
@@ -45,7 +48,7 @@ def test_a_search_gets_past_a_panic_and_a_kill(fleet):
     assert "An unfinished search goes on" in output
 
     assert b"Kernel panic" in fleet.guests["n1"].console.read_bytes()
-    assert [fleet.out("n1", command).splitlines() for command in (SNAPSHOT, STORED)] == before
+    assert fleet.out("n1", f"{SNAPSHOT}; {STORED}").splitlines() == before
     assert (fleet.closed(), fleet.failing_checks("n1")) == ({}, {})
     assert fleet.out("head", "srun --chdir=/tmp hostname", as_root=False) == "n1"
 
