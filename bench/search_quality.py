@@ -174,7 +174,9 @@ def time_a_choice(made: int, seed: int) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.search_quality", description=__doc__)
-    parser.add_argument("--workloads", type=int, default=200, help="for each case; five times as many where it has a target")
+    parser.add_argument(
+        "--workloads", type=int, default=200, help="for each case; five times as many where it has a target"
+    )
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED, help="use 0 while you tune the search")
     arguments = parser.parse_args()
     seeds, more = (range(arguments.first_seed, arguments.first_seed + arguments.workloads * n) for n in (1, 5))

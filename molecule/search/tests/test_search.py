@@ -35,7 +35,9 @@ def test_a_search_gets_past_a_panic_and_a_kill(fleet):
     fleet.guests["n1"].reboot()
     fleet.await_idle()
     before = fleet.out("n1", f"{SNAPSHOT}; {STORED}").splitlines()
-    assert "needs a reboot" in fleet.play("search", "--check", **SEARCH)
+    preview = fleet.play("search", "--check", **SEARCH)
+    print(preview[preview.index("The search has at most") :])
+    assert "needs a reboot" in preview
     assert fleet.closed() == {}
 
     run = fleet.start("search", **SEARCH)
@@ -46,6 +48,7 @@ def test_a_search_gets_past_a_panic_and_a_kill(fleet):
     assert fleet.closed() == {"n1": "node-tuning: search for better settings"}
     output = fleet.play("search", **SEARCH)
     assert "An unfinished search goes on" in output
+    print(output[output.index("Against today's policy") :])
 
     assert b"Kernel panic" in fleet.guests["n1"].console.read_bytes()
     assert fleet.out("n1", f"{SNAPSHOT}; {STORED}").splitlines() == before
