@@ -1,6 +1,7 @@
 """Which runs a search makes, and what it concludes from them, on made-up workloads."""
 
 import math
+import random
 
 import pytest
 
@@ -101,6 +102,16 @@ def test_one_setting_alone_can_be_searched(needs_boot):
 def test_a_change_that_gains_next_to_nothing_is_dropped():
     workload = Workload(FACTORS, lambda candidate: 1.1 ** candidate[1] * 1.002 ** candidate[2])
     assert search(workload, EXACT)[1].winner == LIVE
+
+
+def test_a_change_of_no_effect_is_dropped_where_only_the_best_settings_are_noisy():
+    dice = random.Random(1)
+
+    def counting(candidate):
+        return 1 / ((dice.gauss(600, 18) if candidate[0] == 1 else dice.gauss(2500, 4)) + (0 if candidate[1] else 1640))
+
+    winners = [search(Workload(FACTORS, counting, panicking), EXACT, 17, seed)[1].winner for seed in range(60)]
+    assert winners.count(BEST) >= 57
 
 
 @pytest.mark.parametrize(("large", "small", "winner"), [(1.03, 1.004, (0, 1, 1)), (1.002, 1.002, TODAY)])

@@ -110,6 +110,11 @@ class Model:
         after = before - ((links @ self._precision) * links).sum(axis=1)
         return links @ self._weights, np.sqrt(np.maximum(after, 1e-12))
 
+    def sway(self, candidates: Candidates, base: Candidates) -> Floats:
+        """For each of those gains, the most that leaving out one run would change it."""
+        links = self.covariance(candidates, self.tried) - self.covariance(base, self.tried)
+        return np.asarray(np.abs(links @ self._precision * self._weights / np.diag(self._precision)).max(axis=1))
+
     def _fit(self) -> None:
         features = self._features(self.tried)
         parts = np.array([*disturbances(self.occasions), np.zeros((len(features), len(features)))])

@@ -84,7 +84,9 @@ class Outlook:
             is_doubtful = (-speeds < np.maximum(_LEAST_GAIN, _BEYOND_DOUBT * speed_errors)) & np.isfinite(brought)
             brought = np.where(is_doubtful, np.minimum(brought, -gains), brought)
         part = _PART_OF_GAIN * np.maximum(self.model.gains(whole, self._today)[0], _LEAST_GAIN)
-        return np.asarray(brought / np.minimum(part, np.maximum(_LEAST_GAIN, _BEYOND_DOUBT * errors)))
+        # Some settings are noisier than the model knows, so no single run may put a change beyond doubt.
+        doubt = _BEYOND_DOUBT * errors + self.model.sway(without, whole)
+        return np.asarray(brought / np.minimum(part, np.maximum(_LEAST_GAIN, doubt)))
 
     def finalist(self) -> Candidate:
         """The best candidate without the changes that do not pay, dropped one by one from the weakest."""
