@@ -86,7 +86,7 @@ def test_presets_alone_need_no_drain_and_no_job_loses_its_own(nodes, roll):
         node.commands.clear()
     offering = {**SYSCTL, "presets": {"small": {"dirty_ratio": 5}}}
     assert roll(offering) == ["done"] * 3
-    start_job(nodes["n2"])
+    start_job(nodes["n2"], OVERSUBSCRIBE="NO")
     assert roll(offering) == ["complies"] * 3
     assert (roll({**SYSCTL, "presets": {"other": {"thp": "never"}}}), ever_drained(nodes)) == (["done"] * 3, [])
     assert roll(SYSCTL, one_pass=True) == ["done", "draining", "done"]
