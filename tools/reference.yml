@@ -470,7 +470,7 @@ topics:
         roles: []
 
   Searching for settings:
-    roles: [search]
+    roles: []
     lists_search_ranges: true
     variables:
       search:
