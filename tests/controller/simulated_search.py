@@ -90,8 +90,8 @@ class Search:
             first_read.note(self.fleet, host, reading, first_read.settings_of(planner.site_policy))
         return Session(self.fleet, hosts, {"all": hosts})
 
-    def run(self):
-        return self.survey().search(self._as_site, lambda host: self._variables, self.shown.append)
+    def run(self, surveyed=None):
+        return (surveyed or self.survey()).search(self._as_site, lambda host: self._variables, self.shown.append)
 
     def result(self):
         return json.loads((self.directory / "search/result.json").read_text())

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.operations import cli
-from plugins.module_utils.state import lease, store
+from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import DRAIN
 from plugins.plugin_utils.rollout import control, identity, ledger, node_change, turn
@@ -262,6 +262,34 @@ def test_a_node_that_a_rollout_has_out_counts_against_the_cap(tmp_path, fleet):
     assert "the cap of 1 out of service was reached" in search.run().faults["n2"]
     assert Search(tmp_path, fleet, max_out=2, **LIVE).run().faults == {}
     assert Directory(str(tmp_path)).nodes() == known
+
+
+@pytest.mark.parametrize(("max_out", "searched"), [(1, set()), (3, {"n2"})])
+def test_a_node_that_a_rollout_takes_after_the_first_read_counts_and_stays_its(tmp_path, fleet, max_out, searched):
+    search = Search(tmp_path, {host: fleet[host] for host in ("n1", "n2")}, max_out=max_out, **LIVE)
+    session = search.survey()
+    fleet["n1"].scheduler.start_job()
+    Rollout(tmp_path, {"n1": fleet["n1"]}, {"profile": "none", "thp": "never", "one_pass": True}).run()
+    directory = Directory(str(tmp_path))
+    with directory.book.exclusive():
+        directory.book.append({"n1": {"run": "of another process"}})
+    known = directory.nodes()
+    search.run(session)
+    assert {attempt["node"] for attempt in search.journal.load()["attempts"]} == searched
+    assert (directory.nodes(), known["n1"]["is_out"]) == (known, True)
+    assert not any("n1" in line for line in search.shown)
+
+
+@pytest.mark.parametrize("bios", [None, {"attributes": {"smt": True}}])
+def test_a_reboot_lets_a_killed_searchs_node_resume_unless_its_bios_was_varied(tmp_path, tuned, bios):
+    with pytest.raises(Killed):
+        Search(tmp_path, {"n1": tuned}, at_stage=once("measuring", kill, after=1), **TUNED).run()
+    recorded = history.load(tuned)
+    recorded["change"]["loan"]["bios"] = bios
+    history.save(Changes(tuned), recorded)
+    lease.release(Changes(tuned))
+    tuned.reboot()
+    assert (cli.main(["resume"], tuned) != 0, tuned.scheduler.is_closed) == (bios is not None,) * 2
 
 
 def test_what_a_rollout_knew_of_a_node_stays(tmp_path, tuned):

@@ -110,7 +110,10 @@ def _resume(changes: Changes) -> None:
     if holder:
         raise TuningError(lease.describe(holder))
     if lifecycle.has_a_candidate(changes.host):
-        raise TuningError("the node has settings that a search was trying; run search.yml again, or reboot it first")
+        raise TuningError(
+            "the node has settings that a search was trying; run search.yml again, "
+            "or reboot it first if that search did not vary the BIOS"
+        )
     found = drain.resume(changes, drain.stored_settings(changes.host))
     if found["state"] == drain.UNKNOWN and drain.let_daemons_start(changes):
         print("The scheduler gave no answer, so its daemon has been started. If it stays closed, run this again.")

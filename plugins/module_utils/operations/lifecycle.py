@@ -173,9 +173,12 @@ def fall_back(changes: Changes, generation: Generation) -> None:
 
 
 def has_a_candidate(host: Host) -> bool:
-    """Whether it runs what a search gave it."""
-    if "loan" not in history.overview(host):
+    """Whether it may run what a search gave it. No reboot takes a candidate's BIOS settings off."""
+    loan = history.overview(host).get("loan")
+    if not loan:
         return False
+    if loan["bios"]:
+        return True
     return store.running_id(host) != default_id(host) or "is_for_this_boot" in (store.running_generation(host) or {})
 
 

@@ -1,6 +1,7 @@
 """A search's first read of a node: whether it can take part, and what could be searched on it."""
 
 import json
+import time
 from typing import NamedTuple
 
 from ansible.errors import AnsibleConnectionFailure
@@ -95,11 +96,13 @@ def _subject(planner: NodePlanner, planned: Planned, hardware: str) -> Subject:
 def read(planner: NodePlanner, queues: Queues, earlier_state: str | None) -> Reading:
     # A search that was killed may have left it in the middle of a boot.
     patience_s = planner.site_policy.values["reboot_timeout"] if earlier_state in ledger.AT_WORK else 0
+    began = time.time()
     try:
         planned = first_read.plan_when_it_answers(planner, patience_s)
     except AnsibleConnectionFailure as error:
         return unread(f"unreachable: {one_line(error)}")
     entry, found = first_read.entry_for(planner, planned), planned.facts["scheduler"]
+    entry["since"] = began
     if entry["state"] == ledger.LOCKED:
         return Reading(entry, entry["detail"])
     is_ours = bool(found and found["is_ours"] and found["reason"].startswith(drain.MARK + SEARCH_REASON))

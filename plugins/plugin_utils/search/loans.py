@@ -15,10 +15,10 @@ class Loans:
         self._inventory = {*inventory, *readings}
 
     def _known(self, nodes: Nodes) -> Nodes:
-        """What has just been read of a node outranks an earlier run's news."""
-        known, own = {host: entry for host, entry in nodes.items() if host in self._inventory}, identity.own()["id"]
+        """What the search read of a node outranks earlier news, but not what has happened to the node since."""
+        known = {host: entry for host, entry in nodes.items() if host in self._inventory}
         for host, (entry, *_rest) in self._readings.items():
-            if host not in known or ("change" in entry and known[host].get("run") != own):
+            if host not in known or ("change" in entry and known[host].get("since", 0) < entry["since"]):
                 known[host] = entry
         return known
 
@@ -32,8 +32,8 @@ class Loans:
             known, taken, cap = self._known(nodes), list[str](), None
             room = Room(Caps(known, self._readings, self._rules), known)
             for host in hosts:
-                has_place = ledger.holds_a_place(known[host])
-                if len(taken) < most and (self._readings[host].is_held or room.admits(host)):
+                has_place, is_held = ledger.holds_a_place(known[host]), self._readings[host].is_held
+                if len(taken) < most and (is_held or (room.admits(host) and not has_place)):
                     taken.append(host)
                     nodes[host] = self._entry(nodes.get(host, {}), self._readings[host])
                     if not has_place:
