@@ -114,6 +114,19 @@ def test_a_change_of_no_effect_is_dropped_where_only_the_best_settings_are_noisy
     assert winners.count(BEST) >= 57
 
 
+@pytest.mark.parametrize(("true_count", "winner"), [(600, BEST), (692, (1, 1, 1))])
+def test_a_run_that_alone_makes_the_case_for_a_change_is_repeated(true_count, winner):
+    seen = {TODAY: 4143, LIVE: 2505, BEST: 692, (1, 0, 0): 2251, (1, 1, 1): 600}
+    earlier = [Run(each, "n0", str(each[0]), SEARCH, MEASURED, 1 / count) for each, count in seen.items()]
+    earlier.append(Run((2, 1, 0), "n0", "2", SEARCH, NO_BOOT))
+    counts = {**seen, BEST: true_count}
+    workload = Workload(FACTORS, lambda each: 1 / (counts.get(each) or counts[(*each[:2], 0)]), panicking)
+    problem = Problem(FACTORS, 17, seed=1)
+    runs = Cluster(workload, EXACT, 1).search(problem, earlier)
+    assert [run.candidate for run in runs if run.phase == SEARCH].count(BEST) >= 2
+    assert conclude(problem, runs).winner == winner
+
+
 @pytest.mark.parametrize(("large", "small", "winner"), [(1.03, 1.004, (0, 1, 1)), (1.002, 1.002, TODAY)])
 def test_a_small_change_pays_as_a_fair_part_of_a_gain_that_is_worth_having(large, small, winner):
     workload = Workload(FACTORS, lambda candidate: large ** candidate[1] * small ** candidate[2])

@@ -111,9 +111,9 @@ class Model:
         return links @ self._weights, np.sqrt(np.maximum(after, 1e-12))
 
     def sway(self, candidates: Candidates, base: Candidates) -> Floats:
-        """For each of those gains, the most that leaving out one run would change it."""
+        """How much each of those gains would change without one run, in a column for each run."""
         links = self.covariance(candidates, self.tried) - self.covariance(base, self.tried)
-        return np.asarray(np.abs(links @ self._precision * self._weights / np.diag(self._precision)).max(axis=1))
+        return np.asarray(np.abs(links @ self._precision * self._weights / np.diag(self._precision)))
 
     def _fit(self) -> None:
         features = self._features(self.tried)

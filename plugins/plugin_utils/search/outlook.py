@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .disturbances import Floats
+from .disturbances import DISTURBED_BY, Floats
 from .failures import Failures
 from .model import Candidates, Model
 from .records import LEAST_ENERGY, Candidate, Problem, Run
@@ -28,6 +28,10 @@ def has_new_level(candidates: Candidates, tried: Candidates) -> NDArray[np.bool_
     factors = np.arange(len(is_known))
     is_known[:, 0] = is_known[factors, tried] = True
     return np.asarray(~is_known[factors, candidates].all(axis=1))
+
+
+def _without_each_change(candidate: Candidate) -> Candidates:
+    return np.array([with_level(candidate, factor, 0) for factor, level in enumerate(candidate) if level])
 
 
 class Outlook:
@@ -85,19 +89,27 @@ class Outlook:
             brought = np.where(is_doubtful, np.minimum(brought, -gains), brought)
         part = _PART_OF_GAIN * np.maximum(self.model.gains(whole, self._today)[0], _LEAST_GAIN)
         # Some settings are noisier than the model knows, so no single run may put a change beyond doubt.
-        doubt = _BEYOND_DOUBT * errors + self.model.sway(without, whole)
+        doubt = _BEYOND_DOUBT * errors + self.model.sway(without, whole).max(axis=1)
         return np.asarray(brought / np.minimum(part, np.maximum(_LEAST_GAIN, doubt)))
 
     def finalist(self) -> Candidate:
         """The best candidate without the changes that do not pay, dropped one by one from the weakest."""
         kept = as_candidate(self.best())
         while any(kept):
-            without = np.array([with_level(kept, factor, 0) for factor, level in enumerate(kept) if level])
+            without = _without_each_change(kept)
             pay = self._pay(np.array([kept]), without)
             if pay.min() >= 1:
                 break
             kept = as_candidate(without[pay.argmin()])
         return kept if self.gain(kept, today(self.problem))[0] >= _LEAST_GAIN else today(self.problem)
+
+    def decisive(self, finalist: Candidate) -> list[Candidate]:
+        """Those with a run that alone makes half the case for a change which a disturbed run could fake."""
+        without, whole = _without_each_change(finalist), np.array([finalist])
+        gains, errors = self.model.gains(without, whole)
+        is_suspect = (-gains > _BEYOND_DOUBT * errors) & (-gains < 2 * DISTURBED_BY)
+        is_decisive = (self.model.sway(without, whole) > -gains[:, None] / 2)[is_suspect]
+        return [as_candidate(row) for row in self.model.tried[is_decisive.any(axis=0)]]
 
     def gain(self, candidate: Candidate, over: Candidate) -> tuple[float, float]:
         gains, errors = self.model.gains(np.array([candidate]), np.array([over]))

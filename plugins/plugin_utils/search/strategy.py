@@ -15,6 +15,8 @@ from .scores import goal_score, has_score, today
 _TRIES_OF_TODAY = 3
 # Refusals use no budget, so they have a bound of their own.
 _REFUSALS_PER_RUN = 2
+# The search's last runs may repeat one that decides too much alone, since something else may have slowed it.
+_REPEATS = 3
 
 
 def most_nodes(budget: int) -> int:
@@ -54,15 +56,30 @@ def _search(
         has_room = left > confirmation.most_runs(problem)
         return Order(design.blind_choice(problem, runs, dice), node, SEARCH) if has_room else None
     outlook = Outlook(problem, runs)
-    if left <= confirmation.most_runs(problem):
+    if left <= confirmation.most_runs(problem) + _REPEATS:
         finalist = outlook.finalist()
-        if left <= (confirmation.runs_needed(outlook, finalist) if any(finalist) else confirmation.FEWEST_RUNS):
+        kept_back = confirmation.runs_needed(outlook, finalist) if any(finalist) else confirmation.FEWEST_RUNS
+        if left <= kept_back:
             # The runs that are under way may still change the finalist.
             if under_way or not any(finalist) or left < 2 * confirmation.FEWEST_ON_A_SIDE:
                 return None
             side = confirmation.next_side(problem, finalist, [], [], node, booted, left)
             return Order(side, node, CONFIRM) if side else None
+        if any(finalist) and left <= kept_back + _REPEATS and (again := _to_repeat(outlook, finalist, runs, under_way)):
+            return Order(again, node, SEARCH)
     return Order(design.choose(outlook, runs, under_way, node, booted, dice), node, SEARCH)
+
+
+def _to_repeat(
+    outlook: Outlook, finalist: Candidate, runs: Sequence[Run], under_way: Sequence[Order]
+) -> Candidate | None:
+    """A value that has not been tried at all comes first."""
+    tries = Counter(run.candidate for run in runs if run.outcome != INTERRUPTED)
+    tries.update(order.candidate for order in under_way)
+    tried = {level for candidate in tries for level in enumerate(candidate)}
+    if len(tried) < sum(factor.levels for factor in outlook.problem.factors):
+        return None
+    return next((candidate for candidate in outlook.decisive(finalist) if tries[candidate] == 1), None)
 
 
 def _confirm(
