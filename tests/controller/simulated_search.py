@@ -10,6 +10,7 @@ from plugins.module_utils.common import TuningError
 from plugins.module_utils.host import kernel
 from plugins.module_utils.operations import lifecycle, verify
 from plugins.module_utils.operations.apply import update_areas
+from plugins.module_utils.operations.pins import read_pins
 from plugins.module_utils.state import history, lease, store
 from plugins.module_utils.state.changes import Changes
 from plugins.plugin_utils.node_planning import NodePlanner
@@ -61,6 +62,8 @@ class _Connection(Connection):
     def call(self, module, arguments, task_vars):
         if module == "node_meter_info":
             return {"meter": "RAPL" if getattr(self.node, "watts", None) else None, "reason": "it has none"}
+        if module == "node_pins_info":
+            return {"pins": read_pins(self.node, arguments["request"])}
         return super().call(module, arguments, task_vars)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils.common import TuningError
 from plugins.module_utils.operations import cli
-from plugins.module_utils.state import history, lease, store
+from plugins.module_utils.state import lease, store
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.files import DRAIN
 from plugins.plugin_utils.rollout import control, identity, ledger, node_change, turn
@@ -18,6 +18,7 @@ from tests.unit.conftest import node, prepared_node
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.scheduled import state
+from tests.unit.test_bios_plan import with_attributes
 
 from .simulated_rollout import Killed, Rollout, install_program
 from .simulated_search import THP, Search, everything, score_of
@@ -280,16 +281,15 @@ def test_a_node_that_a_rollout_takes_after_the_first_read_counts_and_stays_its(t
     assert not any("n1" in line for line in search.shown)
 
 
-@pytest.mark.parametrize("bios", [None, {"attributes": {"smt": True}}])
+@pytest.mark.parametrize("bios", [{}, {"bios": {"attributes": {"ProcCStates": ["Disabled"]}}}])
 def test_a_reboot_lets_a_killed_searchs_node_resume_unless_its_bios_was_varied(tmp_path, tuned, bios):
+    today = {**TUNED, "bios": {"attributes": {"ProcCStates": "Enabled"}}}
+    killed, search = once("measuring", kill), {"thp": ["never"], **bios}
     with pytest.raises(Killed):
-        Search(tmp_path, {"n1": tuned}, at_stage=once("measuring", kill, after=1), **TUNED).run()
-    recorded = history.load(tuned)
-    recorded["change"]["loan"]["bios"] = bios
-    history.save(Changes(tuned), recorded)
+        Search(tmp_path, {"n1": with_attributes(tuned)}, at_stage=killed, search=search, **today).run()
     lease.release(Changes(tuned))
     tuned.reboot()
-    assert (cli.main(["resume"], tuned) != 0, tuned.scheduler.is_closed) == (bios is not None,) * 2
+    assert (cli.main(["resume"], tuned) != 0, tuned.scheduler.is_closed) == (bool(bios),) * 2
 
 
 def test_what_a_rollout_knew_of_a_node_stays(tmp_path, tuned):

@@ -103,16 +103,20 @@ class Model:
         outliers = np.pad(self._outliers, (0, len(occasions) - len(self._outliers)))
         return np.asarray(np.tensordot(self._variances[:4], disturbances(occasions), 1) + np.diag(outliers) + 1)
 
+    def _links(self, candidates: Candidates, base: Candidates) -> Floats:
+        """The covariance of each candidate's gain with each run."""
+        return self.covariance(candidates, self.tried) - self.covariance(base, self.tried)
+
     def gains(self, candidates: Candidates, base: Candidates) -> tuple[Floats, Floats]:
         """How much more each candidate scores than the one in `base`, and the standard error of that."""
-        links = self.covariance(candidates, self.tried) - self.covariance(base, self.tried)
+        links = self._links(candidates, base)
         before = self.variance(candidates) + self.variance(base) - 2 * self.covariance(candidates, base)[:, 0]
         after = before - ((links @ self._precision) * links).sum(axis=1)
         return links @ self._weights, np.sqrt(np.maximum(after, 1e-12))
 
     def sway(self, candidates: Candidates, base: Candidates) -> Floats:
         """How much each of those gains would change without one run, in a column for each run."""
-        links = self.covariance(candidates, self.tried) - self.covariance(base, self.tried)
+        links = self._links(candidates, base)
         return np.asarray(np.abs(links @ self._precision * self._weights / np.diag(self._precision)))
 
     def _fit(self) -> None:

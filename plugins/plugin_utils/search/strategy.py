@@ -7,7 +7,7 @@ import numpy as np
 
 from . import confirmation, design
 from .failures import broken_nodes, is_unfit
-from .outlook import Outlook
+from .outlook import Outlook, has_new_level
 from .records import CONFIRM, INTERRUPTED, REFUSED, SEARCH, Candidate, Order, Problem, Run
 from .scores import goal_score, has_score, today
 
@@ -76,8 +76,7 @@ def _to_repeat(
     """A value that has not been tried at all comes first."""
     tries = Counter(run.candidate for run in runs if run.outcome != INTERRUPTED)
     tries.update(order.candidate for order in under_way)
-    tried = {level for candidate in tries for level in enumerate(candidate)}
-    if len(tried) < sum(factor.levels for factor in outlook.problem.factors):
+    if has_new_level(outlook.neighbours(np.array(today(outlook.problem))), np.array(list(tries))).any():
         return None
     return next((candidate for candidate in outlook.decisive(finalist) if tries[candidate] == 1), None)
 
