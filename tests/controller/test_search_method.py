@@ -114,17 +114,33 @@ def test_a_change_of_no_effect_is_dropped_where_only_the_best_settings_are_noisy
     assert winners.count(BEST) >= 57
 
 
+class SlowAfterBoot(Cluster):
+    def run(self, order):
+        reboots, run = self.reboots, super().run(order)
+        return run._replace(speed=run.speed / 1.15) if self.reboots > reboots and run.speed else run
+
+
+# Counts of events, where fewer is better. One run alone suggests that swappiness matters.
+SUGGESTIVE = {TODAY: 4143, LIVE: 2505, BEST: 692, (1, 0, 0): 2251, (1, 1, 1): 600}
+SUGGESTIVE_RUNS = [Run(each, "n0", str(each[0]), SEARCH, MEASURED, 1 / count) for each, count in SUGGESTIVE.items()]
+
+
+@pytest.mark.parametrize("cluster", [Cluster, SlowAfterBoot])
 @pytest.mark.parametrize(("true_count", "winner"), [(600, BEST), (692, (1, 1, 1))])
-def test_a_run_that_alone_makes_the_case_for_a_change_is_repeated(true_count, winner):
-    seen = {TODAY: 4143, LIVE: 2505, BEST: 692, (1, 0, 0): 2251, (1, 1, 1): 600}
-    earlier = [Run(each, "n0", str(each[0]), SEARCH, MEASURED, 1 / count) for each, count in seen.items()]
-    earlier.append(Run((2, 1, 0), "n0", "2", SEARCH, NO_BOOT))
-    counts = {**seen, BEST: true_count}
+def test_a_run_that_alone_makes_the_case_for_a_change_is_repeated(cluster, true_count, winner):
+    counts = {**SUGGESTIVE, BEST: true_count}
     workload = Workload(FACTORS, lambda each: 1 / (counts.get(each) or counts[(*each[:2], 0)]), panicking)
     problem = Problem(FACTORS, 17, seed=1)
-    runs = Cluster(workload, EXACT, 1).search(problem, earlier)
+    runs = cluster(workload, EXACT, 1).search(problem, [*SUGGESTIVE_RUNS, Run((2, 1, 0), "n0", "2", SEARCH, NO_BOOT)])
     assert [run.candidate for run in runs if run.phase == SEARCH].count(BEST) >= 2
     assert conclude(problem, runs).winner == winner
+
+
+def test_a_run_is_not_repeated_once_its_boot_settings_have_failed_to_boot():
+    factors = (Factor("kernel_args", 2, True), Factor("thp", 2, False), Factor("smt", 2, True))
+    runs = [run._replace(boot=str(run.candidate[::2])) for run in SUGGESTIVE_RUNS]
+    runs.append(Run((1, 0, 0), "n0", "failed", SEARCH, NO_BOOT))
+    assert next_run(Problem(factors, 15, seed=1), runs, [], "n0", TODAY).candidate[::2] != (1, 0)
 
 
 @pytest.mark.parametrize(("large", "small", "winner"), [(1.03, 1.004, (0, 1, 1)), (1.002, 1.002, TODAY)])

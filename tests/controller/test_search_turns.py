@@ -281,6 +281,14 @@ def test_a_node_that_a_rollout_takes_after_the_first_read_counts_and_stays_its(t
     assert not any("n1" in line for line in search.shown)
 
 
+def test_a_search_says_that_a_rollout_has_taken_its_only_node(tmp_path, slurm):
+    search = Search(tmp_path, {"n1": slurm}, max_out=3, **LIVE)
+    session = search.survey()
+    slurm.scheduler.start_job()
+    Rollout(tmp_path, {"n1": slurm}, {"profile": "none", "thp": "never", "one_pass": True}).run()
+    assert "no node is left for it. n1: a rollout has taken it meanwhile." in str(search.run(session))
+
+
 @pytest.mark.parametrize("bios", [{}, {"bios": {"attributes": {"ProcCStates": ["Disabled"]}}}])
 def test_a_reboot_lets_a_killed_searchs_node_resume_unless_its_bios_was_varied(tmp_path, tuned, bios):
     today = {**TUNED, "bios": {"attributes": {"ProcCStates": "Enabled"}}}

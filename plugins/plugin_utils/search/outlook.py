@@ -109,7 +109,8 @@ class Outlook:
         gains, errors = self.model.gains(without, whole)
         is_suspect = (-gains > _BEYOND_DOUBT * errors) & (-gains < 2 * DISTURBED_BY)
         is_decisive = (self.model.sway(without, whole) > -gains[:, None] / 2)[is_suspect]
-        return [as_candidate(row) for row in self.model.tried[is_decisive.any(axis=0)]]
+        is_safe = self.failures.chance_to_run(self.model.tried) >= _LEAST_CHANCE_TO_RUN
+        return [as_candidate(row) for row in self.model.tried[is_decisive.any(axis=0) & is_safe]]
 
     def gain(self, candidate: Candidate, over: Candidate) -> tuple[float, float]:
         gains, errors = self.model.gains(np.array([candidate]), np.array([over]))

@@ -8,7 +8,7 @@ import numpy as np
 from . import confirmation, design
 from .failures import broken_nodes, is_unfit
 from .outlook import Outlook, has_new_level
-from .records import CONFIRM, INTERRUPTED, REFUSED, SEARCH, Candidate, Order, Problem, Run
+from .records import CONFIRM, INTERRUPTED, MEASURED, REFUSED, SEARCH, Candidate, Order, Problem, Run
 from .scores import goal_score, has_score, today
 
 # After this many tries of today's policy without a score, there is nothing to compare with.
@@ -65,9 +65,20 @@ def _search(
                 return None
             side = confirmation.next_side(problem, finalist, [], [], node, booted, left)
             return Order(side, node, CONFIRM) if side else None
-        if any(finalist) and left <= kept_back + _REPEATS and (again := _to_repeat(outlook, finalist, runs, under_way)):
-            return Order(again, node, SEARCH)
+        if any(finalist) and left <= kept_back + _REPEATS:
+            again = _repeated_after_boot(runs, node) or _to_repeat(outlook, finalist, runs, under_way)
+            if again:
+                return Order(again, node, SEARCH)
     return Order(design.choose(outlook, runs, under_way, node, booted, dice), node, SEARCH)
+
+
+def _repeated_after_boot(runs: Sequence[Run], node: str) -> Candidate | None:
+    """If the node has just rebooted for a repeat, that may have slowed the repeat as it did the original."""
+    measured = [run for run in runs if run.outcome == MEASURED]
+    own = [run for run in runs if run.node == node]
+    if len(own) < 2 or own[-1].outcome != MEASURED or own[-1].boot == own[-2].boot:
+        return None
+    return own[-1].candidate if sum(run.candidate == own[-1].candidate for run in measured) == 2 else None
 
 
 def _to_repeat(

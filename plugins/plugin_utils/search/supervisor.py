@@ -138,11 +138,13 @@ class Supervisor:
         runs_left = assignment.budget.most_runs - journal.spent(self._journal.load())
         wanted = (strategy.most_nodes(runs_left) if runs_left >= LEAST_RUNS else 1) - len(self._active())
         free = [host for host in assignment.hosts if host not in self._in_hand and host not in self._dropped]
-        if wanted > 0 and free and not self._faults:
-            taken, cap = self._loans.take(free, wanted)
+        asked = free if wanted > 0 and not self._faults else []
+        if asked:
+            taken, cap = self._loans.take(asked, wanted)
             self._in_hand += taken
         if not self._in_hand:
-            reasons = [f"{host}: {reason}" for host, reason in {**self._dropped, **self._faults}.items()]
+            lost = {**dict.fromkeys(asked, "a rollout has taken it meanwhile."), **self._dropped, **self._faults}
+            reasons = [f"{host}: {reason}" for host, reason in lost.items()]
             self._stop(f"{cap} was reached." if cap else " ".join(["no node is left for it.", *reasons[:3]]))
 
     def _weigh_the_attempt(self, host: str) -> None:
