@@ -111,6 +111,7 @@ releases:
         - Closed nodes count against the caps even if they have become blocked, or ``--limit`` leaves them out.
         - An advisory check no longer rejects a trial.
         - Slurm no longer drains a confined node for too few CPUs after ``scontrol reconfigure``.
+        - On a busy node, ``node-tuning run`` no longer fails because it has chosen one of the system's CPUs.
         - >-
           Under Slurm, a GPU's cores, power saving, failed registrations, ``scontrol reboot``, configless nodes, node
           names that differ from the host's, and ``SlurmdSpecOverride`` are handled or named in the plan.

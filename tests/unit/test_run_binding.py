@@ -6,7 +6,7 @@ import uuid
 import pytest
 
 from plugins.module_utils.common import TuningError
-from plugins.module_utils.host.tree import Host
+from plugins.module_utils.host.tree import Host, Output
 from plugins.module_utils.operations.jobs import admission, binding, slots
 
 from .machine import Machine
@@ -87,6 +87,23 @@ def test_the_helper_moves_only_its_caller_and_never_out_of_a_limit(node, cgroup,
             admission.require_movable(node, pid, 7)
     else:
         assert admission.require_movable(node, pid, 7) is None
+
+
+def test_a_move_ends_only_when_the_process_has_the_jobs_cpus(partitioned):
+    pid = partitioned.systemd.spawn("caller", "/user.slice/session-1.scope")
+
+    def busctl(node, argv, stdin):
+        if "StartTransientUnit" in argv:
+            scope = next(word for word in argv if word.endswith(".scope"))
+            node.machine.write(f"proc/{pid}/cgroup", f"0::/jobs.slice/{scope}")
+        else:
+            node.place(pid, *node.systemd.allowed("/jobs.slice"))
+        return Output(0, "", "")
+
+    partitioned.programs["busctl"] = busctl
+    assert partitioned.cpus_of("caller") == "0-1"
+    admission.move(partitioned, pid)
+    assert partitioned.cpus_of("caller") == "2-7"
 
 
 def test_on_cgroup_v1_there_is_no_helper(node):

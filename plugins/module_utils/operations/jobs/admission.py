@@ -15,7 +15,7 @@ _DONE = "admitted"
 _SYSTEMDS_SOCKET = 3
 # It ends when idle, so that it holds no memory, and a new release takes over.
 _IDLE_S, _PATIENCE_S = 60, 60
-_MANAGER = ("org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager")
+_CALL_SYSTEMD = ("busctl", "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1")
 
 
 def move(host: Host, pid: int) -> None:
@@ -23,14 +23,15 @@ def move(host: Host, pid: int) -> None:
     properties = ["Slice", "s", JOBS_SLICE, "PIDs", "au", "1", str(pid), "CollectMode", "s", "inactive-or-failed"]
     # systemd then leaves the rest of the job alone after an OOM kill. Older ones would refuse OOMPolicy by name.
     properties += ["DelegateControllers", "as", "0"]
-    host.run_checked(
-        ["busctl", "call", *_MANAGER, "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail", "4", *properties, "0"]
-    )
+    method = ("org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))")
+    host.run_checked([*_CALL_SYSTEMD, *method, scope, "fail", "4", *properties, "0"])
     deadline = time.monotonic() + _PATIENCE_S
     while cgroups.of_process(host, pid) not in ("", f"/{JOBS_SLICE}/{scope}"):
         if time.monotonic() > deadline:
             raise TuningError(f"systemd did not start {scope} in {_PATIENCE_S} s")
         time.sleep(0.002)
+    # The kernel shows the new cgroup before it changes the CPUs. systemd has one thread, so it answers after both.
+    host.run_checked([*_CALL_SYSTEMD, "org.freedesktop.DBus.Peer", "Ping"])
 
 
 def require_movable(host: Host, pid: int, uid: int) -> None:
