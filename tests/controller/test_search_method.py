@@ -136,11 +136,13 @@ def test_a_run_that_alone_makes_the_case_for_a_change_is_repeated(cluster, true_
     assert conclude(problem, runs).winner == winner
 
 
-def test_a_run_is_not_repeated_once_its_boot_settings_have_failed_to_boot():
+@pytest.mark.parametrize("repeats", [[], [Run(BEST, "n0", "again", SEARCH, MEASURED, 1 / 692)]])
+def test_a_run_is_not_repeated_once_its_boot_settings_have_failed_to_boot(repeats):
     factors = (Factor("kernel_args", 2, True), Factor("thp", 2, False), Factor("smt", 2, True))
     runs = [run._replace(boot=str(run.candidate[::2])) for run in SUGGESTIVE_RUNS]
-    runs.append(Run((1, 0, 0), "n0", "failed", SEARCH, NO_BOOT))
-    assert next_run(Problem(factors, 15, seed=1), runs, [], "n0", TODAY).candidate[::2] != (1, 0)
+    runs += [*repeats, Run((1, 0, 0), "n1" if repeats else "n0", "failed", SEARCH, NO_BOOT)]
+    booted = (1, 0, 0) if repeats else TODAY
+    assert next_run(Problem(factors, 15, seed=1), runs, [], "n0", booted).candidate[::2] != (1, 0)
 
 
 @pytest.mark.parametrize(("large", "small", "winner"), [(1.03, 1.004, (0, 1, 1)), (1.002, 1.002, TODAY)])

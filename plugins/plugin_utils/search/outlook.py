@@ -63,10 +63,13 @@ class Outlook:
         room = 1.5 * self._speed.noise * math.sqrt(48 / max(self.problem.budget, 48))
         return np.where(candidates.any(axis=1), gains - errors / 2 - room - limit, 0), errors
 
+    def are_likely_to_run(self, candidates: Candidates) -> NDArray[np.bool_]:
+        return self.failures.chance_to_run(candidates) >= _LEAST_CHANCE_TO_RUN
+
     def _merits(self, candidates: Candidates) -> Floats:
         merits = self.model.gains(candidates, self._today)[0]
         merits += _PENALTY * np.minimum(self.spare_speed(candidates)[0], 0)
-        is_safe = self.failures.chance_to_run(candidates) >= _LEAST_CHANCE_TO_RUN
+        is_safe = self.are_likely_to_run(candidates)
         return np.where(is_safe & ~has_new_level(candidates, self.model.tried), merits, -np.inf)
 
     def best(self) -> Candidates:
@@ -109,7 +112,7 @@ class Outlook:
         gains, errors = self.model.gains(without, whole)
         is_suspect = (-gains > _BEYOND_DOUBT * errors) & (-gains < 2 * DISTURBED_BY)
         is_decisive = (self.model.sway(without, whole) > -gains[:, None] / 2)[is_suspect]
-        is_safe = self.failures.chance_to_run(self.model.tried) >= _LEAST_CHANCE_TO_RUN
+        is_safe = self.are_likely_to_run(self.model.tried)
         return [as_candidate(row) for row in self.model.tried[is_decisive.any(axis=0) & is_safe]]
 
     def gain(self, candidate: Candidate, over: Candidate) -> tuple[float, float]:

@@ -66,19 +66,21 @@ def _search(
             side = confirmation.next_side(problem, finalist, [], [], node, booted, left)
             return Order(side, node, CONFIRM) if side else None
         if any(finalist) and left <= kept_back + _REPEATS:
-            again = _repeated_after_boot(runs, node) or _to_repeat(outlook, finalist, runs, under_way)
+            again = _repeated_after_boot(outlook, runs, node) or _to_repeat(outlook, finalist, runs, under_way)
             if again:
                 return Order(again, node, SEARCH)
     return Order(design.choose(outlook, runs, under_way, node, booted, dice), node, SEARCH)
 
 
-def _repeated_after_boot(runs: Sequence[Run], node: str) -> Candidate | None:
+def _repeated_after_boot(outlook: Outlook, runs: Sequence[Run], node: str) -> Candidate | None:
     """If the node has just rebooted for a repeat, that may have slowed the repeat as it did the original."""
     measured = [run for run in runs if run.outcome == MEASURED]
     own = [run for run in runs if run.node == node]
     if len(own) < 2 or own[-1].outcome != MEASURED or own[-1].boot == own[-2].boot:
         return None
-    return own[-1].candidate if sum(run.candidate == own[-1].candidate for run in measured) == 2 else None
+    last = own[-1].candidate
+    was_a_repeat = sum(run.candidate == last for run in measured) == 2
+    return last if was_a_repeat and outlook.are_likely_to_run(np.array([last]))[0] else None
 
 
 def _to_repeat(
