@@ -1,4 +1,4 @@
-"""NVIDIA's driver: persistence mode, and the module by which a fabric card reaches a GPU's memory."""
+"""NVIDIA's driver: persistence mode, throttling, and the module by which a fabric card reaches a GPU's memory."""
 
 import posixpath
 import re
@@ -13,7 +13,8 @@ from ..settings.claims import HEADER, Claims
 # It has a file for each GPU whose persistence mode is ours, and not the site's or nvidia-persistenced's.
 _OURS = f"{RUN}/persistence"
 _DAEMON = "nvidia-persistenced.service"
-_QUERY = ("nvidia-smi", "--query-gpu=pci.bus_id,persistence_mode", "--format=csv,noheader")
+# NVML's bits, the most telling first. The power cap is left out, since a healthy GPU under load runs at it.
+_THROTTLED_BY = ((0x20 | 0x40, "heat"), (0x80, "the power supply"), (0x08, "the hardware"))
 _PERSISTENT = checks.Rule(
     "gpu_and_fabric.persistence",
     "Every GPU stays initialised between jobs",
@@ -27,9 +28,10 @@ _PEER_MEMORY = checks.Rule(
 )
 
 
-def _ask(host: Host) -> Output:
+def _ask(host: Host, field: str = "persistence_mode") -> Output:
     """Without the driver nothing is asked, since nvidia-smi would load it ahead of its turn in a boot."""
-    return host.run(_QUERY) if kernel.is_loaded(host, "nvidia") else Output(0, "")
+    query = ("nvidia-smi", f"--query-gpu=pci.bus_id,{field}", "--format=csv,noheader")
+    return host.run(query) if kernel.is_loaded(host, "nvidia") else Output(0, "")
 
 
 def _modes(answer: Output) -> Dict[str, str]:
@@ -94,3 +96,14 @@ def peer_memory_check(host: Host) -> checks.Check:
     if not gpus.for_nvidias_driver(host):
         return _without_gpu(_PEER_MEMORY, wanted)
     return _PEER_MEMORY.result(checks.FAIL, wanted, "neither", checks.REAPPLY if state["can_load"] else "")
+
+
+def throttled_gpus(host: Host) -> Dict[str, str]:
+    """By address, what holds each one back at this moment."""
+    found = {}
+    for address, bits in _modes(_ask(host, "clocks_throttle_reasons.active")).items():
+        active = int(bits, 16) if re.fullmatch("0x[0-9A-Fa-f]+", bits) else 0
+        reasons = [reason for mask, reason in _THROTTLED_BY if active & mask]
+        if reasons:
+            found[address] = reasons[0]
+    return found

@@ -1,11 +1,10 @@
 """Notice a node that swaps while job memory is free, or holds only cached files."""
 
-import os
 import time
 from typing import Dict
 
 from ..common import PREFIX
-from ..host import topology
+from ..host import activity, topology
 from ..host.tree import Host
 from ..settings import checks
 from ..state.live import LiveNode
@@ -28,8 +27,8 @@ def has_swap(host: Host) -> bool:
 
 
 def _swapped_out_kib(host: Host) -> int:
-    counters = dict(line.split() for line in host.lines("/proc/vmstat"))
-    return sum(int(counters.get(name, 0)) for name in ("pswpout", "zswpout")) * os.sysconf("SC_PAGE_SIZE") >> 10
+    counters = activity.read_vmstat(host)
+    return activity.kib_of(sum(counters.get(name, 0) for name in ("pswpout", "zswpout")))
 
 
 def _job_memory(live: LiveNode) -> Dict[int, Dict[str, int]]:

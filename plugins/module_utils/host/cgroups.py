@@ -1,7 +1,8 @@
 """The unified cgroup hierarchy."""
 
 import os
-from typing import Dict, Iterator, List, Optional
+import re
+from typing import Dict, Iterator, List, Optional, Sequence
 
 from ..common import JOBS_SLICE
 from .tree import Host
@@ -36,3 +37,19 @@ def counters(host: Host, cgroup: str, name: str) -> Dict[str, int]:
 def cached_bytes(host: Host, cgroup: str) -> int:
     usage = counters(host, cgroup, "memory.stat")
     return usage.get("active_file", 0) + usage.get("inactive_file", 0)
+
+
+def bytes_by_node(host: Host, cgroup: str, kinds: Sequence[str]) -> Dict[int, int]:
+    """Unlike a process's numa_maps, this takes no lock that a job needs."""
+    found: Dict[int, int] = {}
+    for line in host.lines(f"{ROOT}{cgroup}/memory.numa_stat"):
+        if line.partition(" ")[0] in kinds:
+            for node, size in re.findall("N([0-9]+)=([0-9]+)", line):
+                found[int(node)] = found.get(int(node), 0) + int(size)
+    return found
+
+
+def memory_wait_us(host: Host, cgroup: str) -> Optional[int]:
+    """For how long any of its threads has waited for memory. None on a kernel that keeps no such account."""
+    total = re.match("some .*total=([0-9]+)", host.read(f"{ROOT}{cgroup}/memory.pressure") or "")
+    return int(total.group(1)) if total else None

@@ -1,9 +1,9 @@
 """What has gone wrong since the node booted: CPUs that were throttled for heat, and memory errors."""
 
-from typing import Dict, Iterator, NamedTuple
+from typing import Dict, Iterator, List, NamedTuple
 
 from ..common import Record
-from .topology import CPU, Topology
+from .topology import CPU, Core, Topology
 from .tree import Host
 
 EDAC = "/sys/devices/system/edac/mc"
@@ -20,16 +20,22 @@ class EdacModule(NamedTuple):
     location: str
 
 
+def throttled_together(cores: List[Core]) -> Dict[str, Dict[str, List[int]]]:
+    """By level and place, the CPUs that repeat the same counts, so that the first can speak for them."""
+    packages: Dict[str, List[int]] = {}
+    for core in cores:
+        packages.setdefault(f"socket {core['socket']}", []).extend(core["cpus"])
+    return {"package": packages, "core": {f"CPU {core['cpus'][0]}": core["cpus"] for core in cores}}
+
+
+def throttle_file(cpu: int, level: str, counter: str) -> str:
+    return f"{CPU}/cpu{cpu}/thermal_throttle/{level}_{counter}"
+
+
 def read_throttling(host: Host, topology: Topology) -> Dict[str, Tally]:
-    """Each CPU repeats the count of its core and of its package, so one CPU speaks for each."""
-    cores = topology["cores"]
-    speakers = {
-        "package": {f"socket {core['socket']}": core["cpus"][0] for core in reversed(cores)},
-        "core": {f"CPU {core['cpus'][0]}": core["cpus"][0] for core in cores},
-    }
     tallies = {}
-    for level, cpus in speakers.items():
-        paths = {place: f"{CPU}/cpu{cpu}/thermal_throttle/{level}_throttle_count" for place, cpu in cpus.items()}
+    for level, groups in throttled_together(topology["cores"]).items():
+        paths = {place: throttle_file(cpus[0], level, "throttle_count") for place, cpus in groups.items()}
         if paths and host.read_int(next(iter(paths.values()))) is not None:
             counts = ((place, host.read_int(path)) for place, path in paths.items())
             places = {place: count for place, count in counts if count}

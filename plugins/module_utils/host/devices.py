@@ -164,3 +164,8 @@ def read_infiniband_ports(host: Host) -> List[InfinibandPort]:
         if not host.exists(f"{INFINIBAND}/{device}/device/physfn")
         for port in host.numbered(f"{INFINIBAND}/{device}/ports")
     ]
+
+
+def port_directory(port: str) -> str:
+    """Of a port such as mlx5_0/1."""
+    return f"{INFINIBAND}/{port.replace('/', '/ports/')}"

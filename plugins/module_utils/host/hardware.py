@@ -85,6 +85,11 @@ def read_cpu(host: Host) -> Cpu:
     }
 
 
+def read_nominal_ghz(host: Host) -> Optional[float]:
+    """/proc/cpuinfo comes last here, since opening it interrupts every CPU on older kernels."""
+    return _nominal_ghz(host, {}) or read_cpu(host)["ghz"]
+
+
 def _nominal_ghz(host: Host, first: Dict[str, str]) -> Optional[float]:
     """Never "cpu MHz", which follows the load, and never the boost clock, which few cores can hold at once."""
     directory = f"{CPU}/cpu{first.get('processor', 0)}"

@@ -1,12 +1,14 @@
 """Which branches of the cgroup hierarchy hold jobs."""
 
-from typing import List
+from typing import Dict, List, Set
 
 from ...common import JOBS_SLICE
-from ...host.cgroups import children
+from ...host.cgroups import ROOT, children
 from ...host.tree import Host
+from ...values import cpulist
 
 _UNIT_TYPES = (".slice", ".scope", ".service", ".socket", ".mount", ".swap")
+_MOST_VISITED = 4096
 
 
 def is_a_jobs(cgroup: str) -> bool:
@@ -24,3 +26,26 @@ def is_a_jobs(cgroup: str) -> bool:
 
 def job_branches(host: Host) -> List[str]:
     return list(filter(is_a_jobs, children(host, "") + children(host, "/system.slice")))
+
+
+def running_on(host: Host, cpus: Set[int]) -> Dict[str, Set[int]]:
+    """The jobs' cgroups that have processes, each with its cpuset, which is empty where it has none.
+
+    It goes level by level, so on a node with too many it is the steps and tasks that are left out, before any job.
+    """
+    found: Dict[str, Set[int]] = {}
+    # Thousands of cgroups may have the same thousands of CPUs.
+    cpusets: Dict[str, Set[int]] = {}
+    waiting = [(cgroup, "") for cgroup in job_branches(host)]
+    for cgroup, inherited in waiting:
+        # No cgroup of version 1 has this file.
+        if "populated 1" not in host.lines(f"{ROOT}{cgroup}/cgroup.events"):
+            continue
+        listed = host.read(f"{ROOT}{cgroup}/cpuset.cpus.effective") or inherited
+        if listed not in cpusets:
+            cpusets[listed] = cpulist.parse(listed)
+        if not listed or not cpus.isdisjoint(cpusets[listed]):
+            found[cgroup] = cpusets[listed]
+            if len(waiting) < _MOST_VISITED:
+                waiting += [(child, listed) for child in children(host, cgroup)[: _MOST_VISITED - len(waiting)]]
+    return found

@@ -1,10 +1,10 @@
 """Whether the node is free to be measured. Probes would slow a job, and a job would spoil their results."""
 
-import os
 import time
 from typing import Sequence
 
 from ...drivers.schedulers import services
+from ...host import activity
 from ...host.tree import Host
 from ...values.probe_catalog import BUSY
 from .results import Stopped
@@ -21,10 +21,7 @@ def require_no_jobs(host: Host) -> None:
 
 
 def _busy_seconds(host: Host, cpus: Sequence[int]) -> float:
-    names = {f"cpu{cpu}" for cpu in cpus}
-    rows = [row for row in map(str.split, host.lines("/proc/stat")) if row and row[0] in names]
-    # user, nice, system, irq and softirq.
-    return sum(int(row[column]) for row in rows for column in (1, 2, 3, 6, 7)) / os.sysconf("SC_CLK_TCK")
+    return activity.cpu_seconds(host, cpus, activity.BUSY_TIME) or 0
 
 
 def require_calm(host: Host, cpus: Sequence[int]) -> None:
