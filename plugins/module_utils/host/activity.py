@@ -16,6 +16,12 @@ def cpu_seconds(host: Host, cpus: Iterable[int], columns: Sequence[int]) -> Opti
     return sum(int(row[column]) for row in rows for column in columns) / os.sysconf("SC_CLK_TCK") if rows else None
 
 
+def idle_seconds(host: Host) -> Dict[int, float]:
+    """By CPU. Unlike its busy time, a tickless CPU's idle time is up to date on every kernel."""
+    rows = (row for row in map(str.split, host.lines("/proc/stat")) if row and row[0][len("cpu") :].isdigit())
+    return {int(row[0][len("cpu") :]): (int(row[4]) + int(row[5])) / os.sysconf("SC_CLK_TCK") for row in rows}
+
+
 def read_vmstat(host: Host) -> Dict[str, int]:
     return {name: int(count) for name, count in map(str.split, host.lines("/proc/vmstat"))}
 

@@ -86,13 +86,18 @@ def _read_iommu(host: Host, address: str) -> Optional[str]:
     return "off" if host.exists(f"{PCI}/{address}/numa_node") else None
 
 
+def read_names(host: Host, address: str) -> Dict[str, List[str]]:
+    """What its drivers call it, by their kind."""
+    return {part: host.names(f"{PCI}/{address}/{part}") for part in ("net", "infiniband", "cxi", "nvme")}
+
+
 def read_devices(host: Host) -> List[Device]:
     devices: List[Device] = []
     redirects: Dict[str, Optional[bool]] = {}
     for address, kind in read_kinds(host):
         path = pcie.read_path(host, address)
         redirects.update({port: pcie.redirects(host, port) for port in path if port not in redirects})
-        names = {part: host.names(f"{PCI}/{address}/{part}") for part in ("net", "infiniband", "cxi", "nvme")}
+        names = read_names(host, address)
         is_known = all(redirects[port] is not None for port in path)
         devices.append(
             {

@@ -24,6 +24,7 @@ from ..state import damage, documents, lease, presets, store, trial
 from ..state.changes import Changes, replace_file
 from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
+from ..values.diagnosis import DEFAULT_SECONDS
 from . import boot_check, lifecycle, prometheus, trial_guard, verify
 from .apply import apply_areas, tune_new_device
 from .image_boot import plan_this_boot
@@ -55,7 +56,7 @@ def _print_checks(found: List[checks.Check], as_json: bool) -> None:
         }
         print(json.dumps(report, indent=1))
     else:
-        print(verify.table(found).encode("ascii", "backslashreplace").decode())
+        _print_ascii(verify.table(found))
 
 
 def _exit_code(found: List[checks.Check]) -> int:
@@ -75,6 +76,23 @@ def _write_metrics(path: str, metrics: bytes) -> None:
         os.chmod(path, 0o644)
     except (TuningError, OSError) as error:
         print(f"node-tuning: {error}", file=sys.stderr)
+
+
+def _why(host: Host, options: argparse.Namespace) -> int:
+    """trace the job CPUs, and rank what takes time from them and what slows the node, each with its remedy"""
+    # Late, since every boot starts this program twice.
+    from .diagnosis import summary, why
+
+    try:
+        found = why.diagnose(host, options.seconds, options.cpus, options.watch)
+    except KeyboardInterrupt:
+        raise TuningError("the diagnosis was interrupted; tracing is as it was before") from None
+    _print_ascii(json.dumps(found) if options.json else summary.render(found))
+    return EXIT_PASS
+
+
+def _print_ascii(text: str) -> None:
+    print(text.encode("ascii", "backslashreplace").decode())
 
 
 def _name_unreadable_files(host: Host) -> None:
@@ -190,6 +208,7 @@ def _guard_trial(host: Host, options: argparse.Namespace) -> int:
 
 _COMMANDS: Dict[str, Command] = {
     "verify": _verify,
+    "why": _why,
     "apply": _changing(_apply),
     "boot": _changing(_boot),
     "resume": _changing(_resume),
@@ -202,7 +221,11 @@ _COMMANDS: Dict[str, Command] = {
 
 
 def _add_options(parsers: Dict[str, argparse.ArgumentParser]) -> None:
-    parsers["verify"].add_argument("--json", action="store_true", help="print JSON in place of the sentences")
+    for name in ("verify", "why"):
+        parsers[name].add_argument("--json", action="store_true", help="print JSON in place of the sentences")
+    parsers["why"].add_argument("--seconds", type=int, default=DEFAULT_SECONDS, help="how long to trace (%(default)s)")
+    parsers["why"].add_argument("--cpus", default="", help="a list such as 2-7; by default, the job CPUs")
+    parsers["why"].add_argument("--watch", action="store_true", help="never start the probe, even if no job is found")
     parsers["verify"].add_argument("--prometheus", metavar="FILE", help="also write metrics for a textfile collector")
     parsers["tune-device"].add_argument("device", help="a disk's MAJOR:MINOR, or a network card's index")
     parsers["grub-entries"].add_argument("--bls", action="store_true", help="read the BLS entries, not standard input")

@@ -1,0 +1,112 @@
+"""What the kernel's own threads and functions are for, and what stops each of them on a job CPU."""
+
+import re
+from typing import NamedTuple, Optional
+
+from ...common import PREFIX
+
+APPLY = "node-tuning apply"
+ISOLATE = f"Set {PREFIX}profile to low_noise or partitioned"
+
+
+class Known(NamedTuple):
+    # For a thread's name or a function's.
+    pattern: str
+    purpose: str
+    remedy: str = ""
+    command: str = ""
+    # Whether CPU isolation stops it, so that the remedy is to get that or to restore it.
+    is_isolated: bool = False
+
+
+_FOLLOWS = "It comes with a process or worker that runs on this CPU, and goes when that does."
+_MACHINE_CHECKS = "/sys/devices/system/machinecheck/machinecheck0/check_interval"
+_KNOWN = (
+    Known(
+        "vmstat_update",
+        "It gathers memory statistics.",
+        f"Make it rarer with {PREFIX}sysctl: {{vm.stat_interval: 300}}.",
+        "sysctl vm.stat_interval=300",
+    ),
+    Known("refresh_vm_stats", "It gathers memory statistics, for whoever reads or writes vm.stat_refresh."),
+    Known("lru_add_drain_per_cpu", "It empties this CPU's lists of new pages, before pages are moved or dropped."),
+    Known("drain_local_(memcg_|obj_)?stock", "It returns a cgroup's spare memory, when one ends or is at its limit."),
+    Known(
+        "mce_timer_fn|mce_timer_kick",
+        "It polls for corrected hardware errors.",
+        f"Make it rarer with {PREFIX}machine_check_interval.",
+        f"echo 3600 > {_MACHINE_CHECKS}",
+    ),
+    Known("watchdog_timer_fn|softlockup_fn|watchdog", "It is the kernel's lockup detector.", is_isolated=True),
+    Known(
+        "perf_event_nmi_handler",
+        "It serves a profiler, or the detector of hard lockups.",
+        f"End the profiler. If none runs, set {PREFIX}nmi_watchdog to false.",
+        "sysctl kernel.nmi_watchdog=0",
+    ),
+    Known(
+        "perf_swevent_hrtimer|perf_mux_hrtimer_handler|__perf_event_read",
+        "It serves a profiler or a collector of performance counters.",
+        "End that program, or keep it off this CPU. The command lists the processes that have counters open.",
+        "find /proc/[0-9]*/fd -lname '*perf_event*' | cut -d/ -f3 | sort -u | xargs -r ps -o pid,unit,args",
+    ),
+    Known("clocksource_watchdog|tsc_sync_check_timer_fn", "It checks the CPU's clock.", is_isolated=True),
+    Known("rcu[a-z_]*|RCU", "It frees the kernel's data once no CPU uses it.", is_isolated=True),
+    Known(
+        "khugepaged",
+        "It merges pages into transparent huge pages.",
+        f"{ISOLATE}, under which it scans once an hour, or set {PREFIX}thp to madvise.",
+        "echo 3600000 > /sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs",
+    ),
+    Known(
+        "kcompactd",
+        "It compacts memory in the background.",
+        f"Set {PREFIX}compaction_proactiveness to 0, and {PREFIX}thp_defrag to madvise.",
+        "sysctl vm.compaction_proactiveness=0",
+    ),
+    Known(
+        "kswapd",
+        "It reclaims memory, because a NUMA node is nearly full.",
+        "Give jobs less memory, or drop the file cache between them with 'node-tuning epilog'.",
+    ),
+    Known("ksmd", "It merges identical pages.", f"Set {PREFIX}ksm to false.", "echo 0 > /sys/kernel/mm/ksm/run"),
+    Known(
+        "aperfmperf_snapshot_khz|__rdmsr_(safe_)?on_cpu",
+        "It reads this CPU's clock or temperature, as for /proc/cpuinfo.",
+    ),
+    Known(
+        "dbs_(work_handler|irq_work)|sugov.*",
+        "It is the frequency governor.",
+        f"Set {PREFIX}governor to performance.",
+    ),
+    Known("do_sync_core", "The kernel rewrote its own code, as when a tracer or a feature is switched on or off."),
+    Known("do_kernel_range_flush|do_flush_tlb_all", "The kernel freed some of its own mapped memory."),
+    Known(
+        "migration",
+        "It moves threads between CPUs, and it runs for the lockup detector.",
+        "Bind each process to a core, with 'srun --cpu-bind=cores' or 'node-tuning run'. If the lockup detector's "
+        "timer is listed too, follow its remedy.",
+    ),
+    Known("ksoftirqd", "It does the work that interrupts left over.", "Follow the remedy of this CPU's interrupts."),
+    Known("delayed_work_timer_fn", "It starts a kernel worker.", _FOLLOWS),
+    Known("sched_ttwu_pending|reschedule", "It tells this CPU that a thread has woken.", _FOLLOWS),
+    Known("nohz_full_kick_func", "It starts the tick again.", _FOLLOWS),
+    Known("dl_task_timer|hrtick", "It ends a thread's turn.", _FOLLOWS),
+)
+# By what the kernel says keeps the tick of a tickless CPU running: words for the name, and the remedy.
+TICK_KEEPERS = {
+    "SCHED": (
+        "a second thread",
+        "The tick runs while two threads want this CPU, or a job has a CPU quota. Run one thread on each CPU, and "
+        "follow the remedy of any process or worker that is listed for it.",
+    ),
+    "POSIX_TIMER": ("a limit on CPU time", "Remove the job's 'ulimit -t', or its timer on CPU time."),
+    "PERF_EVENTS": ("a profiler", "End the program that samples performance counters on this CPU."),
+    "CLOCK_UNSTABLE": ("an unstable clock", "See 'dmesg | grep -i -e tsc -e clocksource', and update the firmware."),
+    "RCU": ("RCU", f"The job stays long in the kernel. Raise {PREFIX}rcu_patience_ms, or make fewer system calls."),
+    "RCU_EXP": ("RCU", f"Add rcupdate.rcu_normal=1 to {PREFIX}kernel_args."),
+}
+
+
+def known(name: str) -> Optional[Known]:
+    return next((each for each in _KNOWN if re.fullmatch(each.pattern, name)), None)
