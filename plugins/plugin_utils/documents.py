@@ -61,6 +61,16 @@ def read(path: Path, parts: dict[str, type]) -> Json:
     return dict(document)
 
 
+def read_to_update(path: Path, parts: dict[str, type]) -> Json:
+    """Empty for a file that is missing or damaged."""
+    try:
+        return read(path, parts)
+    except NewerFormat as error:
+        raise TuningError(f"{path} stays as it is: {error}") from None
+    except TuningError:
+        return {}
+
+
 def write(path: Path, document: Mapping[str, object]) -> None:
     """Without indentation, which would be two fifths of what a fleet's report has to parse."""
     text = json.dumps({**document, "format": FORMAT}, separators=(",", ":"), sort_keys=True)

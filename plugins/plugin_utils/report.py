@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..module_utils.common import Json, TuningError, timestamp
+from ..module_utils.common import Json, timestamp
 from ..module_utils.planning.facts import Facts, running_sections
 from ..module_utils.planning.plan import Plan
 from ..module_utils.policy.variables import TUNING_VARIABLES
@@ -15,10 +15,11 @@ from . import documents, microcode_change
 from .documents import FORMAT
 
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
+_PARTS: dict[str, type] = {"facts": dict, "plan": dict, "checks": list, "probes": dict}
 
 
 def read(path: Path) -> Json:
-    return documents.read(path, {"facts": dict, "plan": dict, "checks": list, "probes": dict})
+    return documents.read(path, _PARTS)
 
 
 def _digest(*parts: object) -> str:
@@ -83,7 +84,7 @@ def update(
     """
     document = compose(facts, plan)
     with documents.exclusive(path.parent):
-        earlier = _earlier(path)
+        earlier = documents.read_to_update(path, _PARTS)
         _keep_what_holds(document, earlier, has_policy)
         if not has_policy:
             is_kept = document["plan"] is earlier.get("plan")
@@ -165,12 +166,3 @@ def _accepted_costs(earlier: object, comparison: Json) -> list[Json]:
     if comparison.get("accepted"):
         return [*costs, {key: comparison[key] for key in ("at", "reason", "accepted")}]
     return costs
-
-
-def _earlier(path: Path) -> Json:
-    try:
-        return read(path)
-    except documents.NewerFormat as error:
-        raise TuningError(f"{path} stays as it is: {error}") from None
-    except TuningError:
-        return {}

@@ -32,6 +32,19 @@ class SlowGroup(NamedTuple):
     shared: list[Shared]
 
 
+class Contrast(NamedTuple):
+    """A setting or a piece of hardware that sets some slow nodes apart."""
+
+    aspect: str
+    value: str
+    slow: int
+    # What most of the other healthy peers have in its place.
+    usual: str
+    # The healthy peers that have the slow nodes' value, and those whose files tell this aspect at all.
+    healthy: int
+    known: int
+
+
 class _Healthy:
     """The traits of the healthy peers. One whose file lacks an aspect is no evidence about it."""
 
@@ -48,11 +61,33 @@ class _Healthy:
 
     def contrast(self, trait: Trait) -> str:
         """In a long list, the one item that matters would be lost among those that every node has."""
+        usual = self.usual_instead(trait)
+        return wording(*trait) if usual is None else against(*trait, usual)
+
+    def usual_instead(self, trait: Trait) -> Items | None:
         aspect, items = trait
         others = [
             (count, theirs) for (same, theirs), count in self.having.items() if same == aspect and theirs != items
         ]
-        return against(aspect, items, max(others)[1]) if others else wording(aspect, items)
+        return max(others)[1] if others else None
+
+
+def set_apart(slow: list[Node], peers: set[Node], most: int) -> list[Contrast]:
+    """What the most slow nodes and the fewest healthy peers have comes first."""
+    healthy, counts = _Healthy(peers), _count_traits(slow)
+    telling = [trait for trait, count in counts.items() if healthy.is_telling(trait, count, len(slow))]
+    telling.sort(key=lambda trait: healthy.having[trait] / healthy.known[trait[0]] - counts[trait] / len(slow))
+    return [
+        Contrast(
+            aspect=aspect,
+            value=healthy.contrast((aspect, items)),
+            slow=counts[aspect, items],
+            usual=against(aspect, healthy.usual_instead((aspect, items)) or (), items),
+            healthy=healthy.having[aspect, items],
+            known=healthy.known[aspect],
+        )
+        for aspect, items in telling[:most]
+    ]
 
 
 def group_by_cause(lags: dict[Node, list[Lag]]) -> list[SlowGroup]:

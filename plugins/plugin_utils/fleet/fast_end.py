@@ -23,12 +23,16 @@ class FastEnd(NamedTuple):
     margin: float
 
 
-def fast_end(speeds: list[float]) -> FastEnd:
+def more_than_luck(peers: int) -> int:
+    """How many must be fast to show that all could be: 1 of up to 9 nodes, 4 of 100 and 34 of 10,000."""
+    return math.ceil(math.sqrt(peers) / 3)
+
+
+def fast_end(speeds: list[float], first_width: float = _FIRST_WIDTH) -> FastEnd:
     """Grow a group down from the top for as long as its own spread reaches further nodes."""
     ordered = sorted(speeds)
-    # The anchor is the fastest of up to 9 nodes, the 4th of 100 and the 34th of 10,000.
-    anchor = ordered[-math.ceil(math.sqrt(len(ordered)) / 3)]
-    start = bisect_left(ordered, anchor - _FIRST_WIDTH)
+    anchor = ordered[-more_than_luck(len(ordered))]
+    start = bisect_left(ordered, anchor - first_width)
     while True:
         group = ordered[start:]
         centre = median(group)

@@ -114,6 +114,13 @@ class Fields:
             raise self.fault(key, f"a {height} by {width} matrix of finite numbers")
         return rows
 
+    def rows_of_integers(self, key: str, width: int) -> list[list[int]]:
+        rows = self._list_of(key, list)
+        cells = list(chain(*rows))
+        if not ({width}.issuperset(map(len, rows)) and {int}.issuperset(map(type, cells)) and _are_numbers(cells)):
+            raise self.fault(key, f"a list in which each is {width} whole numbers")
+        return rows
+
     def table(self, key: str) -> "Table":
         return Table(self._list_of(key, dict), f"{self._place}{key}")
 

@@ -18,7 +18,7 @@ from .page_data import Pool, node_details, overview
 from .summary import printable, summarise
 
 PAGE = "index.html"
-_ROLE = Path(__file__).parents[3] / "roles" / "report"
+REPORT_ROLE = Path(__file__).parents[3] / "roles" / "report"
 _SCRIPTS = ("elements.js", "data.js", "plots.js", "node.js", "csv.js", "rollout.js", "findings.js", "fleet.js")
 # The browser parses a batch of details only when one of its nodes is opened.
 _BATCH = 100
@@ -35,7 +35,7 @@ def templates_of(role: Path) -> jinja2.Environment:
 
 
 def render_page(fleet: Fleet, rollout: Status | None = None) -> bytes:
-    environment = templates_of(_ROLE)
+    environment = templates_of(REPORT_ROLE)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     script = "\n".join(asset(name) for name in _SCRIPTS)
     pool = Pool()
@@ -69,4 +69,4 @@ def render_plain_page(role: Path, name: str, context: Mapping[str, object]) -> b
 
 
 def asset(name: str) -> str:
-    return (_ROLE / "files" / name).read_text(encoding="utf-8")
+    return (REPORT_ROLE / "files" / name).read_text(encoding="utf-8")

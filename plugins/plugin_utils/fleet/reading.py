@@ -3,10 +3,11 @@
 import multiprocessing
 import os
 import re
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from ...module_utils.common import Json, TuningError
@@ -34,6 +35,7 @@ from .settings import read_settings
 from .topology import read_split, read_topology
 from .tuning import read_tuning
 
+Kept = TypeVar("Kept")
 CHECK = "check"
 FILES_PER_TASK, _MOST_WORKERS = 100, 4
 # The first that a node has decides its status.
@@ -52,35 +54,43 @@ class Skipped(NamedTuple):
 
 
 def read_directory(directory: Path) -> tuple[list[Node], list[Skipped]]:
-    paths = [path for path in directory.iterdir() if path.suffix == ".json"] if directory.is_dir() else []
-    if not paths:
+    nodes, skipped = read_each_file(directory, _read_report)
+    if not nodes and not skipped:
         raise TuningError(
             f"{directory} holds no HOST.json; run audit.yml or another playbook first, without --check, "
             "or set node_tuning_report_dir"
         )
-    found = _read_files(sorted(paths, key=_natural_order))
-    return [each for each in found if isinstance(each, Node)], [each for each in found if isinstance(each, Skipped)]
+    return nodes, skipped
 
 
-def _read_files(paths: list[Path]) -> list[Node | Skipped]:
-    """Parsing JSON is most of the report's time, so a large fleet is shared among processes."""
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(paths) // FILES_PER_TASK)
+def read_each_file(directory: Path, read: Callable[[str, Path], Kept]) -> tuple[list[Kept], list[Skipped]]:
+    """read gets a host's name and its file. Parsing is most of the time, so a large fleet is shared among processes."""
+    listed = directory.iterdir() if directory.is_dir() else ()
+    paths = sorted((path for path in listed if path.suffix == ".json"), key=_natural_order)
+    workers, attempt = min(os.cpu_count() or 1, _MOST_WORKERS, len(paths) // FILES_PER_TASK), partial(_read_file, read)
     if workers < 2:
-        return list(map(_read_file, paths))
-    # Forked, since only Ansible's own process can import a collection.
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
-        return list(pool.map(_read_file, paths, chunksize=FILES_PER_TASK))
+        found = list(map(attempt, paths))
+    else:
+        # Forked, since only Ansible's own process can import a collection.
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
+            found = list(pool.map(attempt, paths, chunksize=FILES_PER_TASK))
+    skipped = [each for each in found if isinstance(each, Skipped)]
+    return [each for each in found if not isinstance(each, Skipped)], skipped
 
 
-def _read_file(path: Path) -> Node | Skipped:
+def _read_file(read: Callable[[str, Path], Kept], path: Path) -> Kept | Skipped:
     try:
         # Reading a pipe would never end.
         if not path.is_file():
             raise TuningError("it is not a regular file")
-        document = report.read(path)
-        return read_node(unquote(path.stem), {**document, "read_at": report.read_at(path, document)})
+        return read(unquote(path.stem), path)
     except (TuningError, OSError) as error:
         return Skipped(path.name, str(error))
+
+
+def _read_report(name: str, path: Path) -> Node:
+    document = report.read(path)
+    return read_node(name, {**document, "read_at": report.read_at(path, document)})
 
 
 def _natural_order(path: Path) -> tuple[str, str]:
@@ -91,8 +101,7 @@ def _natural_order(path: Path) -> tuple[str, str]:
 def read_node(name: str, document: Json) -> Node:
     whole = Fields(document)
     facts = whole.part("facts")
-    topology, cpu, dmi = read_topology(facts.part("topology")), facts.part("cpu"), facts.part("dmi")
-    processor = _processor(cpu)
+    topology, processor = read_topology(facts.part("topology")), _processor(facts.part("cpu"))
     status, problems = _verdict(whole)
     runs, probe_problems, details = read_probes(whole.part("probes"))
     problems += probe_problems + read_failed_probes(whole.part("failed_probes", {}))
@@ -112,7 +121,7 @@ def read_node(name: str, document: Json) -> Node:
     tuning, hardware = read_tuning(facts), read_hardware(facts)
     return Node(
         name=name,
-        hardware=HardwareClass(_platform(dmi), _tidy(cpu.text("name", "")) or processor.design, topology.sockets),
+        hardware=hardware_class(facts, topology.sockets),
         processor=processor,
         memory_kib=topology.memory_kib,
         settings=read_settings(name, facts, topology) | hardware.values | tuning.values,
@@ -127,6 +136,11 @@ def read_node(name: str, document: Json) -> Node:
         runs=runs,
         details=details,
     )
+
+
+def hardware_class(facts: Fields, sockets: int) -> HardwareClass:
+    cpu = facts.part("cpu")
+    return HardwareClass(_platform(facts.part("dmi")), _tidy(cpu.text("name", "")) or _processor(cpu).design, sockets)
 
 
 @lru_cache(maxsize=1024)

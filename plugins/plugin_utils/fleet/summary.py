@@ -35,9 +35,13 @@ def summarise(fleet: Fleet, hosts: Sequence[str] | None = None) -> str:
     lines += [*_unread(nodes), *_differences(fleet, chosen)]
     if skipped:
         lines += [f"Skipped: {_count(len(skipped), 'file')}"]
-        lines += _first(_SKIPPED, [f"  {each.file}: {each.reason}" for each in skipped])
+        lines += first_of(_SKIPPED, [f"  {each.file}: {each.reason}" for each in skipped])
     if absent:
         lines += [f"No file for {_count(len(absent), 'host')}: {listing(absent)}"]
+    return for_a_terminal(lines)
+
+
+def for_a_terminal(lines: list[str]) -> str:
     return "\n".join(printable(_cut(line, _LINE_WIDTH)) for line in lines)
 
 
@@ -54,7 +58,7 @@ def _count(number: int, thing: str, plural: str = "s") -> str:
     return f"{number} {thing}{'' if number == 1 else plural}"
 
 
-def _first(most: int, lines: list[str]) -> list[str]:
+def first_of(most: int, lines: list[str]) -> list[str]:
     return [*lines[:most], f"  and {len(lines) - most} more, on the page"] if len(lines) > most else lines
 
 
@@ -71,14 +75,14 @@ def _classes(nodes: list[Node]) -> list[str]:
     classes = grouped(nodes, lambda node: node.hardware)
     return [
         f"{_count(len(nodes), 'node')} in {_count(len(classes), 'hardware class', 'es')}: {_statuses(nodes)}",
-        *_first(_CLASSES, [f"  {_cut(str(hardware))}: {_statuses(peers)}" for hardware, peers in classes.items()]),
+        *first_of(_CLASSES, [f"  {_cut(str(hardware))}: {_statuses(peers)}" for hardware, peers in classes.items()]),
     ]
 
 
 def _blockers(nodes: list[Node]) -> list[str]:
     blocked = [node for node in nodes if node.pending.blockers]
     lines = [f"  {_names(found)}: {text}" for text, found in shared_blockers(blocked)]
-    return [f"Blocked: {_count(len(blocked), 'node')}", *_first(_BLOCKERS, lines)] if blocked else []
+    return [f"Blocked: {_count(len(blocked), 'node')}", *first_of(_BLOCKERS, lines)] if blocked else []
 
 
 def _reboots(nodes: list[Node]) -> list[str]:
@@ -86,7 +90,7 @@ def _reboots(nodes: list[Node]) -> list[str]:
     reasons = nodes_with(waiting, lambda node: node.pending.reboot_reasons)
     lines = [f"  {_names(found)}: {text}" for text, found in reasons.items()]
     heading = f"The plan needs a reboot: {_count(len(waiting), 'node')}"
-    return [heading, *_first(_REBOOT_REASONS, lines)] if waiting else []
+    return [heading, *first_of(_REBOOT_REASONS, lines)] if waiting else []
 
 
 def _faults(nodes: list[Node]) -> list[str]:
@@ -105,7 +109,7 @@ def _unread(nodes: list[Node]) -> list[str]:
         what = ", ".join(aspects[:_UNREAD_NAMED]) + f" and {rest} more" * (rest > 0)
         where = "every node" if len(found) == len(nodes) > 1 else _names(found)
         lines += [f"  {where}: {what} ({reason}{'; add --become' * (reason == NEEDS_ROOT)})"]
-    return ["Not read, so not compared:", *_first(_UNREAD, lines)] if lines else []
+    return ["Not read, so not compared:", *first_of(_UNREAD, lines)] if lines else []
 
 
 def _out_of_date(nodes: list[Node]) -> list[str]:
@@ -113,7 +117,7 @@ def _out_of_date(nodes: list[Node]) -> list[str]:
     by_age = grouped(old, lambda node: node.problems[0].subject)
     lines = [f"  {listing([node.name for node in alike])}: {age}" for age, alike in by_age.items()]
     heading = f"Out of date, since the last run could not read or plan them: {_count(len(old), 'node')}"
-    return [heading, *_first(_PROBLEMS, lines)] if old else []
+    return [heading, *first_of(_PROBLEMS, lines)] if old else []
 
 
 def _problems(nodes: list[Node]) -> list[str]:
@@ -125,7 +129,7 @@ def _problems(nodes: list[Node]) -> list[str]:
         ranks[kind] += 1
         ranked.append((ranks[kind], f"  {kind}: {_cut(subject)}: {_names([pair[0] for pair in found])}"))
     lines = [line for rank, line in sorted(ranked, key=lambda each: each[0])]
-    return [f"Problems: {_count(len(dict(pairs)), 'node')}", *_first(_PROBLEMS, lines)] if lines else []
+    return [f"Problems: {_count(len(dict(pairs)), 'node')}", *first_of(_PROBLEMS, lines)] if lines else []
 
 
 def _slow(fleet: Fleet, chosen: set[Node]) -> list[str]:
@@ -165,7 +169,7 @@ def _differences(fleet: Fleet, chosen: set[Node]) -> list[str]:
     ranked = ((rank, each) for same in aspects for rank, each in enumerate(same))
     shown = sorted(ranked, key=lambda pair: (pair[0], len(pair[1].nodes)))
     lines = [f"Different from their peers: {_count(differing, 'node') if differing else 'none'}"]
-    lines += _first(_DIFFERENCES, [_difference(each) for _rank, each in shown])
+    lines += first_of(_DIFFERENCES, [_difference(each) for _rank, each in shown])
     return [*lines, f"Alone in their class, so without peers: {_names(alone)}"] if alone else lines
 
 

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from ..change.wording import count, host_ranges
-from ..fleet.page import render_plain_page
+from ..fleet.page import REPORT_ROLE, render_plain_page
 from . import records, verdict
 from .course import steps_of
 from .finished import Finished
 from .space import changed_in, describe_in_full
 
-_ROLE = Path(__file__).parents[3] / "roles" / "report"
 # The effects' axis is only as wide as a table's column.
 _MOST_TICKS, _MOST_TICKS_OF_EFFECTS = 7, 4
 # Of an axis. Less would make the noise between equal runs look like an effect.
@@ -61,4 +59,4 @@ def render(finished: Finished, made_at: str) -> bytes:
         "energy_axis": axis_for(step.energy for step in metered),
     }
     helpers = {"verdict": verdict, "records": records, "count": count, "describe": describe_in_full}
-    return render_plain_page(_ROLE, "search", {**context, **helpers})
+    return render_plain_page(REPORT_ROLE, "search", {**context, **helpers})
