@@ -70,6 +70,8 @@ bench: setup test-packages
 	@python -m bench.change_scale
 	$(STEP) 'audit.yml on 600 captures'
 	@python -m bench.audit_scale
+	$(STEP) 'The page of diagnose.yml for 2,000 nodes'
+	@python -m bench.diagnosis_scale
 	$(STEP) 'Facts on 800 and on 8,192 CPUs'
 	@python -m bench.facts_scale
 

@@ -469,6 +469,19 @@ topics:
         description: Whether C(audit.yml) also runs probes.
         roles: []
 
+  Diagnosing:
+    roles: []
+    variables:
+      diagnose_seconds:
+        description: For how many seconds C(diagnose.yml) traces each node.
+      diagnose_cpus:
+        description: The CPUs that C(diagnose.yml) traces, as a list such as C(2-7). Unset, it traces the job CPUs.
+        type: str
+      diagnose_only_watch:
+        description: >-
+          Whether C(diagnose.yml) only watches an idle node too. Otherwise it runs the noise probe there. Beside jobs it
+          always only watches.
+
   Searching for settings:
     roles: []
     lists_search_ranges: true

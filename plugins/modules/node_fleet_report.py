@@ -23,6 +23,14 @@ options:
       - The page, and the peers that a node is compared with, are always the whole directory's.
     type: list
     elements: str
+  page:
+    description:
+      - With C(diagnosis), it reads the folder C(diagnosis) that C(diagnose.yml) fills, and writes C(index.html) there.
+      - O(hosts) are then those that this play has tried to diagnose. Results of other plays are shown with their age.
+    type: str
+    choices: [fleet, diagnosis]
+    default: fleet
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""

@@ -9,6 +9,7 @@ from ..host.hardware import Hardware
 from ..host.job_support import ALLOCATORS
 from ..settings import fabric, paths, table
 from ..settings.plain import site_settings
+from ..values.diagnosis import DEFAULT_SECONDS, MOST_SECONDS
 from ..values.probe_catalog import ANY_METER, HIGHER, LOWER, METERS, METRIC_NAMES, METRICS
 from . import (
     by_device,
@@ -196,6 +197,9 @@ _LOOKING_VARIABLES: Dict[str, Variable] = {
     "save_baseline": Variable(scalars.boolean, False),
     "baseline_dir": Variable(scalars.text),
     "audit_speed": Variable(scalars.boolean, False),
+    "diagnose_seconds": Variable(scalars.Between(1, MOST_SECONDS), DEFAULT_SECONDS),
+    "diagnose_cpus": Variable(scalars.cpus, is_list=True),
+    "diagnose_only_watch": Variable(scalars.boolean, False),
     "plan_detail": Variable(scalars.boolean),
     "root": Variable(scalars.text),
     "tuned_profile": Variable(

@@ -1007,6 +1007,23 @@ argument_specs:
         default: false
         description:
           - Whether C(audit.yml) also runs probes.
+      node_tuning_diagnose_seconds:
+        type: int
+        default: 10
+        description:
+          - For how many seconds C(diagnose.yml) traces each node.
+          - It takes a number from 1 to 300.
+      node_tuning_diagnose_cpus:
+        type: str
+        description:
+          - The CPUs that C(diagnose.yml) traces, as a list such as C(2-7). Unset, it traces
+            the job CPUs.
+      node_tuning_diagnose_only_watch:
+        type: bool
+        default: false
+        description:
+          - Whether C(diagnose.yml) only watches an idle node too. Otherwise it runs the noise
+            probe there. Beside jobs it always only watches.
       node_tuning_search:
         type: dict
         default: {}
