@@ -13,7 +13,7 @@ from .node import TITLES, Cause, Diagnosed, Kin
 from .slow_nodes import BENCHMARK, LOSS, ONE_CPU, Excess
 
 _LEAST_PERCENT = 0.0001
-_MOST_LETTERS = 160
+_MOST_LETTERS = 100
 
 
 def percent(share: float) -> str:
