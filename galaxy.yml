@@ -14,12 +14,14 @@ tags:
   - hpc
   - numa
   - performance
-repository: https://example.org/hpc/node_tuning
+# Galaxy requires a value, and there is no public repository. See "Publishing" in docs/development/architecture.md.
+repository: not published
 build_ignore:
   - .*
   - bench
   - collections
   - group_vars
+  - inventories/lab
   - lab
   - molecule
   - reports
