@@ -1,14 +1,23 @@
 """The manual is current, and what it shows works."""
 
+import fnmatch
 import json
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
+from plugins.module_utils.common import PREFIX
+from plugins.module_utils.policy.variables import VARIABLES
 from plugins.module_utils.settings.claims import Claims
 from plugins.module_utils.state.changes import Changes
 from plugins.module_utils.state.live import LiveNode
+from plugins.plugin_utils.site_variables import read_policy
 from tests.unit.fake_kernel import FakeKernel
 from tests.unit.machine import Machine
 from tools import reference
@@ -35,14 +44,66 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def test_every_link_leads_somewhere():
+def is_in_the_archive(path):
+    ignored = yaml.safe_load((PROJECT / "galaxy.yml").read_text())["build_ignore"]
+    inside = Path(os.path.normpath(path)).relative_to(PROJECT)
+    places = [str(place) for place in (inside, *inside.parents[:-1])]
+    return not any(fnmatch.filter(places, pattern) for pattern in [*ignored, "galaxy.yml"])
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^ *```{language}\n(.*?)^ *```", page.read_text())
+
+
+def test_every_link_leads_somewhere_also_in_the_installed_collection():
     broken = []
     for page in PAGES:
         for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
             target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
+            if not target.exists() or not is_in_the_archive(target) or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.relative_to(PROJECT)}: {path}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.parametrize("page", ["how-to/install.md", "tutorial/first-slurm-site.md"])
+def test_the_commands_install_the_collection(page, tmp_path):
+    """Without the line that installs Ansible, which needs a network."""
+    script = re.sub("(?m)^.*pip install.*$", "", blocks(MANUAL / page, "sh")[0])
+    script = script.replace("/path/to/the/checkout", str(PROJECT))
+    environment = {"HOME": tmp_path, "PATH": f"{Path(sys.executable).parent}:{os.defpath}", "LC_ALL": "C.UTF-8"}
+    done = subprocess.run(
+        ["sh", "-ec", f"{script}\nansible-playbook hpc.node_tuning.rollout --syntax-check"],
+        cwd=PROJECT,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert (done.returncode, f"playbook: {tmp_path}" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")], ids=lambda page: page.name)
+def test_the_policy_accepts_each_example(page):
+    for text in blocks(page, "yaml"):
+        # What a site fills in: its own variables, and a checksum that the page cuts short.
+        example = yaml.safe_load(re.sub("{{.*?}}", "site", re.sub("sha256: [0-9a-f]+…", f"sha256: {'f' * 64}", text)))
+        if isinstance(example, dict):
+            read_policy(example, lambda value: value)
+
+
+def test_each_variable_playbook_role_and_module_that_a_page_names_exists():
+    # Prometheus's gauges, GRUB's variables, and the setting that a page shows how to add.
+    others = r"verify_\w+|blocking_failures|checks|check_passed|preset|default|mark|vfs_cache_pressure"
+    places = ("playbooks/*.yml", "roles/*", "plugins/modules/*.py", "plugins/filter/*.py")
+    known = {path.stem for pattern in places for path in PROJECT.glob(pattern)}
+    unknown = []
+    for page in PAGES:
+        text = page.read_text()
+        variables = set(re.findall(rf"\b{PREFIX}(?!(?:{others})\b)([a-z0-9_]*[a-z0-9])\b", text)) - set(VARIABLES)
+        names = set(re.findall(r"\bhpc\.node_tuning\.([a-z_]+)", text)) - known
+        unknown += [f"{page.name}: {name}" for name in sorted(variables | names)]
+    assert unknown == []
 
 
 def test_the_index_lists_every_page_and_each_is_in_one_of_the_five_parts():
