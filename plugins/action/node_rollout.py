@@ -22,7 +22,7 @@ from ..plugin_utils.rollout.progress import one_line
 from ..plugin_utils.rollout.site import Site
 from ..plugin_utils.rollout.turn import RunSettings, Turn
 from ..plugin_utils.rollout.waiting import WaitingNode
-from ..plugin_utils.site_variables import read_policy, read_report_dir, read_single
+from ..plugin_utils.site_variables import read_report_dir, read_single
 
 _FLEET_STEPS = ["start", "survey", "arrange", "hand_over", "run", "summarize"]
 _WAITING_STEPS = ["jobs", "drain", "borrow", "wait", "defer", "reopen", "miss"]
@@ -54,9 +54,6 @@ class ActionModule(TuningAction):
     def _fleet(self, task_vars: Json, hosts: list[str]) -> Fleet:
         return Fleet.of_play(task_vars, read_report_dir(task_vars, self.render), hosts)
 
-    def _planner(self, task_vars: Json) -> NodePlanner:
-        return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
-
     def _is_changing(self, task_vars: Json) -> bool:
         return bool(task_vars.get("_node_tuning_rolls_out")) and not self._task.check_mode
 
@@ -69,7 +66,7 @@ class ActionModule(TuningAction):
     def _survey(self, fleet: Fleet, task_vars: Json) -> Json:
         host, rules, terms = task_vars["inventory_hostname"], None, None
         try:
-            planner = self._planner(task_vars)
+            planner = NodePlanner.of_host(self, task_vars)
             rules = {name: planner.site_policy.values[name] for name in FLEET_VARIABLES}
             reader = first_read.FirstRead(
                 planner, fleet.queues, not self._task.check_mode, self._is_changing(task_vars)
@@ -136,7 +133,9 @@ class ActionModule(TuningAction):
         return (self._visit if step in _WAITING_STEPS else self._change)(arguments, run, task_vars)
 
     def _waiting_node(self, run: RunSettings, task_vars: Json) -> WaitingNode:
-        return WaitingNode(self._planner(task_vars), run, task_vars["inventory_hostname"], Display().display, {})
+        return WaitingNode(
+            NodePlanner.of_host(self, task_vars), run, task_vars["inventory_hostname"], Display().display, {}
+        )
 
     def _visit(self, arguments: Json, run: RunSettings, task_vars: Json) -> Json:
         node = self._waiting_node(run, task_vars)
@@ -149,7 +148,7 @@ class ActionModule(TuningAction):
 
     def _change(self, arguments: Json, run: RunSettings, task_vars: Json) -> Json:
         host, step = task_vars["inventory_hostname"], arguments["step"]
-        change = NodeChange(self._planner(task_vars), run, host, Display().display, arguments["turn"])
+        change = NodeChange(NodePlanner.of_host(self, task_vars), run, host, Display().display, arguments["turn"])
         try:
             goes_on = getattr(change, step)(*([arguments[_ARGUMENT_OF[step]]] if step in _ARGUMENT_OF else []))
         except (TuningError, OSError, AnsibleConnectionFailure) as error:

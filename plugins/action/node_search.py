@@ -19,7 +19,7 @@ from ..plugin_utils.rollout.site import Site
 from ..plugin_utils.rollout.turn import RunSettings
 from ..plugin_utils.search import first_read
 from ..plugin_utils.search.node_turn import SearchTurn
-from ..plugin_utils.site_variables import read_policy, read_report_dir, read_single
+from ..plugin_utils.site_variables import read_report_dir, read_single
 
 if TYPE_CHECKING:
     from ..plugin_utils.search.session import Session
@@ -46,16 +46,13 @@ class ActionModule(TuningAction):
             fleet = Fleet.of_play(task_vars, read_report_dir(task_vars, self.render), hosts)
             return cast(Json, getattr(self, f"_{step}")(fleet, task_vars))
         run, host = self.render(task_vars["_node_tuning_run"]), task_vars["inventory_hostname"]
-        turn = SearchTurn(self._planner(task_vars), run, host, Display().display, arguments["turn"])
+        turn = SearchTurn(NodePlanner.of_host(self, task_vars), run, host, Display().display, arguments["turn"])
         try:
             goes_on = getattr(turn, step)(*([arguments[_ARGUMENT_OF[step]]] if step in _ARGUMENT_OF else []))
         except (TuningError, OSError, AnsibleConnectionFailure) as error:
             # The rescue needs what was carried too.
             return {"failed": True, "msg": one_line(error), "turn": turn.carried}
         return {"goes_on": goes_on, "turn": turn.carried}
-
-    def _planner(self, task_vars: Json) -> NodePlanner:
-        return NodePlanner(self, task_vars, read_policy(task_vars, self.render))
 
     def _start(self, fleet: Fleet, task_vars: Json) -> Json:
         missing = [name for name in ("numpy", "scipy") if not importlib.util.find_spec(name)]
@@ -73,7 +70,7 @@ class ActionModule(TuningAction):
     def _survey(self, fleet: Fleet, task_vars: Json) -> Json:
         host, settings = task_vars["inventory_hostname"], None
         try:
-            planner = self._planner(task_vars)
+            planner = NodePlanner.of_host(self, task_vars)
             settings = first_read.settings_of(planner.site_policy)
             reading = first_read.read(planner, fleet.queues, None if self._task.check_mode else fleet.left_as(host))
         except (TuningError, OSError, AnsibleError) as error:

@@ -17,6 +17,7 @@ from .captures.opening import Capture, open_capture
 from .role_variables import RoleVariables
 from .rollout.policies import for_rollout
 from .search.candidate_plan import as_candidate, for_search, outside_a_search
+from .site_variables import read_policy
 
 _PINS = ("kernel", "microcode", "bios")
 NOT_CHECKED: Compliance = {"checks": [], "faults": [], "advisories": {}, "leftovers": []}
@@ -41,6 +42,10 @@ class NodePlanner:
         self._is_live = bool(task_vars.get("_node_tuning_step", {}).get("turn", {}).get("is_live"))
         self._root = self.site_policy.values["root"]
         self._capture: Capture | None = None
+
+    @classmethod
+    def of_host(cls, action: TuningAction, task_vars: Json) -> "NodePlanner":
+        return cls(action, task_vars, read_policy(task_vars, action.render))
 
     def call(self, module: str, arguments: Json) -> Json:
         return self._action.call(module, arguments, self._task_vars)

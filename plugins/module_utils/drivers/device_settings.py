@@ -4,6 +4,7 @@ import re
 from typing import Dict, List, Mapping, Optional, Sequence
 
 from ..common import TuningError
+from ..host.devices import NET, network_cards
 from ..host.tree import Host
 from ..settings import by_device, meaning
 from ..settings.by_device import DeviceReading, DeviceReadings
@@ -16,7 +17,7 @@ from ..state.changes import Changes
 from ..state.documents import encode
 from . import ethtool
 
-_BLOCK, _NET = "/sys/block", "/sys/class/net"
+_BLOCK = "/sys/block"
 _HIDDEN_PATH = "(nvme[0-9]+)c[0-9]+(n[0-9]+)"
 # By a setting's name, and then by file.
 _DiskValues = Dict[str, Dict[str, str]]
@@ -28,13 +29,8 @@ def _disks(host: Host) -> List[str]:
     return [name for name in names if host.read(f"{_BLOCK}/{name}/removable") != "1"]
 
 
-def _cards(host: Host) -> List[str]:
-    """No bridge, bond or other interface that is only software."""
-    return [name for name in host.names(_NET) if host.exists(f"{_NET}/{name}/device")]
-
-
 def _index(host: Host, card: str) -> str:
-    return host.read(f"{_NET}/{card}/ifindex") or card
+    return host.read(f"{NET}/{card}/ifindex") or card
 
 
 def _usable_files(host: Host, disks: Sequence[str], setting: Setting) -> Dict[str, str]:
@@ -91,7 +87,7 @@ def read_device_settings(
     of_disks, of_cards = ([each for each in settings if each.device == kind] for kind in (DISK, CARD))
     return {
         DISK: _disk_readings(_disk_values(host, _disks(host), of_disks)),
-        CARD: {card: _read_card(host, card, of_cards, wanted) for card in _cards(host)},
+        CARD: {card: _read_card(host, card, of_cards, wanted) for card in network_cards(host)},
     }
 
 
@@ -133,7 +129,7 @@ def set_cards(wanted: Sequence[Wanted], changes: Changes, only_index: Optional[s
     """An option that is no longer wanted gets its original value back. A card that refuses does not stop the others."""
     host, faults = changes.host, []
     held = (originals.OF_CARDS.load(host) or originals.CardOriginals(options={}))["options"]
-    cards = _cards(host) if wanted or held else []
+    cards = network_cards(host) if wanted or held else []
     for card in (card for card in cards if only_index in (None, _index(host, card))):
         for setting in (each for each in DEVICE_SETTINGS if each.device == CARD):
             try:

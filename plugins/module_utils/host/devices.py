@@ -8,7 +8,7 @@ from . import pcie
 from .pcie import PCI, Link
 from .tree import Host
 
-INFINIBAND = "/sys/class/infiniband"
+INFINIBAND, NET = "/sys/class/infiniband", "/sys/class/net"
 GPU, FABRIC, NETWORK, NVME = "gpu", "fabric", "network", "nvme"
 NVIDIA, AMD, MELLANOX = "10de", "1002", "15b3"
 _BRIDGE_CLASS = "0x06"
@@ -174,3 +174,8 @@ def read_infiniband_ports(host: Host) -> List[InfinibandPort]:
 def port_directory(port: str) -> str:
     """Of a port such as mlx5_0/1."""
     return f"{INFINIBAND}/{port.replace('/', '/ports/')}"
+
+
+def network_cards(host: Host) -> List[str]:
+    """No bridge, bond or other interface that is only software."""
+    return [name for name in host.names(NET) if host.exists(f"{NET}/{name}/device")]

@@ -4,7 +4,7 @@ import gzip
 import os
 import re
 import struct
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, List, Optional, Sequence, Set
 
 from ..values import versions
 from . import boot_partitions, loader_variables
@@ -83,6 +83,12 @@ def free_in_boot(host: Host) -> int:
 
 def _module_name(path: str) -> str:
     return os.path.basename(path).partition(".ko")[0].replace("-", "_")
+
+
+def loadable_modules(host: Host, release: str) -> Optional[Set[str]]:
+    """None where the node does not tell."""
+    listed = host.read(f"/lib/modules/{release}/modules.dep")
+    return None if listed is None else set(map(_module_name, re.findall(r"[^/\s]+\.ko[.\w]*(?=:)", listed)))
 
 
 def missing_modules(host: Host, release: str, names: Sequence[str]) -> List[str]:

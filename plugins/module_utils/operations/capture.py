@@ -2,8 +2,7 @@
 
 import base64
 import contextlib
-import re
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, Optional, Sequence
 
 from ..common import Record, TuningError
 from ..drivers.bios import in_band
@@ -37,7 +36,6 @@ _SETTINGS = (
     *(f"/sys/kernel/mm/{pattern}" for pattern in _MEMORY),
     "/sys/block/*/queue/*",
 )
-_BIOS = "/sys/class/firmware-attributes"
 # These two are no part of a plan, and follow the clock and the reader.
 _PASSING = ("state.holder", "installed.python")
 _NO_SUCH_KERNEL = "0.0.0"
@@ -78,18 +76,13 @@ def digests_of(facts: Facts) -> Dict[str, str]:
     return {name: digests.of(part) for name, part in parts.items() if name not in _PASSING}
 
 
-def _modules(host: Host, release: str) -> List[str]:
-    names = re.findall(r"(?m)^[^:\n]*?([^/:\n]+)\.ko[^:\n]*:", host.read(f"/lib/modules/{release}/modules.dep") or "")
-    return [name.replace("-", "_") for name in names] or ["any"]
-
-
 def _read_for_pins(host: Host, facts: Facts) -> None:
     """What the node would refuse to a pin, the capture will refuse too."""
     for release in (*kernel_files.installed(host), pins.NEWEST, _NO_SUCH_KERNEL):
         with contextlib.suppress(TuningError):
             pin = pins.kernel(release)
             if pin:
-                pin["required_modules"] = _modules(host, release)
+                pin["required_modules"] = sorted(kernel_files.loadable_modules(host, release) or ["any"])
             read_pins(host, {"kernel": pin, "microcode": None, "bios": None, "has_bmc": False})
     signature = signatures.of(facts["cpu"])
     for microcode in pins.microcode([{"signature": str(signature), "revision": 1}] if signature else []):
@@ -100,7 +93,7 @@ def _read_for_pins(host: Host, facts: Facts) -> None:
 
 def _read_bios_attributes(host: Host) -> None:
     """Not those that hold free text, as an iSCSI secret does."""
-    for directory in (f"{_BIOS}/{driver}/attributes" for driver in host.names(_BIOS)[:1]):
+    for directory in (f"{in_band.CLASS}/{driver}/attributes" for driver in host.names(in_band.CLASS)[:1]):
         in_band.awaits_reboot(host)
         for name in host.names(directory):
             if host.read(f"{directory}/{name}/type") != "string":

@@ -1,7 +1,7 @@
 """A stored file: JSON with a format number. One that is damaged stops only what needs it."""
 
 import json
-from typing import Generic, Mapping, Optional, Type, TypeVar, cast
+from typing import Generic, Mapping, Optional, Tuple, Type, TypeVar, cast
 
 from ..common import TuningError
 from ..host.tree import Host
@@ -21,6 +21,15 @@ def encode(content: Mapping[str, object]) -> bytes:
     return json.dumps({**content, "format": FORMAT}, indent=1, sort_keys=True).encode() + b"\n"
 
 
+def decode(text: Optional[str]) -> Tuple[object, object]:
+    """The content and its format number. Both are None if it is damaged."""
+    try:
+        content = json.loads(text or "")
+        return content, content["format"]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return None, None
+
+
 class Document(Generic[Content]):
     def __init__(self, path: str, kind: Type[Content], remedy: str = DELETE_IT) -> None:
         self.path, self._kind, self._remedy = path, kind, remedy
@@ -29,11 +38,7 @@ class Document(Generic[Content]):
         """For what cannot go on without it. None if there is no such file."""
         if not host.exists(self.path):
             return None
-        try:
-            content = json.loads(host.read(self.path) or "")
-            version = content["format"]
-        except (ValueError, TypeError, KeyError, RecursionError):
-            content = version = None
+        content, version = decode(host.read(self.path))
         if isinstance(version, int) and version > FORMAT:
             raise Unreadable(f"{self.path} has format {version}, and this release reads {FORMAT}; use a newer release")
         if version != FORMAT or not fits(content, self._kind):

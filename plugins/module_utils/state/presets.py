@@ -3,13 +3,11 @@
 It is all under /run, since a boot ends every job and puts the policy in force.
 """
 
-import contextlib
-import fcntl
-import os
-from typing import Dict, Iterator, List, Optional
+from typing import ContextManager, Dict, List, Optional
 
 from ..common import PRESETS, RUN, Record
 from ..host.tree import Host
+from . import locks
 from .documents import Document
 
 
@@ -64,11 +62,6 @@ def in_force(host: Host) -> Optional[JobPreset]:
     return JobPreset(name=layer["name"], job=layer["job"]) if layer else None
 
 
-@contextlib.contextmanager
-def exclusive(host: Host) -> Iterator[None]:
+def exclusive(host: Host) -> ContextManager[None]:
     """Not the lock of a whole change, which is held while packages are installed. No job should wait for that."""
-    os.makedirs(host.path(RUN), exist_ok=True)
-    # Private, or any user could hold the lock.
-    with os.fdopen(os.open(host.path(f"{RUN}/presets.lock"), os.O_CREAT | os.O_RDWR, 0o600)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return locks.held(host, "presets.lock")

@@ -1,15 +1,13 @@
 """The generations that a node has stored, and which of them it runs."""
 
 import contextlib
-import fcntl
-import os
 from typing import Iterator, List, Optional
 
 from ..common import RUN, STATE
 from ..host import kernel
 from ..host.tree import Host
 from ..values import cmdline
-from . import files, labels
+from . import files, labels, locks
 from .changes import Changes
 from .documents import DELETE_IT, Document
 from .generation import BASE, Generation
@@ -87,10 +85,7 @@ def exclusive(changes: Changes) -> Iterator[None]:
     if changes.dry_run:
         yield
         return
-    os.makedirs(changes.host.path(RUN), exist_ok=True)
-    # Private, or any user could hold the lock.
-    with os.fdopen(os.open(changes.host.path(f"{RUN}/lock"), os.O_CREAT | os.O_RDWR, 0o600)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locks.held(changes.host, "lock"):
         for top in (RUN, STATE):
             labels.restore(changes.host, top)
         yield

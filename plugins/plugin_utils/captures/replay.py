@@ -1,7 +1,6 @@
 """The hosts that read a private copy of a capture."""
 
 import fnmatch
-import json
 import os
 from collections.abc import Callable, Sequence
 from typing import cast
@@ -9,6 +8,7 @@ from typing import cast
 from ...module_utils.common import TuningError
 from ...module_utils.host.recording import FORMAT, MANIFEST, Manifest, command_key
 from ...module_utils.host.tree import Answer, Host, Output
+from ...module_utils.state.documents import decode
 from ...module_utils.values.records import fits
 from .private_copy import within
 
@@ -85,11 +85,7 @@ def _give_size(path: str, size: int) -> None:
 
 
 def _manifest(tree: Host) -> Manifest:
-    try:
-        content = json.loads(tree.read(MANIFEST) or "")
-        version = content["format"]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        content = version = None
+    content, version = decode(tree.read(MANIFEST))
     if isinstance(version, int) and version > FORMAT:
         raise TuningError(f"it has format {version}, and this release reads {FORMAT}; use a newer release")
     if version != FORMAT or not fits(content, Manifest):

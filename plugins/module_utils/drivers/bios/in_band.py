@@ -9,14 +9,14 @@ from ...state.changes import Changes
 from ...values.pins import BiosValues
 from . import portable, settings
 
-_CLASS = "/sys/class/firmware-attributes"
+CLASS = "/sys/class/firmware-attributes"
 
 
 def _directory(host: Host) -> str:
-    drivers = host.names(_CLASS)
+    drivers = host.names(CLASS)
     if not drivers:
-        raise TuningError(f"{PREFIX}bios has attributes, but the node has no {_CLASS}; set {PREFIX}bmc_url")
-    return f"{_CLASS}/{drivers[0]}/attributes"
+        raise TuningError(f"{PREFIX}bios has attributes, but the node has no {CLASS}; set {PREFIX}bmc_url")
+    return f"{CLASS}/{drivers[0]}/attributes"
 
 
 def value_of(host: Host, name: str) -> Optional[str]:

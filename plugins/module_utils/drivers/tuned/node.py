@@ -4,7 +4,8 @@ import fnmatch
 import re
 from typing import Dict, List, Optional, Set, Tuple
 
-from ...host import hardware
+from ...host import hardware, kernel_files
+from ...host.devices import network_cards
 from ...host.topology import CPU, online_cpus
 from ...host.tree import Host
 from ...settings import meaning, paths
@@ -91,19 +92,12 @@ def offers(host: Host) -> Dict[str, List[str]]:
     return {option: (host.read(path) or "").split() for option, path in lists.items()}
 
 
-def network_cards(host: Host) -> List[str]:
-    return [name for name in host.names("/sys/class/net") if host.exists(f"/sys/class/net/{name}/device")]
-
-
 def scsi_hosts(host: Host) -> List[str]:
     return host.names("/sys/class/scsi_host")
 
 
 def loadable_modules(host: Host) -> Optional[Set[str]]:
-    """None where the node does not tell."""
-    listed = host.read(f"/lib/modules/{release(host)}/modules.dep")
-    names = re.findall(r"(?m)([^/\s]+)\.ko[.\w]*:", listed or "")
-    return None if listed is None else {name.replace("-", "_") for name in names}
+    return kernel_files.loadable_modules(host, release(host))
 
 
 def site_sysctls(host: Host) -> Dict[str, Tuple[str, str]]:

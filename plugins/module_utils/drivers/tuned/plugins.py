@@ -4,6 +4,7 @@ import re
 from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ...common import PREFIX, BadValue
+from ...host.devices import NET, network_cards
 from ...host.topology import CPU, online_cpus
 from ...host.tree import Host
 from ...settings import meaning, paths
@@ -182,8 +183,8 @@ def _elevator(asked: Asked) -> List[Target]:
 def _card_file(asked: Asked) -> List[Target]:
     """A wildcard would take in lo and the bridges, which TuneD leaves alone."""
     name = {"txqueuelen": "tx_queue_len"}.get(asked.option, asked.option)
-    cards = _own_devices(asked, node.network_cards(asked.host))
-    return [_file(f"/sys/class/net/{card}/{name}", asked.value) for card in cards]
+    cards = _own_devices(asked, network_cards(asked.host))
+    return [_file(f"{NET}/{card}/{name}", asked.value) for card in cards]
 
 
 def _link_power(asked: Asked) -> List[Target]:

@@ -103,9 +103,13 @@ class Sources:
         return default if word is None else word.lower() in ("1", "y", "yes", "t", "true", "on")
 
 
+def _names_in(host: Host, name: str) -> List[str]:
+    return decode(host.read_bytes(f"{ETC}/{name}") or b"").replace("\0", " ").split()
+
+
 def active_names(host: Host) -> List[str]:
-    return decode(host.read_bytes(f"{ETC}/active_profile") or b"").replace("\0", " ").split()
+    return _names_in(host, "active_profile")
 
 
 def post_loaded_names(host: Host) -> List[str]:
-    return decode(host.read_bytes(f"{ETC}/post_loaded_profile") or b"").replace("\0", " ").split()
+    return _names_in(host, "post_loaded_profile")
