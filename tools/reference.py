@@ -52,8 +52,8 @@ class Described(NamedTuple):
     default: object
 
 
-def _either(words: list[str], last: str = "or") -> str:
-    return f" {last} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _either(words: list[str]) -> str:
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _for_a_device(setting: table.Setting) -> str:

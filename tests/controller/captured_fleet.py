@@ -15,6 +15,7 @@ from plugins.plugin_utils import report
 from tests.unit.machine import CPU, NODE, Machine
 
 from .captured import planned_from
+from .fake_fleet import prefixed
 from .synthetic_fleet import save
 
 
@@ -97,10 +98,10 @@ def files_of(host):
     return files | {path: f"{text}\n".encode() for path, text in own.items()}
 
 
-def write_captures(directory: Path, hosts=HOSTS):
+def write_captures(directory: Path):
     """An archive for each host. Returns the path of an inventory that names them, and directory/reports."""
-    groups = {kind.group: {"hosts": {}, "vars": _prefixed(kind.policy)} for kind in KINDS}
-    for host in hosts:
+    groups = {kind.group: {"hosts": {}, "vars": prefixed(**kind.policy)} for kind in KINDS}
+    for host in HOSTS:
         groups[HOSTS[host].group]["hosts"][host] = None
         with tarfile.open(directory / f"{host}.tar.gz", "w:gz", compresslevel=1) as archive:
             for path, content in files_of(host).items():
@@ -109,12 +110,8 @@ def write_captures(directory: Path, hosts=HOSTS):
                 archive.addfile(entry, io.BytesIO(content))
     places = {"root": f"{directory}/{{{{ inventory_hostname }}}}.tar.gz", "report_dir": f"{directory}/reports"}
     inventory = directory / "hosts.json"
-    inventory.write_text(json.dumps({"all": {"children": groups, "vars": _prefixed(SHARED_POLICY | places)}}))
+    inventory.write_text(json.dumps({"all": {"children": groups, "vars": prefixed(**SHARED_POLICY | places)}}))
     return inventory
-
-
-def _prefixed(policy):
-    return {f"node_tuning_{name}": value for name, value in policy.items()}
 
 
 def facts_of(host):

@@ -13,6 +13,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.module_utils.host.tree import Host
 from plugins.module_utils.operations import module_runner
+from tests.unit.fake_kernel import FakeKernel
+from tests.unit.fake_schedulers import FakeSlurm
 
 from .playbooks import run_playbook
 
@@ -124,3 +126,11 @@ class FakeFleet:
 
 def prefixed(**variables):
     return {f"node_tuning_{name}": value for name, value in variables.items()}
+
+
+def under_slurm(directory, *hosts):
+    """A new node for each host, which Slurm knows by that name."""
+    nodes = {host: FakeKernel(directory / host) for host in hosts}
+    for host, each in nodes.items():
+        FakeSlurm(each).aliases = host
+    return nodes

@@ -11,11 +11,9 @@ from plugins.module_utils.operations.facts import read_facts
 from plugins.plugin_utils import report
 from plugins.plugin_utils.rollout.directory import Directory
 from tests.unit.conftest import node, prepared_node
-from tests.unit.fake_kernel import FakeKernel
-from tests.unit.fake_schedulers import FakeSlurm
 from tests.unit.node_steps import only, plan
 
-from .fake_fleet import FakeFleet
+from .fake_fleet import FakeFleet, under_slurm
 from .playbooks import run_playbook
 from .test_fleet_page import Page
 
@@ -24,10 +22,7 @@ __all__ = ["node", "prepared_node"]
 
 @pytest.fixture
 def slurm_nodes(tmp_path, prepared_node):
-    nodes = {host: FakeKernel(tmp_path / host) for host in ("n1", "n2", "n4")}
-    for host, each in nodes.items():
-        FakeSlurm(each).aliases = host
-    return nodes
+    return under_slurm(tmp_path, "n1", "n2", "n4")
 
 
 def test_the_playbook_sets_aside_nodes_that_are_down(tmp_path):

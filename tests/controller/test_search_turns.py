@@ -15,11 +15,11 @@ from plugins.plugin_utils.search import first_read, journal, node_turn, supervis
 from plugins.plugin_utils.search.records import CRASHED, INTERRUPTED, MEASURED, NO_BOOT, REFUSED
 from tests.unit import node_steps
 from tests.unit.conftest import node, prepared_node
-from tests.unit.fake_kernel import FakeKernel
 from tests.unit.fake_schedulers import FakeCondor, FakeSlurm
 from tests.unit.scheduled import state
 from tests.unit.test_bios_plan import with_attributes
 
+from .fake_fleet import under_slurm
 from .simulated_rollout import Killed, Rollout, install_program
 from .simulated_search import THP, Search, everything, score_of
 
@@ -52,10 +52,7 @@ def tuned(slurm, tmp_path):
 
 @pytest.fixture
 def fleet(tmp_path, prepared_node):
-    nodes = {host: FakeKernel(tmp_path / host) for host in ("n1", "n2", "n3")}
-    for host, each in nodes.items():
-        FakeSlurm(each).aliases = host
-    return nodes
+    return under_slurm(tmp_path, "n1", "n2", "n3")
 
 
 def once(wanted, action, after=0):

@@ -37,10 +37,10 @@ def add_dimms(machine, slots=FULL, speed=3200):
     machine.write(UDEV, "\n".join(lines))
 
 
-def add_rapl(machine, watts=205):
+def add_rapl(machine):
     machine.write(f"{POWERCAP}/intel-rapl/enabled", 1)
     for socket in range(len(machine.sockets)):
-        for zone, name, limit in ((f"{socket}", f"package-{socket}", watts), (f"{socket}:0", "dram", 0)):
+        for zone, name, limit in ((f"{socket}", f"package-{socket}", 205), (f"{socket}:0", "dram", 0)):
             files = {"name": name, "enabled": int(limit > 0), "energy_uj": 123456, "constraint_0_name": "long_term"}
             files.update(constraint_0_power_limit_uw=limit * 10**6, constraint_0_time_window_us=limit and 999424)
             for file, content in files.items():
