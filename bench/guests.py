@@ -8,29 +8,25 @@ import subprocess
 import time
 import zipfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lab.guest import Guest, LabError
 from plugins.module_utils.policy.variables import resolve
 from plugins.plugin_utils.probe_program import program_for
 
+from . import guests_table
+from .guests_table import Run
 from .playbook_cost import PROJECT
 
 _REMOTE = "/opt/bench"
-_LOAD_S = 10
+_BOOTS, _UNTUNED_BOOTS = 9, 3
+_STREAM_BYTES, _LOGIN_PAUSE_S = 2 << 20, 3
 # TuneD applies its profile after its unit has started. Every setup then gets the same rest.
 _SETTLE = """started=$(uptime --since)
 while systemctl --quiet is-active tuned && ! awk -v started="$started" '$1 " " $2 >= started' /var/log/tuned/tuned.log |
     grep -q 'static tuning from profile'; do sleep 2; done
 sleep 10"""
-_ROWS = {
-    "ticks": "Timer interrupts on a busy job CPU in 10 s",
-    "preemptions": "Preemptions of that job",
-    "movable_on_job_cpus": "Movable interrupts on job CPUs under load",
-    "movable_anywhere": "Movable interrupts on any CPU under that load",
-    "contiguous_at_boot": "Contiguous job memory at boot",
-    "contiguous": "Contiguous job memory after the jobs",
-}
 
 
 def as_root(guest: Guest, command: str, data: bytes = b"") -> str:
@@ -74,50 +70,53 @@ def _product_archive() -> bytes:
 
 def _install(guest: Guest) -> None:
     files = {
-        "in_guest.py": Path(__file__).with_name("in_guest.py").read_bytes(),
+        **{f"guest_steps/{path.name}": path.read_bytes() for path in Path(__file__).parent.glob("guest_steps/*.py")},
         "product.zip": _product_archive(),
         "probe": program_for("x86_64", resolve({}).values).read_bytes(),
     }
     for name, data in files.items():
-        as_root(guest, f"mkdir -p {_REMOTE} && cat > {_REMOTE}/{name} && chmod +x {_REMOTE}/{name}", data)
+        as_root(guest, f"mkdir -p {_REMOTE}/guest_steps && cat > {_REMOTE}/{name} && chmod +x {_REMOTE}/{name}", data)
 
 
-def _under_network_load(guest: Guest, command: str) -> bytes:
-    with subprocess.Popen(
-        [*guest.ssh_command(), f"sudo {command}"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as ssh:
-        assert ssh.stdin is not None
-        # The first megabytes go through only once the guest has begun to read.
-        ssh.stdin.write(bytes(8 << 20))
-        deadline = time.monotonic() + _LOAD_S
-        while time.monotonic() < deadline:
-            ssh.stdin.write(bytes(1 << 16))
-        return ssh.communicate()[0]
+def _step(*words: object) -> str:
+    return shlex.join(["env", f"--chdir={_REMOTE}", "python3", "-m", "guest_steps", *map(str, words)])
 
 
-def _run(guest: Guest, number: int) -> dict[str, float]:
+def _with_logins_and_traffic(guest: Guest, command: str) -> Run:
+    with (
+        ThreadPoolExecutor() as pool,
+        subprocess.Popen([*guest.ssh_command(), "cat > /dev/null"], stdin=subprocess.PIPE) as stream,
+    ):
+        assert stream.stdin is not None
+        counting, logins = pool.submit(as_root, guest, command), 0
+        while not counting.done():
+            stream.stdin.write(bytes(_STREAM_BYTES))
+            guest.ssh("id; uptime").check_returncode()
+            logins += 1
+            time.sleep(_LOGIN_PAUSE_S)
+    return {**json.loads(counting.result()), "logins": logins}
+
+
+def _run(guest: Guest, setup: str, number: int) -> Run:
     as_root(guest, _SETTLE)
-    script = f"python3 {_REMOTE}/in_guest.py"
-    # One job CPU of each core in turn.
-    found = json.loads(as_root(guest, f"{script} noise {3 + 2 * (number % 3)}"))
-    found.update(json.loads(as_root(guest, f"{script} fragmentation")))
-    found.update(json.loads(_under_network_load(guest, f"{script} interrupts")))
-    return dict(found)
+    memory = json.loads(as_root(guest, _step("fragmentation")))
+    # One job CPU of each core in turn. An untuned one would fill the trace's buffer.
+    counting = _step("interruptions", 3 + 2 * (number % 3), "untraced" if setup == "untuned" else "traced")
+    return {**memory, **_with_logins_and_traffic(guest, counting)}
 
 
-def measure(setup: str, runs: int) -> list[dict[str, float]]:
-    """Each run has a boot of its own."""
+def measure(setup: str, boots: int) -> list[Run]:
     guest, results = Guest("bench"), []
     guest.destroy()
     try:
         guest.start()
         _install(guest)
         SETUPS[setup](guest)
-        for number in range(runs):
+        for number in range(boots):
             if number:
                 guest.reboot()
-            results.append(_run(guest, number))
-            print(f"{setup}, run {number + 1}: {results[-1]}", flush=True)
+            results.append(_run(guest, setup, number))
+            print(f"{setup}, boot {number + 1}: {json.dumps(results[-1])}", flush=True)
     finally:
         guest.destroy()
     return results
@@ -126,15 +125,13 @@ def measure(setup: str, runs: int) -> list[dict[str, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.guests", description=__doc__)
     parser.add_argument("--setup", action="append", choices=list(SETUPS), help="default: all")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--boots", type=int, help=f"default: {_BOOTS}, and {_UNTUNED_BOOTS} untuned")
     options = parser.parse_args()
-    results = {setup: measure(setup, options.runs) for setup in options.setup or SETUPS}
-    print(f"\n| | {' | '.join(results)} |\n|{'---|' * (len(results) + 1)}")
-    for key, title in _ROWS.items():
-        form = "{:.1%}" if key.startswith("contiguous") else "{}"
-        print(
-            f"| {title} | {' | '.join(', '.join(form.format(run[key]) for run in runs) for runs in results.values())} |"
-        )
+    results = {
+        setup: measure(setup, options.boots or (_UNTUNED_BOOTS if setup == "untuned" else _BOOTS))
+        for setup in options.setup or SETUPS
+    }
+    print("", *guests_table.table(results), "", *guests_table.verdicts(results), sep="\n")
 
 
 if __name__ == "__main__":

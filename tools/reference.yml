@@ -82,6 +82,10 @@ topics:
         description: Whether CPU isolation adds C(nohz_full) and C(rcu_nocbs) for the job CPUs.
       isolcpus_domain:
         description: Whether CPU isolation also ends load balancing on the job CPUs. Jobs must then pin every thread.
+      rcu_patience_ms:
+        description: >-
+          How many milliseconds, up to 5000, the kernel's RCU waits for a tickless job CPU before it disturbs it, or
+          C(keep). It needs Linux 6.11 and a reboot.
       exempt_kernel_threads:
         description: >-
           A list of further kernel threads that CPU isolation does not move, by name, with C(*) and C(?) as wildcards.

@@ -8,7 +8,7 @@ from ..host import data_path, devices, kernel, tasks
 from ..host.topology import CPU
 from ..planning.context import Context
 from ..planning.facts import running_sections
-from ..planning.isolation_arguments import isolation_arguments
+from ..planning.isolation_arguments import RCU_PATIENCE, isolation_arguments
 from ..planning.site_arguments import TICK_KEEPERS, matching
 from ..settings import checks
 from ..settings.claims import Claims
@@ -41,6 +41,12 @@ _RCU = checks.Rule(
     "The job CPUs hand their RCU callbacks to other CPUs",
     "Some job CPUs run their own RCU callbacks",
     "See 'dmesg | grep -i rcu'.",
+)
+_PATIENCE = checks.Rule(
+    "cpu_isolation.rcu_patience",
+    "RCU waits for the job CPUs as long as planned",
+    "RCU does not wait for the job CPUs as long as planned",
+    f"This needs Linux 6.11 or a backport. On another kernel, unset {PREFIX}rcu_patience_ms.",
 )
 _THREADS = checks.Rule(
     "cpu_isolation.kernel_threads",
@@ -165,6 +171,9 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
         if section["nohz_full"]:
             yield self._tick_check(live, jobs)
             yield self._rcu_check(live, jobs)
+        patience = cmdline.value_of(section["kernel_args"], RCU_PATIENCE)
+        if patience is not None:
+            yield self._patience_check(live, patience)
         is_ended = section["isolcpus_domain"]
         yield checks.Rule(
             "cpu_isolation.unbalanced_cpus",
@@ -192,6 +201,13 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
             rule = _TICKLESS._replace(wrong="The timer tick still runs on the job CPUs")
             return rule.result(checks.FAIL, cpulist.render(jobs), "none", f"The kernel booted with {keepers}.")
         return _TICKLESS.same_set(jobs, live.host.read_cpus(f"{CPU}/nohz_full") & live.online_cpus)
+
+    @staticmethod
+    def _patience_check(live: LiveNode, wanted: str) -> checks.Check:
+        found = live.host.read(f"/sys/module/{RCU_PATIENCE.replace('.', '/parameters/')}")
+        if found is None:
+            return _PATIENCE.result(checks.UNSUPPORTED, wanted, "no such parameter")
+        return _PATIENCE._replace(hint=checks.OTHER_ENTRY).equal(wanted, found)
 
     @staticmethod
     def _rcu_check(live: LiveNode, jobs: Set[int]) -> checks.Check:

@@ -4,6 +4,7 @@ import re
 from typing import List
 
 from ..common import PREFIX
+from ..policy.scalars import KEEP
 from ..values import cmdline, cpulist
 from .confinement import scheduler_names
 from .context import Context
@@ -13,10 +14,12 @@ from .facts import running_sections
 _LONGEST_EXACT_LIST = 200
 # EL8.2's kernel got managed_irq from Linux 5.6.
 _FIRST_EL8_BUILD_WITH_MANAGED_IRQ = 193
+RCU_PATIENCE = "rcutree.nohz_full_patience_delay"
 
 
 def isolation_arguments(context: Context) -> List[str]:
     _require_support(context)
+    patience = _rcu_patience(context)
     tsc = {argument.partition("=")[2] for argument in context.given_arguments if cmdline.key_of(argument) == "tsc"}
     is_recent = not context.kernel_is_before(5, 6)
     # nowatchdog would override the site's watchdog, and adds nothing to reliable or unstable.
@@ -33,7 +36,19 @@ def isolation_arguments(context: Context) -> List[str]:
         knows_managed_irq=is_recent,
         stops_tsc_watchdog="watchdog" not in tsc,
     )
-    return earlier if earlier == running_sections(context.facts).get("cpu_isolation", {}).get("kernel_args") else best
+    running = running_sections(context.facts).get("cpu_isolation", {}).get("kernel_args")
+    return (earlier if earlier + patience == running else best) + patience
+
+
+def _rcu_patience(context: Context) -> List[str]:
+    milliseconds = context.values["rcu_patience_ms"]
+    if milliseconds == KEEP or not context.values["nohz_full"]:
+        return []
+    if context.kernel_is_before(6, 11):
+        context.warnings.append(f"{PREFIX}rcu_patience_ms needs Linux 6.11 or a backport. Other kernels ignore it.")
+    arguments = [f"{RCU_PATIENCE}={milliseconds}"]
+    context.own_arguments([RCU_PATIENCE], arguments, "rcu_patience_ms")
+    return arguments
 
 
 def _require_support(context: Context) -> None:

@@ -103,6 +103,7 @@ NODE_VARIABLES: Dict[str, Variable] = {
     "cpu_isolation": Variable(scalars.boolean),
     "nohz_full": Variable(scalars.boolean, True),
     "isolcpus_domain": Variable(scalars.boolean, False),
+    "rcu_patience_ms": Variable(scalars.or_word(KEEP, scalars.Between(0, 5000)), KEEP),
     "exempt_services": Variable(_unit_names, [], is_list=True),
     "exempt_kernel_threads": Variable(_name_patterns, [], is_list=True),
     "exempt_interrupts": Variable(_name_patterns, [], is_list=True),

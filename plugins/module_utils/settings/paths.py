@@ -8,6 +8,7 @@ SYSCTLS = "/proc/sys/"
 # Only root can look into it.
 DEBUG = "/sys/kernel/debug"
 NO_TURBO = "/sys/devices/system/cpu/intel_pstate/no_turbo"
+MACHINE_CHECK_INTERVAL = "/sys/devices/system/machinecheck/machinecheck0/check_interval"
 # The kernel keeps one of each pair at 0, and a write to either clears the other.
 _PAIRS = (
     ("dirty_ratio", "dirty_bytes"),

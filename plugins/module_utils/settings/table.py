@@ -9,7 +9,7 @@ from typing import Dict, Mapping, NamedTuple, Optional, Tuple, Union
 
 from ..host.kernel import THP
 from ..host.topology import CPU, NODE
-from .paths import DEBUG, NO_TURBO, dotted, sysctl
+from .paths import DEBUG, MACHINE_CHECK_INTERVAL, NO_TURBO, dotted, sysctl
 
 # The area, and the role, of the site's own mappings and of each entry that names no other.
 GENERAL = "settings"
@@ -348,6 +348,24 @@ SETTINGS = (
         Switch(),
         "Whether the kernel looks for identical pages and merges them.",
         label="switch for merging identical pages",
+    ),
+    Setting(
+        "machine_check_interval",
+        MACHINE_CHECK_INTERVAL,
+        Integer(0, 86400),
+        "The seconds between each x86 CPU's polls for corrected hardware errors. With 0, it never polls.",
+        is_safe_under_jobs=True,
+        label="pause between polls for hardware errors",
+        unit="s",
+    ),
+    Setting(
+        "nmi_watchdog",
+        sysctl("kernel.nmi_watchdog"),
+        Switch(),
+        "Whether the kernel interrupts each CPU to see that it has not locked up. Without it, a trial boot that does "
+        "lock up needs a hardware watchdog or a BMC.",
+        is_safe_under_jobs=True,
+        argument="nmi_watchdog",
     ),
     _of_the_scheduler(
         "sched_base_slice_ns",

@@ -10,7 +10,7 @@ from .table import SETTINGS
 _ANY_VALUE = (
     *("vm.dirty_*", "vm.stat_interval", "vm.page-cluster", "vm.extfrag_threshold"),
     *("kernel.numa_balancing_*", "kernel.sched_*_ns", "kernel.timer_migration", "kernel.printk*"),
-    *("kernel.nmi_watchdog", "kernel.hung_task_warnings", "net.core.busy_poll", "net.core.busy_read"),
+    *("kernel.hung_task_warnings", "net.core.busy_poll", "net.core.busy_read"),
     *("net.core.netdev_budget*", "net.ipv4.tcp_slow_start_after_idle", "net.ipv4.tcp_mtu_probing"),
     *("net.ipv4.tcp_no_metrics_save", "/sys/block/*/queue/read_ahead_kb", "/sys/class/bdi/*/read_ahead_kb"),
 )

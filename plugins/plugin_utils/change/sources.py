@@ -13,7 +13,7 @@ _VARIABLES = {
     "virtual_numa": ("system_memory", *HOUSEKEEPING),
     "hugetlbfs": ("hugetlbfs_mounts",),
     "slices": ("system_memory", "confine_scheduler", "switch_to_cgroup_v2", *HOUSEKEEPING),
-    "cpu_isolation": ("nohz_full", "isolcpus_domain", *HOUSEKEEPING),
+    "cpu_isolation": ("nohz_full", "isolcpus_domain", "rcu_patience_ms", *HOUSEKEEPING),
     "power": ("idle_latency_us", "smt"),
     "hugetlb_limits": ("hugepages",),
     "memory": ("job_swap", "protect_scheduler"),

@@ -47,6 +47,12 @@ argument_specs:
         description:
           - Whether CPU isolation also ends load balancing on the job CPUs. Jobs must then pin
             every thread.
+      node_tuning_rcu_patience_ms:
+        type: raw
+        default: keep
+        description:
+          - How many milliseconds, up to 5000, the kernel's RCU waits for a tickless job CPU
+            before it disturbs it, or C(keep). It needs Linux 6.11 and a reboot.
       node_tuning_exempt_kernel_threads:
         type: list
         elements: str

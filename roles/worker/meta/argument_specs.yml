@@ -157,6 +157,12 @@ argument_specs:
         description:
           - Whether CPU isolation also ends load balancing on the job CPUs. Jobs must then pin
             every thread.
+      node_tuning_rcu_patience_ms:
+        type: raw
+        default: keep
+        description:
+          - How many milliseconds, up to 5000, the kernel's RCU waits for a tickless job CPU
+            before it disturbs it, or C(keep). It needs Linux 6.11 and a reboot.
       node_tuning_exempt_kernel_threads:
         type: list
         elements: str
@@ -424,6 +430,20 @@ argument_specs:
         default: keep
         description:
           - Whether the kernel looks for identical pages and merges them. It sets C(/sys/kernel/mm/ksm/run).
+          - It takes C(true), C(false) or C(keep).
+      node_tuning_machine_check_interval:
+        type: raw
+        default: keep
+        description:
+          - The seconds between each x86 CPU's polls for corrected hardware errors. With 0,
+            it never polls. It sets C(/sys/devices/system/machinecheck/machinecheck0/check_interval).
+          - It takes a number from 0 to 86400 or C(keep).
+      node_tuning_nmi_watchdog:
+        type: raw
+        default: keep
+        description:
+          - Whether the kernel interrupts each CPU to see that it has not locked up. Without
+            it, a trial boot that does lock up needs a hardware watchdog or a BMC. It sets C(kernel.nmi_watchdog).
           - It takes C(true), C(false) or C(keep).
       node_tuning_sched_base_slice_ns:
         type: raw

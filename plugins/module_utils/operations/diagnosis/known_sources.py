@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple, Optional
 
 from ...common import PREFIX
+from ...settings.paths import MACHINE_CHECK_INTERVAL
 
 APPLY = "node-tuning apply"
 ISOLATE = f"Set {PREFIX}profile to low_noise or partitioned"
@@ -20,7 +21,6 @@ class Known(NamedTuple):
 
 
 _FOLLOWS = "It comes with a process or worker that runs on this CPU, and goes when that does."
-_MACHINE_CHECKS = "/sys/devices/system/machinecheck/machinecheck0/check_interval"
 _KNOWN = (
     Known(
         "vmstat_update",
@@ -35,7 +35,7 @@ _KNOWN = (
         "mce_timer_fn|mce_timer_kick",
         "It polls for corrected hardware errors.",
         f"Make it rarer with {PREFIX}machine_check_interval.",
-        f"echo 3600 > {_MACHINE_CHECKS}",
+        f"echo 3600 > {MACHINE_CHECK_INTERVAL}",
     ),
     Known("watchdog_timer_fn|softlockup_fn|watchdog", "It is the kernel's lockup detector.", is_isolated=True),
     Known(

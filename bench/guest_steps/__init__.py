@@ -1,0 +1,1 @@
+"""The parts of bench.guests that run as root in the guest, beside product.zip and the timing program."""

@@ -1,0 +1,10 @@
+"""Run one step by its name, and print its result as JSON."""
+
+import json
+import sys
+
+from .fragmentation import daemon, fragmentation, job
+from .interruptions import interruptions, why
+
+_STEPS = {step.__name__: step for step in (daemon, fragmentation, job, interruptions, why)}
+print(json.dumps(_STEPS[sys.argv[1]]()))

@@ -1,0 +1,33 @@
+"""Reach the product's code in the guest, and start jobs and services there."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+HOME = Path(__file__).parent.parent
+JOB_CPUS = set(range(2, 8))
+
+
+def product(module: str) -> Any:
+    sys.path.insert(0, str(HOME / "product.zip"))
+    return import_module(f"node_tuning.{module}")
+
+
+def step(*words: str) -> list[str]:
+    return ["env", f"--chdir={HOME}", sys.executable, "-m", "guest_steps", *words]
+
+
+def as_a_job(cpus: Iterable[int], *argv: str) -> list[str]:
+    scope = ["systemd-run", "--quiet", "--scope", "--slice=jobs.slice"]
+    return [*scope, "taskset", "--cpu-list", ",".join(map(str, cpus)), *argv]
+
+
+@contextlib.contextmanager
+def service(name: str, *argv: str) -> Iterator[None]:
+    subprocess.run(["systemd-run", "--quiet", "--collect", f"--unit={name}", *argv], check=True)
+    yield
+    subprocess.run(["systemctl", "stop", name], check=True)
