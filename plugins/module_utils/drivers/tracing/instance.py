@@ -115,6 +115,17 @@ def _start_guard(host: Host, directory: str) -> None:
     host.run_checked([*unit, "flock", _LOCK, "timeout", "60", "sh", "-c", removal])
 
 
+def _remove(host: Host, directory: str) -> bool:
+    """One that has to stay at least traces no more."""
+    try:
+        os.rmdir(host.path(directory))
+    except OSError:
+        with contextlib.suppress(OSError):
+            host.write_knob(f"{directory}/events/enable", "0")
+        return False
+    return True
+
+
 @contextlib.contextmanager
 def opened(host: Host) -> Iterator[Instance]:
     mount = next((mount for mount in _MOUNTS if host.exists(f"{mount}/instances")), None)
@@ -122,8 +133,8 @@ def opened(host: Host) -> Iterator[Instance]:
         raise TuningError(f"tracefs is not mounted; run 'mount -t tracefs tracefs {_MOUNTS[0]}'")
     directory = f"{mount}/instances/{NAME}"
     with _locked(host):
-        with contextlib.suppress(FileNotFoundError):
-            os.rmdir(host.path(directory))
+        if host.exists(directory) and not _remove(host, directory):
+            raise TuningError(f"{directory} is left from an earlier run; end the program that has its files open")
         _start_guard(host, directory)
         try:
             os.mkdir(host.path(directory))
@@ -134,5 +145,4 @@ def opened(host: Host) -> Iterator[Instance]:
             yield Instance(host, directory)
         finally:
             # While someone has one of its files open, the guard goes on trying.
-            with contextlib.suppress(OSError):
-                os.rmdir(host.path(directory))
+            _remove(host, directory)

@@ -1,6 +1,6 @@
 """What one CPU is doing at each moment of a trace, and so who takes its time from a job."""
 
-from typing import Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
 from .gaps import Gaps
 from .ledger import Ledger, Source
@@ -29,8 +29,8 @@ class CpuTrack:
         self.ledger, self.gaps = ledger, gaps
         self.interrupts = self.switches = 0
         self.frames: List[Frame] = []
-        # The jobs' threads that were preempted here and have not run since, each with its job.
-        self.waiting: Dict[int, str] = {}
+        # By job, its threads that were preempted here and have not run since.
+        self.waiting: Dict[str, Set[int]] = {}
         self.job_time_us: Dict[str, int] = {}
         self.running: Optional[Owner] = None
         # The item that the running kernel worker is on, or was last on.
@@ -53,9 +53,11 @@ class CpuTrack:
             return
         frame = self.frames.pop()
         outer, whole_us = self.frames[-1] if self.frames else None, time_us - frame.began_us
-        own_us = whole_us - frame.nested_us + frame.inner_us
+        # An NMI is timed by another clock, and may seem longer than what it interrupted.
+        own_us = max(whole_us - frame.nested_us, 0) + frame.inner_us
         source, count = (frame.inner, 1) if frame.inner else (frame.source, frame.count * is_counted)
-        self.interrupts += kind == HARD and is_counted
+        # Before Linux 5.10, Arm's calls between CPUs have no interrupt handler around them.
+        self.interrupts += is_counted and (kind == HARD or (kind == REASON and not (outer and outer.kind == HARD)))
         if kind == TIMER and self._lone_tick:
             # A tickless CPU gets one tick in order to run this timer.
             own_us, self._lone_tick = own_us + self._lone_tick[2], None
@@ -97,10 +99,17 @@ class CpuTrack:
         self._release_tick()
         if running.job:
             self.job_time_us[running.job] = self.job_time_us.get(running.job, 0) + own_us
-        if running.job != PROBE and (self.gaps or any(job != running.job for job in self.waiting.values())):
+        others_waiting = len(self.waiting) - (running.job in self.waiting)
+        if running.job != PROBE and (self.gaps or others_waiting):
             source = self.work or Source("kernel_thread" if running.is_kernel else "thread", "", running)
             self.ledger.charge(source, time_us, own_us, 1)
         self.work = None
+
+    def stop_waiting(self, job: str, thread_id: int) -> None:
+        if job in self.waiting:
+            self.waiting[job].discard(thread_id)
+            if not self.waiting[job]:
+                del self.waiting[job]
 
     def finish(self, time_us: int) -> None:
         if self.running:

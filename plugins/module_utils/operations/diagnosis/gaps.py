@@ -31,7 +31,8 @@ class Gaps:
 
     def cover(self, from_us: int, until_us: int) -> None:
         """Calls come in order of time, and do not overlap."""
-        self.settle(from_us)
+        # What starts in a gap's last microsecond and goes on is part of the next gap.
+        self.settle(from_us + 1 if until_us > from_us + 1 else from_us)
         if self._next < len(self._bounds) and self._bounds[self._next] <= until_us:
             start, end = self._bounds[self._next : self._next + 2]
             self._covered_us = max(self._covered_us, 0) + min(end, until_us) - max(start, from_us)

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Dict, Iterable, NamedTuple, Optional
+from typing import Dict, Iterable, NamedTuple, Optional, Set
 
 from ...drivers.schedulers import job_cgroups
 from ...drivers.schedulers.registry import SCHEDULERS
@@ -60,11 +60,10 @@ class Owners:
             if owner:
                 self._known.update(dict.fromkeys([pid, *self._host.numbered(f"/proc/{pid}/task")], owner))
 
-    def has_a_new_job(self) -> bool:
-        """On a node that was idle. Each new process is read every time, since it may have moved."""
-        born = [self._read(pid) for pid in self._host.numbered("/proc") if pid not in self._known]
-        found = {owner for owner in (*born, *self._known.values()) if owner and not owner.job}
-        return any(self._named(owner, _UNKNOWN_NAME).job for owner in found)
+    def has_a_new_job(self, harmless: Set[int]) -> bool:
+        """Each process but the harmless ones is read every time, since it may have moved."""
+        born = (self._read(pid) for pid in self._host.numbered("/proc") if pid not in harmless)
+        return any(self._named(owner, _UNKNOWN_NAME).job for owner in born if owner)
 
     def _read(self, thread_id: int) -> Optional[Owner]:
         thread = tasks.read_thread(self._host, f"/proc/{thread_id}")

@@ -12,10 +12,13 @@ from typing import Dict, Iterator, Set
 from ...common import TuningError
 from ...host import cgroups
 from ...host.tree import Host
+from ...values.diagnosis import MOST_SECONDS
 from ..jobs import admission
 from .gaps import Gaps
 
 _PR_SET_PDEATHSIG = 1
+# For when the diagnosis is stopped or hangs, and so neither ends the probe nor dies.
+_LONGEST_LIFE_S = 2 * MOST_SECONDS
 _ALL_LOGS_BYTES, _MOST_LOG_BYTES = 64 << 20, 1 << 20
 # A log starts with the place of its next entry, and with the shortest gap that it notes.
 _NEXT, _SHORTEST, _FIRST = 0, 1, 2
@@ -39,10 +42,13 @@ def _fork(log: "memoryview[int]") -> int:
     """The child stops itself, until it is in its place."""
     parent, child = os.getpid(), os.fork()
     if child:
-        os.waitpid(child, os.WUNTRACED)
+        if not os.WIFSTOPPED(os.waitpid(child, os.WUNTRACED)[1]):
+            raise TuningError("the probe ended as soon as it had started; try again, or only watch")
         return child
     try:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_LONGEST_LIFE_S)
         os.closerange(0, 1024)
         gc.disable()
         if os.getppid() == parent:

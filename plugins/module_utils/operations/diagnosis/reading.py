@@ -10,6 +10,7 @@ from .ledger import Source
 from .owners import Owner, Owners
 
 RESCHEDULE, UNKNOWN_CALL, IRQ_WORK, TLB_FLUSH = "reschedule", "function call", "irq_work", "flush_tlb_func"
+UNKNOWN_FUNCTION = "an unknown function"
 # The interrupts that x86 has a vector of their own for.
 VECTORS = {
     "local_timer": Source("timer", "local timer"),
@@ -58,7 +59,8 @@ _SWITCH = re.compile(
     re.DOTALL,
 )
 _WAKING = re.compile(r"comm=(.{0,16}?) pid=([0-9]+) prio=-?[0-9]+ target_cpu=", re.DOTALL)
-_ATTACH = re.compile(r"dst_root=([0-9]+) .*?dst_path=([^\n]*) pid=([0-9]+) comm=.{0,16}$", re.DOTALL)
+_ATTACH = re.compile(r"dst_root=([0-9]+) .*?dst_path=([^\n]*?) pid=([0-9]+) comm=.{0,16}$", re.DOTALL)
+_NMI = re.compile(r"(.*)\(\) delta_ns: ([0-9]+) handled: ([0-9]+)")
 # With its module, where it has one. The compiler adds suffixes such as .isra.0.
 _FUNCTION = re.compile(r"(?:function[= ]|func=|callback=)(\w+)[^ ,]*( \[\w+\])?")
 # A sender is forgotten, and its call goes without one, once this many are on their way.
@@ -68,7 +70,8 @@ Handler = Callable[[CpuTrack, text.Event], None]
 
 def _function(fields: str) -> str:
     found = _FUNCTION.search(fields)
-    return "".join(found.groups("")) if found else "an unknown function"
+    # An address differs from node to node, and is the kernel's secret.
+    return "".join(found.groups("")) if found and not found.group(1).startswith("0x") else UNKNOWN_FUNCTION
 
 
 def _last_field(fields: str) -> str:
@@ -92,8 +95,8 @@ class Reader:
         self._announced: Dict[Tuple[int, str], Source] = {}
         self._tick_keepers: Dict[int, str] = {}
         self._tlb_sender: Optional[Owner] = None
-        # By thread: the CPU on which a job's was preempted, and the item that a worker has not finished.
-        self._waits_on: Dict[int, CpuTrack] = {}
+        # By thread: the CPU on which a job's was preempted, with that job, and the item that a worker has not finished.
+        self._waits_on: Dict[int, Tuple[CpuTrack, str]] = {}
         self._unfinished: Dict[int, Source] = {}
 
     def read(self, events: Iterable[text.Event]) -> None:
@@ -172,9 +175,11 @@ class Reader:
             track.waiting.clear()
         track.end_turn(leaving, event[4])
         if leaving.job and state.startswith("R"):
-            track.waiting[event[1]], self._waits_on[event[1]] = leaving.job, track
+            track.waiting.setdefault(leaving.job, set()).add(event[1])
+            self._waits_on[event[1]] = track, leaving.job
         if next_id in self._waits_on:
-            self._waits_on.pop(next_id).waiting.pop(next_id, None)
+            earlier, job = self._waits_on.pop(next_id)
+            earlier.stop_waiting(job, next_id)
         if not next_id:
             track.waiting.clear()
         track.running, track.work = self._owners.of(next_id, next_name), self._unfinished.get(next_id)
@@ -184,20 +189,28 @@ class Reader:
 
     def _start_work(self, track: CpuTrack, event: text.Event) -> None:
         worker = self._running(event)
+        queuer = self._queuers.pop(event[6].partition(":")[0].rpartition(" ")[2], None)
+        # Since Linux 6.9 a soft interrupt runs some items, on top of whichever thread has the CPU.
+        if text.is_in_interrupt(event[3]):
+            track.enter(CALL, Source("workqueue", _function(event[6]), queuer), event[4], worker)
+            return
         if track.work:
             track.end_turn(worker, event[4])
-        queuer = self._queuers.pop(event[6].partition(":")[0].rpartition(" ")[2], None)
         track.work = self._unfinished[event[1]] = Source("workqueue", _function(event[6]), queuer, worker.name)
 
     def _end_work(self, track: CpuTrack, event: text.Event) -> None:
-        self._unfinished.pop(event[1], None)
+        if text.is_in_interrupt(event[3]):
+            track.leave(CALL, event[4])
+        else:
+            self._unfinished.pop(event[1], None)
 
     def _vector(self, source: Source, track: CpuTrack, event: text.Event) -> None:
         track.enter(HARD, self._announced.pop((event[2], source.what), source), event[4], self._running(event))
 
     def _device_interrupt(self, track: CpuTrack, event: text.Event) -> None:
         number, _name, handler = event[6][len("irq=") :].partition(" name=")
-        track.enter(HARD, Source("interrupt", handler, None, number), event[4], self._running(event))
+        source = VECTORS["local_timer"] if handler == "arch_timer" else Source("interrupt", handler, None, number)
+        track.enter(HARD, source, event[4], self._running(event))
 
     def _arm_ipi(self, track: CpuTrack, event: text.Event) -> None:
         what = RESCHEDULE if "Resched" in event[6] else IRQ_WORK if "IRQ work" in event[6] else UNKNOWN_CALL
@@ -205,10 +218,11 @@ class Reader:
 
     def _nmi(self, track: CpuTrack, event: text.Event) -> None:
         """It is traced once it is over."""
-        words = event[6].split()
-        source = Source("interrupt", event[6].partition("(")[0], None, "NMI")
-        track.enter(HARD, source, event[4] - int(words[-3]) // 1000, self._running(event))
-        track.leave(HARD, event[4], words[-1] != "0")
+        found = _NMI.match(event[6])
+        if found:
+            source = Source("interrupt", _function(f"func={found.group(1)}"), None, "NMI")
+            track.enter(HARD, source, event[4] - int(found.group(2)) // 1000, self._running(event))
+            track.leave(HARD, event[4], found.group(3) != "0")
 
     def _raise_softirq(self, track: CpuTrack, event: text.Event) -> None:
         """Most of an interrupt's work is done in the soft one that it asks for."""
@@ -241,11 +255,11 @@ class Reader:
 
     def _send(self, event: text.Event) -> None:
         """Calls have an event of their own. This one names the sender of the two other kinds."""
-        target, function = int(event[6][len("cpu=") :].partition(" ")[0]), _function(event[6])
-        if function == "0x0":
+        target = int(event[6][len("cpu=") :].partition(" ")[0])
+        if event[6].endswith("callback=0x0"):
             self._announced[target, RESCHEDULE] = Source("ipi", RESCHEDULE, self._sender(event))
         elif target == event[2] or "callsite=irq_work" in event[6]:
-            self._announced[target, IRQ_WORK] = Source("ipi", function, self._sender(event))
+            self._announced[target, IRQ_WORK] = Source("ipi", _function(event[6]), self._sender(event))
 
     def _call(self, track: CpuTrack, event: text.Event) -> None:
         sender = self._callers.pop(_last_field(event[6]), None)

@@ -26,9 +26,9 @@ def _times(count: int) -> str:
 
 
 def _advice(cause: Cause) -> List[str]:
-    words = printable(f"{cause['detail']} {cause['remedy']}".strip())
+    words = f"{cause['detail']} {cause['remedy']}".strip()
     lines = textwrap.wrap(words, _WIDTH, initial_indent=_INDENT, subsequent_indent=_INDENT, break_on_hyphens=False)
-    return lines + ([f"{_INDENT}$ {printable(cause['command'])}"] if cause["command"] else [])
+    return lines + ([f"{_INDENT}$ {cause['command']}"] if cause["command"] else [])
 
 
 def _disturbances(causes: List[Cause]) -> List[str]:
@@ -61,4 +61,4 @@ def render(diagnosis: Diagnosis) -> str:
         _disturbances([cause for cause in diagnosis["causes"] if cause["kind"] not in SLOWDOWNS]),
         [_unexplained(diagnosis["unexplained"])],
     ]
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)

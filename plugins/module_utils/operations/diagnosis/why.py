@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from typing import Dict, Iterable, List, NamedTuple, Optional, Set
+from typing import Callable, Dict, Iterable, List, NamedTuple, Optional, Set
 
 from ...common import BadValue, TuningError, timestamp
-from ...drivers.schedulers import services
+from ...drivers.schedulers import job_cgroups, services
 from ...drivers.tracing import instance, text
-from ...host import activity, cgroups
+from ...host import activity, cgroups, tasks
 from ...host.tree import Host
 from ...state import documents, store
 from ...state.generation import NO_GENERATION
@@ -66,7 +66,9 @@ def _chosen_cpus(live: LiveNode, asked: str) -> Set[int]:
     return cpus
 
 
-def _record(tracer: instance.Instance, seconds: int, owners: Owners, spinners: Optional[probe.Probe]) -> Window:
+def _record(
+    tracer: instance.Instance, seconds: int, spinners: Optional[probe.Probe], has_a_job: Callable[[], bool]
+) -> Window:
     """Nothing is read meanwhile, since that would be noise too. So it ends before a buffer is full."""
     if spinners:
         spinners.forget_gaps()
@@ -78,7 +80,7 @@ def _record(tracer: instance.Instance, seconds: int, owners: Owners, spinners: O
         fill = tracer.fill()
         if max(fill.share, spinners.fullest_share if spinners else 0) > _FULL_ENOUGH or fill.events > MOST_EVENTS:
             cut_by = "a buffer was filling"
-        elif spinners and owners.has_a_new_job():
+        elif spinners and has_a_job():
             cut_by = "a job started"
     tracer.switch(False)
     return Window(began_us, _now_us(), cut_by if time.monotonic() < deadline else "")
@@ -127,19 +129,29 @@ def _notes(window: Window, lost: int, enabled: Set[str], left_out: int, idle: Se
     return [note for applies, note in notes if applies]
 
 
+def _has_foreign_jobs(host: Host) -> bool:
+    """Those of a scheduler that we do not know: users' processes in cgroups that are no units."""
+    places = {cgroups.of_process(host, pid) for pid in host.numbered("/proc") if not tasks.is_roots(host, pid)}
+    return any(job_cgroups.is_a_jobs(place) and not services.is_a_schedulers(place) for place in places)
+
+
 def _observe(live: LiveNode, cpus: Set[int], tracer: instance.Instance, seconds: int, only_watch: bool) -> Observed:
     host = live.host
-    has_jobs = services.has_any_jobs(host)
+    # On an idle node, these are no jobs, although a scheduler's helpers and containers are in cgroups like a job's.
+    harmless = set(host.numbered("/proc"))
+    has_jobs = services.has_any_jobs(host) or _has_foreign_jobs(host)
     owners = Owners(host, logins_are_jobs=only_watch and not has_jobs)
     with contextlib.ExitStack() as stack:
         spinners = None if has_jobs or only_watch else stack.enter_context(probe.running(host, cpus))
         owners.mark([os.getpid()], OURSELVES)
-        owners.mark(spinners.pids.values() if spinners else (), PROBE)
+        if spinners:
+            owners.mark(spinners.pids.values(), PROBE)
+            harmless.update(spinners.pids.values())
         time.sleep(_SETTLE_S)
         watch, hidden = slowdowns.Watch(host, live, cpus), hidden_time.Counters(host, cpus)
         idle_before = activity.idle_seconds(host)
         owners.read_all()
-        window = _record(tracer, seconds, owners, spinners)
+        window = _record(tracer, seconds, spinners, lambda: owners.has_a_new_job(harmless))
         idle = activity.idle_seconds(host)
         busy = {cpu for cpu in cpus & set(idle) if idle[cpu] - idle_before.get(cpu, 0) < window.seconds / 2}
         smi_count, steal_us = hidden.smi_count(), hidden.steal_us()
