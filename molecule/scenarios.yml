@@ -37,6 +37,9 @@ scenarios:
     measured_minutes: 10
     needs: [commit 268fabb in the clone]
     watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
+  diagnosis:
+    estimated_minutes: 10
+    watches: [plugins/*diagnosis*, plugins/*/tracing/*, plugins/*isolation*, playbooks/diagnose.yml]
   tuned:
     measured_minutes: 11
     watches: [plugins/*tuned*, plugins/*settings*, roles/runtime/*]

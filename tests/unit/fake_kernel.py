@@ -23,6 +23,7 @@ THP = "/sys/kernel/mm/transparent_hugepage"
 WORKQUEUES = "/sys/devices/virtual/workqueue/cpumask"
 WRITEBACK = "/sys/bus/workqueue/devices/writeback/cpumask"
 NEW_INTERRUPTS = "/proc/irq/default_smp_affinity"
+RCU_PATIENCE = "sys/module/rcutree/parameters/nohz_full_patience_delay"
 # The drivers put these on the last CPU, whatever irqaffinity= says.
 ETHERNET, NVME, INFINIBAND = 30, 31, 32
 _HANDLERS = {ETHERNET: "eth0-rx-0", NVME: "nvme0q1", INFINIBAND: "mlx5_comp0"}
@@ -217,6 +218,7 @@ class FakeKernel(Host):
             "sys/fs/cgroup/cgroup.controllers": "cpuset memory hugetlb" if self.has_cgroup_v2 else "",
             "proc/sys/vm/percpu_pagelist_high_fraction": 0,
             f"{THP}/khugepaged/scan_sleep_millisecs": 10000,
+            RCU_PATIENCE: given.get("rcutree.nohz_full_patience_delay", 0),
             f"{CPU}/online": cpulist.render(self.online),
             f"{CPU}/smt/active": int("nosmt" not in given),
             f"{CPU}/nohz_full": given.get("nohz_full", "(null)"),

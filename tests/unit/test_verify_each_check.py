@@ -18,7 +18,7 @@ from . import pci_tree
 from .checkpoint import snapshot
 from .el_node import FIRST, NEWER, install_kernel, make_el
 from .fake_dkms import MIMALLOC, XPMEM, FakeDkms
-from .fake_kernel import ETHERNET, NEW_INTERRUPTS, THP, WORKQUEUES, WRITEBACK, pool_knob
+from .fake_kernel import ETHERNET, NEW_INTERRUPTS, RCU_PATIENCE, THP, WORKQUEUES, WRITEBACK, pool_knob
 from .fake_schedulers import SCOPE, FakeSlurm
 from .job_hooks import run_a_job_with_a_preset
 from .machine import CPU
@@ -31,6 +31,7 @@ EVERYTHING = {
     "hugetlbfs_mounts": [own_mount()],
     "kernel_args": ["audit=0"],
     "smt": True,
+    "rcu_patience_ms": 1000,
     "sysctl": {"kernel.hostname": "n1.example.net"},
     "tuned": "replace",
     "disk_read_ahead_kb": 4096,
@@ -149,6 +150,7 @@ SPOILERS = {
     "slices.job_nodes": overriding("jobs.slice", "AllowedMemoryNodes=\nAllowedMemoryNodes=1"),
     "cpu_isolation.kernel_args": editing("proc/cmdline", "irqaffinity=0-1", "irqaffinity=0-2"),
     "cpu_isolation.nohz_full": writing(f"{CPU}/nohz_full", "2-6"),
+    "cpu_isolation.rcu_patience": writing(RCU_PATIENCE, 0),
     "cpu_isolation.rcu": lambda node: node.machine.remove(f"proc/{node.pids['rcuop/7']}"),
     "cpu_isolation.unbalanced_cpus": writing(f"{CPU}/isolated", "2-7"),
     "cpu_isolation.watchdog_cpumask": writing("proc/sys/kernel/watchdog_cpumask", "0-7"),

@@ -10,6 +10,7 @@ from ..planning.context import Context
 from ..planning.facts import running_sections
 from ..planning.isolation_arguments import RCU_PATIENCE, isolation_arguments
 from ..planning.site_arguments import TICK_KEEPERS, matching
+from ..policy.scalars import KEEP
 from ..settings import checks
 from ..settings.claims import Claims
 from ..settings.table import CPU_MASKS
@@ -86,7 +87,10 @@ class CpuIsolation(AreaWithSettings[CpuIsolationSection]):
             raise context.policy.refusal(
                 "cpu_isolation", f"it needs CPUs for the system; set {PREFIX}housekeeping_cores"
             )
-        if values["cpu_isolation"] is False or not housekeeping:
+        is_isolated = housekeeping and values["cpu_isolation"] is not False
+        if values["rcu_patience_ms"] != KEEP and not (is_isolated and values["nohz_full"]):
+            context.warnings.append(f"No CPU is tickless in this plan, so {PREFIX}rcu_patience_ms has no effect.")
+        if not is_isolated:
             return None
         boot_core = context.physical["topology"]["cores"][0]["cpus"]
         if boot_core[0] not in housekeeping:

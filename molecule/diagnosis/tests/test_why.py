@@ -1,0 +1,183 @@
+"""These share one guest, and run in order. The counts that they compare with are the kernel's own."""
+
+import contextlib
+import json
+import re
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+from worker import DEMO_POLICY
+
+QUIET = {**DEMO_POLICY, "machine_check_interval": 3600, "nmi_watchdog": False, "rcu_patience_ms": 1000}
+PLANT = "python3 /root/plants.py"
+# The first is a part of CAL, and the others are no interrupts.
+NOT_OF_THEIR_OWN = ("TLB", "MCP", "preemptions")
+# The emulated timer cannot wait for more than 34 s, and a boot may leave a kernel timer on a CPU.
+MOST_WHEN_QUIET = 12
+TRACING = "/sys/kernel/tracing"
+TRACING_STATE = f"cd {TRACING}; ls instances; cat set_event tracing_on current_tracer trace_clock trace_options trace"
+
+
+@pytest.fixture
+def node(worker):
+    yield worker
+    worker.out("systemctl stop 'planted*' 'job*.service'")
+
+
+def start(node, unit, command, *options):
+    node.out(f"systemd-run --quiet --collect --unit={unit} {' '.join(options)} {command}")
+
+
+def start_job(node, cpu, *options):
+    start(node, "job", f"taskset -c {cpu} sh -c 'while :; do :; done'", "--slice=jobs.slice", *options)
+
+
+def diagnose(node, cpu):
+    """Prints the figures, and checks the count of interrupts."""
+    job = node.out("systemctl show --property=MainPID --value job")
+    found = json.loads(node.out(f"{PLANT} counted {cpu} {'self' if job == '0' else job}"))
+    diagnosis, kernel = found["diagnosis"], found["kernel"]
+    totals = next(each for each in diagnosis["per_cpu"] if each["cpu"] == cpu)
+    kernel["all"] = sum(count for name, count in kernel.items() if name not in NOT_OF_THEIR_OWN)
+    ranked = [(each["name"], each["cpus"], each["count"], each["stolen_us"]) for each in diagnosis["causes"]]
+    print(f"\nCPU {cpu}: {ranked}; traced {totals['interrupts']} interrupts and {totals['switches']} switches")
+    print("the kernel counted", {name: count for name, count in kernel.items() if count})
+    assert diagnosis["events"]["lost"] == 0
+    return diagnosis, totals, kernel
+
+
+def named_first(node, cpu, kind, name, counter):
+    diagnosis, totals, kernel = diagnose(node, cpu)
+    first = diagnosis["causes"][0]
+    assert (diagnosis["mode"], first["kind"], first["cpus"]) == ("watched", kind, [cpu])
+    assert re.fullmatch(name, first["name"])
+    assert kernel[counter] > 100
+    assert first["count"] == pytest.approx(kernel[counter], rel=0.05)
+    assert totals["interrupts"] == pytest.approx(kernel["all"], rel=0.05)
+    return first
+
+
+def assert_gone(node, cpu, cause):
+    diagnosis, _totals, kernel = diagnose(node, cpu)
+    assert cause["name"] not in [each["name"] for each in diagnosis["causes"]]
+    assert kernel["all"] + kernel["preemptions"] <= MOST_WHEN_QUIET
+
+
+@contextlib.contextmanager
+def network_traffic(node):
+    def send():
+        while not ended.wait(0.02):
+            ssh.stdin.write(bytes(1 << 13))
+
+    ended = threading.Event()
+    with subprocess.Popen([*node.guest.ssh_command(), "cat > /dev/null"], stdin=subprocess.PIPE, bufsize=0) as ssh:
+        sender = threading.Thread(target=send)
+        sender.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            sender.join()
+
+
+def test_the_settings_for_a_quiet_node_reach_the_kernel(worker):
+    worker.play(**QUIET)
+    worker.assert_partitioned()
+    files = "/sys/devices/system/machinecheck/machinecheck7/check_interval /sys/module/rcutree/parameters/*patience*"
+    assert worker.out(f"cat {files} /proc/sys/kernel/nmi_watchdog").split() == ["3600", "1000", "0"]
+    plants = Path(__file__).parent.with_name("plants.py").read_text()
+    worker.guest.ssh("sudo tee /root/plants.py", plants).check_returncode()
+
+
+def test_a_quiet_node_gets_no_invented_cause(node):
+    diagnosis, totals, kernel = diagnose(node, 3)
+    assert (diagnosis["mode"], diagnosis["cpus"]) == ("probed", [2, 3, 4, 5, 6, 7])
+    assert {cause["kind"] for cause in diagnosis["causes"]} <= {"timer"}
+    assert sum(cause["count"] for cause in diagnosis["causes"]) <= MOST_WHEN_QUIET
+    assert totals["interrupts"] <= kernel["all"]
+    # Six emulated CPUs take turns on the machine's own, which no event in the guest shows.
+    assert diagnosis["unexplained"]["stolen_us"] > 0
+
+
+def test_a_process(node):
+    start(node, "planted", f"{PLANT} process 3", "--slice=stray.slice")
+    probed = node.out("node-tuning why --cpus 2-3")
+    assert re.search(r"1\. thread: python3 \(planted\.service\)\n +It took .* from CPU 3,", probed), probed
+    start_job(node, 3)
+    cause = named_first(node, 3, "thread", r"python3 \(planted\.service\)", "preemptions")
+    node.out(cause["command"])
+    assert_gone(node, 3, cause)
+    node.out("systemctl is-active planted")
+
+
+def test_a_kernel_worker(node):
+    start_job(node, 4)
+    start(node, "planted", f"{PLANT} worker 4")
+    cause = named_first(node, 4, "workqueue", r"refresh_vm_stats for python3 \(planted\.service\)", "preemptions")
+    node.out(cause["command"])
+    assert_gone(node, 4, cause)
+
+
+def test_a_device_interrupt(node):
+    start_job(node, 5)
+    number = node.out("awk -F: '/virtio.*-input/ { print $1 }' /proc/interrupts")
+    node.out(f"echo 5 > /proc/irq/{number}/smp_affinity_list")
+    card = node.out("ls /sys/bus/virtio/devices/*/net")
+    with network_traffic(node):
+        cause = named_first(node, 5, "interrupt", rf"virtio\d-input\.0 \({card} 0000:.*\)", number)
+        node.out(cause["command"])
+        assert_gone(node, 5, cause)
+
+
+def test_a_timer(node):
+    start_job(node, 6)
+    start(node, "planted", f"{PLANT} timer 6")
+    cause = named_first(node, 6, "timer", "perf_swevent_hrtimer", "LOC")
+    (unit,) = re.findall(r"\S+\.service", node.out(cause["command"]))
+    node.out(f"systemctl stop {unit}")
+    assert_gone(node, 6, cause)
+
+
+def test_tlb_shootdowns(node):
+    start(node, "job", f"{PLANT} shootdowns 7 2", "--slice=jobs.slice")
+    cause = named_first(node, 7, "ipi", r"TLB shootdowns from python3 \(job\.service\)", "TLB")
+    node.out("systemctl stop job")
+    environment = " ".join(re.findall(r"MALLOC_\w+=\S+", cause["remedy"]))
+    start(node, "job", f"env {environment} {PLANT} shootdowns 7 2", "--slice=jobs.slice")
+    diagnosis, _totals, kernel = diagnose(node, 7)
+    assert cause["name"] not in [each["name"] for each in diagnosis["causes"]]
+    assert kernel["TLB"] == 0
+
+
+def test_what_slows_a_job_outright(node):
+    start_job(node, 2, "--property=CPUQuota=30%")
+    holds = "python3 -c 'held = b\"x\" * 2**28\nwhile True: pass'"
+    start(node, "job-far", f"numactl --membind=1 {holds}", "--slice=jobs.slice", "--property=AllowedCPUs=4")
+    node.out("sleep 5")
+    causes = json.loads(node.out("node-tuning why --json --seconds 5"))["causes"]
+    print([(cause["name"], cause["detail"]) for cause in causes])
+    assert {"throttling", "remote_memory"} <= {cause["kind"] for cause in causes}
+
+
+def test_a_killed_diagnosis_leaves_tracing_as_it_was(node):
+    node.out(f"cd {TRACING}; echo 0 > tracing_on; echo sched:sched_switch > set_event; echo boot > trace_clock")
+    before = node.out(TRACING_STATE)
+    start(node, "planted", "node-tuning why --seconds 120 --cpus 2")
+    node.out("timeout 60 sh -c 'until grep -q populated.1 /sys/fs/cgroup/jobs.slice/cgroup.events; do sleep 1; done'")
+    assert "another diagnosis is running" in node.run("node-tuning why").stderr
+    assert node.out(TRACING_STATE) != before
+    node.out("systemctl kill --signal=KILL planted")
+    node.out(f"timeout 60 sh -c 'while test -d {TRACING}/instances/node-tuning; do sleep 1; done'")
+    assert node.out(TRACING_STATE) == before
+    node.assert_partitioned()
+
+
+def test_the_playbook_shows_the_cause_on_its_page(node):
+    start(node, "planted", f"{PLANT} process 5", "--slice=stray.slice")
+    assert "Diagnosed: 1 node (1 probed)" in node.play(playbook="playbooks/diagnose.yml", diagnose_cpus="4-5")
+    stored = json.loads((node.scratch / "reports/diagnosis/worker.json").read_text())
+    first = stored["diagnosis"]["causes"][0]
+    assert (first["name"], first["cpus"]) == ("python3 (planted.service)", [5])
+    assert first["name"] in (node.scratch / "reports/diagnosis/index.html").read_text()

@@ -1,0 +1,63 @@
+"""The settings that a diagnosis points to. No profile sets them, so no tuned node changes unasked."""
+
+import pytest
+
+from plugins.module_utils.settings import under_jobs
+from plugins.module_utils.settings.paths import MACHINE_CHECK_INTERVAL
+
+from .fake_kernel import RCU_PATIENCE
+from .node_steps import LOW_NOISE, booted_arguments, checks, not_passing, plan, tune
+from .planned import add_site_arguments, facts_of, plan_for, plan_from, refusal_for
+
+ARGUMENT = "rcutree.nohz_full_patience_delay"
+PATIENT = {**LOW_NOISE, "rcu_patience_ms": 1000}
+NMI_WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
+
+
+def test_the_poll_and_the_watchdog_change_without_a_boot_and_come_back(low_noise):
+    files, boots = {MACHINE_CHECK_INTERVAL: "300", NMI_WATCHDOG: "1"}, len(low_noise.boots)
+    for path, value in files.items():
+        low_noise.machine.write(path, value)
+    tune(low_noise, {**LOW_NOISE, "machine_check_interval": 0, "nmi_watchdog": False})
+    assert ([low_noise.read(path) for path in files], not_passing(low_noise)) == (["0", "0"], {})
+    tune(low_noise, LOW_NOISE)
+    assert ({path: low_noise.read(path) for path in files}, len(low_noise.boots)) == (files, boots)
+    assert all(under_jobs.is_safe(path, value, "0", []) for path, value in files.items())
+
+
+def test_patience_comes_only_on_request_and_needs_a_boot(low_noise):
+    assert ARGUMENT not in " ".join(booted_arguments(low_noise))
+    tune(low_noise, PATIENT)
+    assert f"{ARGUMENT}=1000" in booted_arguments(low_noise)
+    assert checks(low_noise)["cpu_isolation.rcu_patience"].status == "pass"
+    assert plan(low_noise, PATIENT)["kernel_args"].count(f"{ARGUMENT}=1000") == 1
+
+
+def test_a_kernel_without_the_parameter_does_not_fail(low_noise):
+    tune(low_noise, PATIENT)
+    low_noise.machine.remove(RCU_PATIENCE)
+    assert checks(low_noise)["cpu_isolation.rcu_patience"].status == "unsupported"
+
+
+@pytest.mark.parametrize(("release", "warns"), [("6.10.3", True), ("6.11.0", False)])
+def test_an_older_kernel_gets_a_warning(machine, release, warns):
+    facts = facts_of(machine)
+    facts["kernel"]["target_release"] = release
+    assert ("rcu_patience_ms needs" in " ".join(plan_from(facts, **PATIENT)["warnings"])) == warns
+
+
+@pytest.mark.parametrize("policy", [{**PATIENT, "nohz_full": False}, {"profile": "none", "rcu_patience_ms": 1}])
+def test_patience_without_tickless_cpus_is_left_out_with_a_warning(machine, policy):
+    planned = plan_for(machine, **policy)
+    assert ARGUMENT not in " ".join(planned["kernel_args"])
+    assert "rcu_patience_ms has no effect" in " ".join(planned["warnings"])
+
+
+def test_patience_past_the_kernels_limit_is_refused(machine):
+    assert "5000" in refusal_for(machine, **{**PATIENT, "rcu_patience_ms": 5001})
+
+
+def test_the_sites_own_patience_is_in_the_way_only_of_the_variable(machine):
+    add_site_arguments(machine, f"{ARGUMENT}=5")
+    assert plan_for(machine, **LOW_NOISE)["blockers"] == []
+    assert "contradicts node_tuning_rcu_patience_ms" in plan_for(machine, **PATIENT)["blockers"][0]
