@@ -72,6 +72,8 @@ bench: setup test-packages
 	@python -m bench.audit_scale
 	$(STEP) 'The page of diagnose.yml for 2,000 nodes'
 	@python -m bench.diagnosis_scale
+	$(STEP) 'Reading a trace of a million events, and of ten million'
+	@python -m bench.trace_reading
 	$(STEP) 'Facts on 800 and on 8,192 CPUs'
 	@python -m bench.facts_scale
 

@@ -20,7 +20,11 @@ from .guests_table import Run
 from .playbook_cost import PROJECT
 
 _REMOTE = "/opt/bench"
-_BOOTS, _UNTUNED_BOOTS = 9, 3
+_PARTITIONED = "@inventories/lab/group_vars/lab.yml"
+# TuneD's profile ends that poll too, with ignore_ce.
+_WITHOUT_THE_POLL = "node_tuning_machine_check_interval=0"
+# The targets compare the two that have nine.
+_BOOTS = {"untuned": 3, "tuned": 9, "profile_alone": 3, "partitioned": 9}
 _STREAM_BYTES, _LOGIN_PAUSE_S = 2 << 20, 3
 # TuneD applies its profile after its unit has started. Every setup then gets the same rest.
 _SETTLE = """started=$(uptime --since)
@@ -55,7 +59,8 @@ def run_playbook(guest: Guest, playbook: str, *variables: str) -> None:
 SETUPS: dict[str, Callable[[Guest], None]] = {
     "untuned": lambda guest: None,
     "tuned": _tuned,
-    "partitioned": lambda guest: run_playbook(guest, "tune-worker.yml", "@inventories/lab/group_vars/lab.yml"),
+    "profile_alone": lambda guest: run_playbook(guest, "tune-worker.yml", _PARTITIONED),
+    "partitioned": lambda guest: run_playbook(guest, "tune-worker.yml", _PARTITIONED, _WITHOUT_THE_POLL),
 }
 
 
@@ -125,12 +130,9 @@ def measure(setup: str, boots: int) -> list[Run]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.guests", description=__doc__)
     parser.add_argument("--setup", action="append", choices=list(SETUPS), help="default: all")
-    parser.add_argument("--boots", type=int, help=f"default: {_BOOTS}, and {_UNTUNED_BOOTS} untuned")
+    parser.add_argument("--boots", type=int, help=f"default: {_BOOTS}")
     options = parser.parse_args()
-    results = {
-        setup: measure(setup, options.boots or (_UNTUNED_BOOTS if setup == "untuned" else _BOOTS))
-        for setup in options.setup or SETUPS
-    }
+    results = {setup: measure(setup, options.boots or _BOOTS[setup]) for setup in options.setup or SETUPS}
     print("", *guests_table.table(results), "", *guests_table.verdicts(results), sep="\n")
 
 

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -42,6 +43,10 @@ def _counters(cpu: int, pid: int) -> collections.Counter[str]:
     return found
 
 
+def _cpu_seconds(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/stat").read_text().split()[13]) / os.sysconf("SC_CLK_TCK")
+
+
 def _is_tracing() -> bool:
     """A new instance is on for a moment, before it has any event."""
     files = (_TRACING / "events/sched/sched_switch/enable", _TRACING / "tracing_on")
@@ -58,11 +63,13 @@ def _count(cpu: int, pid: int, is_traced: bool) -> dict[str, Any]:
     tracer = subprocess.Popen(step("why", str(cpu)), stdout=subprocess.PIPE) if is_traced else None
     while tracer and tracer.poll() is None and not _is_tracing():
         time.sleep(0.1)
-    before = _counters(cpu, pid)
+    before, used_s = _counters(cpu, pid), _cpu_seconds(pid)
     time.sleep(WINDOW_S)
     counts = _counters(cpu, pid) - before
     if tracer and not _is_tracing():
         sys.exit("the trace ended before the count did")
+    if _cpu_seconds(pid) - used_s < WINDOW_S / 2:
+        sys.exit("the job did not keep its CPU busy")
     causes = json.loads(tracer.communicate()[0])["causes"] if tracer else []
     total = sum(count for kind, count in counts.items() if kind not in _WITHIN_ANOTHER_ROW)
     return {"counts": counts, "total": total, "causes": {cause["name"]: cause["count"] for cause in causes}}

@@ -134,6 +134,9 @@ class FakeKernel(Host):
 
     def set_affinity(self, thread_id, cpus):
         self._require_booted(f"thread {thread_id}")
+        if not thread_id:
+            self.own_cpus = cpus
+            return
         if self._flags[thread_id] & _BOUND:
             raise _refusal(errno.EINVAL)
         self.place(thread_id, cpus)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from plugins.module_utils.operations import cli
 from plugins.module_utils.settings import under_jobs
 from plugins.module_utils.settings.paths import MACHINE_CHECK_INTERVAL
 
@@ -61,3 +62,31 @@ def test_the_sites_own_patience_is_in_the_way_only_of_the_variable(machine):
     add_site_arguments(machine, f"{ARGUMENT}=5")
     assert plan_for(machine, **LOW_NOISE)["blockers"] == []
     assert "contradicts node_tuning_rcu_patience_ms" in plan_for(machine, **PATIENT)["blockers"][0]
+
+
+def queue_lengths_written(node, monkeypatch):
+    """By 'node-tuning apply', on a node with a card that is up, one that is down and a bond."""
+    for card, state in (("eth0", "up"), ("eth1", "down"), ("bond0", "up")):
+        node.machine.write(f"sys/class/net/{card}/operstate", state)
+        node.machine.write(f"sys/class/net/{card}/tx_queue_len", 256)
+    for card in ("eth0", "eth1"):
+        node.machine.write(f"sys/class/net/{card}/device/vendor", "0x8086")
+    written, write = [], node.write_knob
+    monkeypatch.setattr(node, "write_knob", lambda *words: (written.append(words), write(*words)))
+    assert cli.main(["apply"], node) == 0
+    return [(path.split("/")[4], value) for path, value in written if path.endswith("tx_queue_len")]
+
+
+def test_a_cards_timer_is_restarted_from_the_housekeeping_cpus(low_noise, monkeypatch):
+    assert queue_lengths_written(low_noise, monkeypatch) == [("eth0", "257"), ("eth0", "256")]
+    assert low_noise.own_cpus == {0, 1}
+
+
+def test_no_cards_queue_is_touched_under_a_job(low_noise, monkeypatch):
+    low_noise.systemd.spawn("solver", "/jobs.slice/job-1.scope")
+    assert queue_lengths_written(low_noise, monkeypatch) == []
+
+
+def test_no_cards_queue_is_touched_without_isolation(node, monkeypatch):
+    tune(node, {"profile": "throughput"})
+    assert queue_lengths_written(node, monkeypatch) == []

@@ -200,6 +200,27 @@ def test_a_call_has_its_sender_unless_that_was_an_interrupt(found):
     assert found(trace) == {"ipi: flush_tlb_func helper": (1, 10), "ipi: sched_ttwu_pending": (1, 4)}
 
 
+def test_a_timer_that_another_cpu_runs_for_this_one_is_named(found):
+    kick = "cpu=2 callsite=irq_work_queue_on+0x56/0x90 func=nohz_full_kick_func csd=8d"
+    fields = "timer=ff function=dev_watchdog now=42 baseclk=42"
+    trace = Trace().span(80, 95, "timer_expire", fields, "timer=ff", IN_SOFT, task=IDLE, cpu=0)
+    trace.add(90, "csd_queue_cpu", kick, IN_SOFT, IDLE, 0).vector(100, 110, "call_function_single")
+    trace.add(190, "csd_queue_cpu", kick, task=CRON, cpu=0).vector(200, 204, "call_function_single")
+    assert found(trace) == {"timer: dev_watchdog": (1, 10), "ipi: nohz_full_kick_func cron": (1, 4)}
+
+
+def test_what_it_costs_to_wake_a_worker_counts_as_the_workers(found):
+    trace = Trace().vector(100, 110, "call_function_single").call(102, 108, "sched_ttwu_pending")
+    trace.add(111, "tick_stop", "success=0 dependency=SCHED").tick(150)
+    trace.turn(200, 230, WORKER).work(201, 219, "refresh_vm_stats").work(220, 229, "wq_barrier_func").tick(4150)
+    trace.vector(500_000, 500_004, "call_function_single").call(500_001, 500_003, "sched_ttwu_pending").tick(900_000)
+    assert found(trace) == {
+        "workqueue: refresh_vm_stats kworker": (1, 10 + 5 + 30 + 5),
+        "ipi: sched_ttwu_pending": (1, 4),
+        "timer: tick SCHED": (1, 5),
+    }
+
+
 def test_before_linux_6_5_only_a_shootdown_has_a_name(found):
     trace = Trace().add(90, "tlb_flush", "pages:1 reason:remote ipi send (4)", task=SOLVERS_HELPER, cpu=3)
     trace.vector(100, 110, "call_function").add(105, "tlb_flush", "pages:1 reason:remote shootdown (1)", IN_HARD)

@@ -65,6 +65,17 @@ def holds(node, source, name, variable, command):
         (thread(Owner("an ended process")), "an ended process", "profile", ""),
         (thread(JOB), "solver (a job)", "", "systemctl stop job-1.scope"),
         (thread(STEP), "a.out (a job)", "", ""),
+        (thread(Owner("a", "/jobs.slice/pbs.service", "/jobs.slice/pbs.service")), "a (a job)", "", ""),
+        (thread(Owner("a", "/jobs.slice/job_1", "/jobs.slice/job_1")), "a (a job)", "", ""),
+        *(
+            (Source("ipi", "peek", Owner("a", f"/{place}.service")), f"peek from a ({place[13:]}.service)", "", "")
+            for place in ("system.slice/slurmd", "system.slice/sshd", "system.slice/systemd-logind")
+        ),
+        (Source("ipi", "peek", Owner("a", "/datapath.slice/a.service")), "peek from a (a.service)", "", ""),
+        (thread(kernel("swapper")), "swapper", "", ""),
+        (Source("timer", "local timer"), "local timer", "machine_check_interval", ""),
+        (Source("timer", "dev_watchdog"), "dev_watchdog", "", APPLY),
+        (Source("softirq", "NET_RX"), "NET_RX", "sysfs", ""),
         (thread(Owner("step", "/jobs.slice/slurmstepd.scope/system")), "step (slurmstepd.scope)", "", ""),
         (thread(Owner("slurmd", "/jobs.slice/slurmd.service")), "slurmd (slurmd.service)", "confine_scheduler", ""),
         (thread(Owner("a", "/datapath.slice/a.service")), "a (a.service)", "exempt_services", moving("a.service")),

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from worker import DEMO_POLICY
 
-QUIET = {**DEMO_POLICY, "machine_check_interval": 3600, "nmi_watchdog": False, "rcu_patience_ms": 1000}
+QUIET = {**DEMO_POLICY, "machine_check_interval": 0, "nmi_watchdog": False, "rcu_patience_ms": 1000}
 PLANT = "python3 /root/plants.py"
 # The first is a part of CAL, and the others are no interrupts.
 NOT_OF_THEIR_OWN = ("TLB", "MCP", "preemptions")
-# The emulated timer cannot wait for more than 34 s, and a boot may leave a kernel timer on a CPU.
+# Setting up a trace leaves a little work behind.
 MOST_WHEN_QUIET = 12
 TRACING = "/sys/kernel/tracing"
 TRACING_STATE = f"cd {TRACING}; ls instances; cat set_event tracing_on current_tracer trace_clock trace_options trace"
@@ -54,7 +54,13 @@ def named_first(node, cpu, kind, name, counter):
     assert (diagnosis["mode"], first["kind"], first["cpus"]) == ("watched", kind, [cpu])
     assert re.fullmatch(name, first["name"])
     assert kernel[counter] > 100
-    assert first["count"] == pytest.approx(kernel[counter], rel=0.05)
+    if kind == "workqueue":
+        # The worker may come a second time, to say that the item is done.
+        assert kernel[counter] * 0.45 < first["count"] <= kernel[counter]
+    else:
+        assert first["count"] == pytest.approx(kernel[counter], rel=0.05)
+    if counter == "preemptions":
+        assert totals["switches"] == pytest.approx(2 * kernel[counter], rel=0.05)
     assert totals["interrupts"] == pytest.approx(kernel["all"], rel=0.05)
     return first
 
@@ -86,7 +92,7 @@ def test_the_settings_for_a_quiet_node_reach_the_kernel(worker):
     worker.play(**QUIET)
     worker.assert_partitioned()
     files = "/sys/devices/system/machinecheck/machinecheck7/check_interval /sys/module/rcutree/parameters/*patience*"
-    assert worker.out(f"cat {files} /proc/sys/kernel/nmi_watchdog").split() == ["3600", "1000", "0"]
+    assert worker.out(f"cat {files} /proc/sys/kernel/nmi_watchdog").split() == ["0", "1000", "0"]
     plants = Path(__file__).parent.with_name("plants.py").read_text()
     worker.guest.ssh("sudo tee /root/plants.py", plants).check_returncode()
 
@@ -138,6 +144,15 @@ def test_a_timer(node):
     (unit,) = re.findall(r"\S+\.service", node.out(cause["command"]))
     node.out(f"systemctl stop {unit}")
     assert_gone(node, 6, cause)
+
+
+def test_a_cards_timer_that_the_boot_left_on_a_job_cpu(node):
+    restart = "for length in 1001 1000; do echo $length | tee /sys/bus/virtio/devices/*/net/*/tx_queue_len; done"
+    node.out(f"systemd-run --quiet --scope --slice=jobs.slice taskset -c 4 sh -c '{restart}'")
+    why = "node-tuning why --json --cpus 4 --seconds 12"
+    (cause,) = [each for each in json.loads(node.out(why))["causes"] if each["name"] == "dev_watchdog"]
+    node.out(cause["command"])
+    assert "dev_watchdog" not in node.out(why)
 
 
 def test_tlb_shootdowns(node):

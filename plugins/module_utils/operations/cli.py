@@ -14,9 +14,10 @@ from typing import Callable, Dict, List, Optional, Sequence
 from ..areas.registry import NAMES
 from ..areas.virtual_numa import stale_table_causes
 from ..common import TuningError
+from ..drivers import card_timers
 from ..drivers.boot import grub2, menu, mkconfig
 from ..drivers.boot.registry import find_loader
-from ..drivers.schedulers import drain
+from ..drivers.schedulers import drain, services
 from ..host import kernel
 from ..host.tree import Host
 from ..settings import checks
@@ -24,6 +25,7 @@ from ..state import damage, documents, lease, presets, store, trial
 from ..state.changes import Changes, replace_file
 from ..state.generation import BASE, NO_GENERATION
 from ..state.live import LiveNode
+from ..values import cpulist
 from ..values.diagnosis import DEFAULT_SECONDS
 from . import boot_check, lifecycle, prometheus, trial_guard, verify
 from .apply import apply_areas, tune_new_device
@@ -148,6 +150,9 @@ def _apply_running_generation(changes: Changes) -> None:
         print(f"The SRAT is stale ({'; '.join(causes)}); the next boot uses the firmware's own.")
         lifecycle.withdraw_tables(changes, generation)
     apply_areas(changes, generation or NO_GENERATION, NAMES)
+    isolation = (generation or NO_GENERATION)["sections"].get("cpu_isolation")
+    if isolation and not services.has_any_jobs(changes.host):
+        card_timers.restart_on(changes.host, cpulist.parse(isolation["housekeeping_cpus"]))
 
 
 def _disable(changes: Changes) -> None:

@@ -1,10 +1,12 @@
 """What one CPU is doing at each moment of a trace, and so who takes its time from a job."""
 
+import sys
 from typing import Dict, List, Optional, Set, Tuple
 
 from .gaps import Gaps
 from .ledger import Ledger, Source
 from .owners import OURSELVES, PROBE, Owner
+from .side_costs import SideCosts
 
 TICK = "tick"
 # The kinds of frame: a hardware interrupt, a soft one, and a timer or a call that runs inside one of those.
@@ -26,7 +28,7 @@ class Frame:
 class CpuTrack:
     def __init__(self, ledger: Ledger, began_us: int, gaps: Optional[Gaps]) -> None:
         """There are gaps where the probe ran, which wanted the CPU throughout."""
-        self.ledger, self.gaps = ledger, gaps
+        self.ledger, self.gaps, self._costs = ledger, gaps, SideCosts(ledger)
         self.interrupts = self.switches = 0
         self.frames: List[Frame] = []
         # By job, its threads that were preempted here and have not run since.
@@ -83,11 +85,11 @@ class CpuTrack:
                 self._release_tick()
                 self._lone_tick = (source, time_us, stolen_us)
                 return
-        self.ledger.charge(source, time_us, stolen_us, count)
+        self._costs.charge(source, time_us, stolen_us, count)
 
     def _release_tick(self) -> None:
         if self._lone_tick:
-            self.ledger.charge(*self._lone_tick, 1)
+            self._costs.charge(*self._lone_tick, 1)
             self._lone_tick = None
 
     def end_turn(self, running: Owner, time_us: int) -> None:
@@ -102,7 +104,7 @@ class CpuTrack:
         others_waiting = len(self.waiting) - (running.job in self.waiting)
         if running.job != PROBE and (self.gaps or others_waiting):
             source = self.work or Source("kernel_thread" if running.is_kernel else "thread", "", running)
-            self.ledger.charge(source, time_us, own_us, 1)
+            self._costs.charge(source, time_us, own_us, 1)
         self.work = None
 
     def stop_waiting(self, job: str, thread_id: int) -> None:
@@ -114,6 +116,8 @@ class CpuTrack:
     def finish(self, time_us: int) -> None:
         if self.running:
             self.end_turn(self.running, time_us)
+        self._release_tick()
+        self._costs.release(sys.maxsize)
         if self.gaps:
             self.gaps.settle(time_us)
 

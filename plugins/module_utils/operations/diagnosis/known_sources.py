@@ -34,7 +34,7 @@ _KNOWN = (
     Known(
         "mce_timer_fn|mce_timer_kick",
         "It polls for corrected hardware errors.",
-        f"Make it rarer with {PREFIX}machine_check_interval.",
+        f"Make it rarer with {PREFIX}machine_check_interval, or end it with the value 0.",
         f"echo 3600 > {MACHINE_CHECK_INTERVAL}",
     ),
     Known("watchdog_timer_fn|softlockup_fn|watchdog", "It is the kernel's lockup detector.", is_isolated=True),
@@ -88,8 +88,46 @@ _KNOWN = (
         "timer is listed too, follow its remedy.",
     ),
     Known("ksoftirqd", "It does the work that interrupts left over.", "Follow the remedy of this CPU's interrupts."),
+    Known(
+        "dev_watchdog",
+        "It watches a network card's queues, on the CPU that brought the link up.",
+        f"With CPU isolation, '{APPLY}' moves it, but only while the node has no jobs.",
+        APPLY,
+    ),
+    Known(
+        "local timer",
+        "The CPU's timer fired with nothing due, as when the next timer is further off than it can wait.",
+        f"That one is usually the poll for hardware errors, which {PREFIX}machine_check_interval: 0 ends.",
+    ),
+    Known(
+        "function call|irq_work|an unknown function",
+        "The trace does not tell what the kernel ran.",
+        "It often comes with another cause on this CPU, so follow those remedies first.",
+    ),
+    Known(
+        "thermal_apic",
+        "The CPU reports that it is too hot, or at a power limit.",
+        "Check the cooling, and the power limit in the BIOS.",
+        "journalctl --dmesg --grep 'temperature|power limit'",
+    ),
+    Known(
+        "(threshold|deferred_error|error|spurious)_apic",
+        "The hardware reports an error.",
+        "Have the part replaced that the kernel's log or the BMC's names.",
+        "journalctl --dmesg --grep 'mce|EDAC|APIC'",
+    ),
+    Known(
+        "NET_[RT]X|BLOCK|IRQ_POLL|TASKLET|HI",
+        "It finishes the work of a device, or of the job's own input and output.",
+        f"Follow the remedy of this CPU's interrupts. Also clear any rps_cpus that has this CPU, with {PREFIX}sysfs.",
+    ),
+    Known(
+        "(HR)?TIMER|SCHED", "It runs timers, or balances the load.", "It comes with the timer tick, and goes with it."
+    ),
+    Known("swapper|idle", "The CPU was idle, so the probe was killed or held back.", "Run the diagnosis again."),
     Known("delayed_work_timer_fn", "It starts a kernel worker.", _FOLLOWS),
     Known("sched_ttwu_pending|reschedule", "It tells this CPU that a thread has woken.", _FOLLOWS),
+    Known("wq_barrier_func", "It tells a process that the work which it asked for is done.", _FOLLOWS),
     Known("nohz_full_kick_func", "It starts the tick again.", _FOLLOWS),
     Known("dl_task_timer|hrtick", "It ends a thread's turn.", _FOLLOWS),
 )

@@ -32,13 +32,7 @@ LOCAL_EVENTS = (
     *(f"irq_vectors/{name}_{end}" for name in VECTORS for end in _ENDS),
     *(
         f"{start}_{end}"
-        for start in (
-            "irq/irq_handler",
-            "irq/softirq",
-            "timer/timer_expire",
-            "timer/hrtimer_expire",
-            "csd/csd_function",
-        )
+        for start in ("irq/irq_handler", "irq/softirq", "timer/hrtimer_expire", "csd/csd_function")
         for end in _ENDS
     ),
     *("ipi/ipi_entry", "ipi/ipi_exit"),
@@ -49,10 +43,11 @@ _TOLD_TO_FLUSH, _TELLS_TO_FLUSH = 1, 4
 # Those that say who is behind the others, on any CPU. Each has its filter.
 GLOBAL_EVENTS = {
     **dict.fromkeys(("sched/sched_process_fork", "cgroup/cgroup_attach_task", "workqueue/workqueue_queue_work"), ""),
-    **dict.fromkeys((CALL_SENT, "ipi/ipi_send_cpu"), ""),
+    **dict.fromkeys((CALL_SENT, "ipi/ipi_send_cpu", *(f"timer/timer_expire_{end}" for end in _ENDS)), ""),
     "tlb/tlb_flush": f"reason == {_TOLD_TO_FLUSH} || reason == {_TELLS_TO_FLUSH}",
 }
 _TICK_FUNCTIONS = ("tick_sched_timer", "tick_nohz_handler", "tick_nohz_highres_handler")
+_TICK_KICK = "nohz_full_kick_func"
 _SWITCH = re.compile(
     r"prev_comm=(.{0,16}?) prev_pid=[0-9]+ prev_prio=\S+ prev_state=(\S+) ==> next_comm=(.{0,16}?) next_pid=([0-9]+) "
     "next_prio=",
@@ -78,6 +73,10 @@ def _last_field(fields: str) -> str:
     return fields.rpartition("=")[2]
 
 
+def _target(fields: str) -> int:
+    return int(fields[len("cpu=") :].partition(" ")[0])
+
+
 def _remember(pending: Dict[str, Optional[Owner]], address: str, sender: Optional[Owner]) -> None:
     if len(pending) >= _MOST_PENDING:
         pending.clear()
@@ -94,6 +93,8 @@ class Reader:
         # By CPU and vector, or by CPU and soft interrupt.
         self._announced: Dict[Tuple[int, str], Source] = {}
         self._tick_keepers: Dict[int, str] = {}
+        # For each CPU that is not watched, the fields of the timer that it is running.
+        self._timers_elsewhere: Dict[int, str] = {}
         self._tlb_sender: Optional[Owner] = None
         # By thread: the CPU on which a job's was preempted, with that job, and the item that a worker has not finished.
         self._waits_on: Dict[int, Tuple[CpuTrack, str]] = {}
@@ -104,19 +105,20 @@ class Reader:
         for event in events:
             self.events += 1
             handler, track = local.get(event[5]), tracks.get(event[2])
-            if handler is None:
-                if event[5] in anywhere:
-                    anywhere[event[5]](event)
-            elif track is not None:
+            if handler is not None and track is not None:
                 track.last_us = event[4]
                 handler(track, event)
+            elif event[5] in anywhere:
+                anywhere[event[5]](event)
 
     def _handlers_anywhere(self) -> Dict[str, Callable[[text.Event], None]]:
         return {
             "sched_process_fork": lambda event: self._owners.forked(event[1], int(_last_field(event[6]))),
             "cgroup_attach_task": self._attach,
             "workqueue_queue_work": self._queue_work,
-            "csd_queue_cpu": lambda event: _remember(self._callers, _last_field(event[6]), self._sender(event)),
+            "csd_queue_cpu": self._queue_call,
+            "timer_expire_entry": self._timer_elsewhere,
+            "timer_expire_exit": self._timer_elsewhere,
             "ipi_send_cpu": self._send,
             "tlb_flush": self._tlb_flush,
         }
@@ -255,11 +257,26 @@ class Reader:
 
     def _send(self, event: text.Event) -> None:
         """Calls have an event of their own. This one names the sender of the two other kinds."""
-        target = int(event[6][len("cpu=") :].partition(" ")[0])
+        target = _target(event[6])
         if event[6].endswith("callback=0x0"):
             self._announced[target, RESCHEDULE] = Source("ipi", RESCHEDULE, self._sender(event))
         elif target == event[2] or "callsite=irq_work" in event[6]:
             self._announced[target, IRQ_WORK] = Source("ipi", _function(event[6]), self._sender(event))
+
+    def _timer_elsewhere(self, event: text.Event) -> None:
+        self._timers_elsewhere[event[2]] = event[6] if event[5].endswith("entry") else ""
+
+    def _queue_call(self, event: text.Event) -> None:
+        if "callsite=irq_work" not in event[6]:
+            _remember(self._callers, _last_field(event[6]), self._sender(event))
+            return
+        # No event shows this kind as it runs. Since Linux 6.10 another CPU runs a tickless one's timers, and sends
+        # this each time that such a timer starts itself again.
+        function, timer = _function(event[6]), self._timers_elsewhere.get(event[2])
+        source = Source("ipi", function, self._sender(event))
+        if timer and function == _TICK_KICK:
+            source = Source("timer", _function(timer))
+        self._announced[_target(event[6]), UNKNOWN_CALL] = source
 
     def _call(self, track: CpuTrack, event: text.Event) -> None:
         sender = self._callers.pop(_last_field(event[6]), None)

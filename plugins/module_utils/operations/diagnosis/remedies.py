@@ -5,6 +5,7 @@ import shlex
 from typing import Dict, NamedTuple, Optional, Set
 
 from ...common import JOBS_SLICE, PREFIX
+from ...drivers.schedulers import services
 from ...host import data_path, devices, interrupts
 from ...host.pcie import PCI
 from ...host.topology import CPU
@@ -19,6 +20,9 @@ _TLB_FLUSHES = re.compile("flush_tlb_func.*|tlb_remove_table_smp_sync")
 _KEEP_MEMORY = "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=-1"
 # systemd makes these up for each login or command.
 _NUMBERED_UNITS = ((r"session-\w+\.scope", "a login"), (r"run-\w+(-\w+)?\.(scope|service)", "systemd-run"))
+# Without these a node loses its jobs, its network or its administrator.
+_NEEDED_UNITS = re.compile("user@|systemd-|dbus|ssh|munge|sssd|Network|network|nfs|rpc|autofs|docker|containerd|node-t")
+_STRANDED = "If it restarts itself, it stays on this CPU. On an idle node, 'chcpu -d N; chcpu -e N; {}' moves it."
 
 
 class Advice(NamedTuple):
@@ -36,12 +40,18 @@ def _who(owner: Owner) -> str:
     if owner.is_kernel:
         return "a kernel worker" if owner.name.startswith("kworker") else owner.name
     unit = next((words for pattern, words in _NUMBERED_UNITS if re.fullmatch(pattern, owner.unit)), owner.unit)
-    unit = "a job" if owner.job and not owner.job.endswith(".service") else re.sub(r"@.*\.", "@.", unit)
+    is_own_service = owner.job.endswith(".service") and not services.is_a_schedulers(owner.job)
+    unit = "a job" if owner.job and not is_own_service else re.sub(r"@.*\.", "@.", unit)
     return f"{owner.name} ({unit})" if unit else owner.name
 
 
 def _is_process(owner: Optional[Owner]) -> bool:
     return bool(owner and not owner.is_kernel and owner.cgroup)
+
+
+def _may_be_stopped(owner: Owner) -> bool:
+    is_for_jobs = services.is_a_schedulers(owner.cgroup) or owner.cgroup.startswith(f"/{data_path.SLICE}/")
+    return owner.unit.endswith(".service") and not is_for_jobs and not _NEEDED_UNITS.match(owner.unit)
 
 
 class Adviser:
@@ -66,7 +76,7 @@ class Adviser:
     def describe(self, source: Source, cpu: int) -> Described:
         owner = source.owner
         if source.what == OTHERS:
-            return Described(OTHERS, "There were too many to keep apart.", Advice("Trace fewer CPUs, with --cpus."))
+            return Described(OTHERS, "There were too many to keep apart.", Advice("Trace fewer CPUs."))
         if source.kind == "interrupt" and source.detail.isdigit():
             return self._interrupt(source.what, source.detail)
         if source.what == TICK:
@@ -88,7 +98,8 @@ class Adviser:
         unit, top = shlex.quote(owner.unit), [*owner.cgroup.split("/"), ""][1]
         if owner.job:
             remedy = "Another job has this CPU too. Have the scheduler give each job CPUs of its own"
-            if top == JOBS_SLICE and owner.job.endswith(owner.unit):
+            is_own_scope = owner.unit.endswith(".scope") and not services.is_a_schedulers(owner.cgroup)
+            if top == JOBS_SLICE and is_own_scope and owner.job.endswith(owner.unit):
                 return Advice(f"{remedy}. If this one was left behind, stop its unit.", f"systemctl stop {unit}")
             return Advice(f"{remedy}, as Slurm's ConstrainCores does.")
         if "slurmstepd" in owner.unit:
@@ -111,10 +122,10 @@ class Adviser:
         """It makes the kernel disturb this CPU from wherever it runs, so moving it is no help."""
         if owner.job:
             return Advice(f"The job's own {owner.name} {verb}, so only a change to that program stops it.")
-        if owner.unit.endswith(".service"):
+        if _may_be_stopped(owner):
             remedy = f"{owner.name} {verb}. Have it do so less often, or stop its unit if the node can do without."
             return Advice(remedy, f"systemctl stop {shlex.quote(owner.unit)}")
-        return Advice(f"{owner.name} {verb}. Do not run that beside jobs.")
+        return Advice(f"{owner.name} {verb}. Have it do so less often, or only between jobs.")
 
     def _kernel_thread(self, owner: Owner) -> Described:
         entry, threaded = known(owner.name), re.fullmatch("irq/([0-9]+)-(.*)", owner.name)
@@ -176,6 +187,13 @@ class Adviser:
         )
         return Described(name, detail, Advice(remedy))
 
+    def _for_unknown(self, kind: str, function: str, module: str) -> Advice:
+        moving = f" {_STRANDED.format(APPLY)}" if kind == "timer" and self._isolation else ""
+        if module:
+            remedy = f"See the options of the module {module}, for {PREFIX}module_options."
+            return Advice(remedy + moving, f"modinfo {module}")
+        return Advice(f"No setting is known for it. Look up {function} in the kernel's source.{moving}")
+
     def _function(self, source: Source) -> Described:
         function, _space, module = source.what.rstrip("]").partition(" [")
         owner, entry = source.owner, known(function)
@@ -195,8 +213,6 @@ class Adviser:
         elif owner and _is_process(owner):
             is_here = source.kind == "timer" and not owner.job
             advice = self._for_process(owner) if is_here else self._for_instigator(owner, verb)
-        elif module:
-            advice = Advice(f"See the options of the module {module}, for {PREFIX}module_options.", f"modinfo {module}")
         else:
-            advice = Advice(f"No setting is known for it. Look up {function} in the kernel's source.")
+            advice = self._for_unknown(source.kind, function, module)
         return Described(name, entry.purpose if entry else "", advice)
