@@ -75,7 +75,14 @@ releases:
         - >-
           ``node_tuning_presets`` names settings that a Slurm job with the whole node gets by ``--constraint=NAME``, until
           it ends. The plan prints the lines that Slurm needs for them and for huge-page ``malloc``.
+        - >-
+          ``node-tuning why`` ranks what takes time from the job CPUs and names what slows a node, each with a remedy.
+          ``diagnose.yml`` does that for a fleet, and shows what a slow node has that its fast peers lack.
       minor_changes:
+        - >-
+          ``node_tuning_machine_check_interval``, ``node_tuning_nmi_watchdog`` and ``node_tuning_rcu_patience_ms`` end
+          interruptions that CPU isolation leaves. No profile sets them.
+        - With CPU isolation, each boot moves the network cards' watchdog timers off the job CPUs.
         - Caps can follow Slurm's partitions and features, and tuned nodes can be given a feature.
         - The scheduler's lines are printed once for like nodes, with host ranges.
         - "``node_tuning_confine_scheduler`` keeps HTCondor's daemons off the job CPUs."

@@ -17,6 +17,7 @@ DEMO_POLICY = {
 }
 LOW_NOISE = {**DEMO_POLICY, "profile": "low_noise"}
 KERNEL_THREAD, BOUND_TO_A_CPU = 0x00200000, 0x04000000
+STRAY_PROCESS = "systemd-run --unit=stray --slice=stray.slice taskset -c 3 sh -c 'while :; do :; done'"
 _FILES = "find {} -xdev \\( -type f -printf '%p %m %s %T@\\n' \\) -o -printf '%p %m %l\\n' | sort"
 # All that any profile touches, as the kernel and the disk show it.
 _STATE = r"""
@@ -104,6 +105,13 @@ class Worker:
         """The exit code of node-tuning verify, and the checks that did not pass."""
         result = self.run("node-tuning verify --json")
         return result.rc, not_passing(result.stdout)
+
+    def assert_a_stray_process_is_named(self):
+        self.out(STRAY_PROCESS)
+        first = json.loads(self.out("node-tuning why --json --cpus 3 --seconds 5"))["causes"][0]
+        self.out("systemctl stop stray")
+        assert (first["name"], first["cpus"]) == ("sh (stray.service)", [3])
+        assert self.out("ls /sys/kernel/tracing/instances") == ""
 
     def boots(self):
         return len(self.out("journalctl --field=_BOOT_ID").split())

@@ -50,7 +50,10 @@ def _cpu_seconds(pid: int) -> float:
 def _is_tracing() -> bool:
     """A new instance is on for a moment, before it has any event."""
     files = (_TRACING / "events/sched/sched_switch/enable", _TRACING / "tracing_on")
-    return _TRACING.exists() and all(file.read_text() == "1\n" for file in files)
+    try:
+        return all(file.read_text() == "1\n" for file in files)
+    except OSError:
+        return False
 
 
 def _repeat(action: Callable[[], Any], until: threading.Event, done: list[Any]) -> None:

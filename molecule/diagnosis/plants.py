@@ -61,7 +61,10 @@ def _counts(cpu, job):
 def _is_tracing():
     """A new instance is on for a moment, before it has any event."""
     files = (TRACING / "events/sched/sched_switch/enable", TRACING / "tracing_on")
-    return TRACING.exists() and all(file.read_text() == "1\n" for file in files)
+    try:
+        return all(file.read_text() == "1\n" for file in files)
+    except OSError:
+        return False
 
 
 def counted(cpu, job):

@@ -1,6 +1,5 @@
 """Use a page in Chromium as a person would. It speaks the DevTools protocol over two pipes, so it opens no port."""
 
-import base64
 import contextlib
 import itertools
 import json
@@ -88,9 +87,6 @@ class Browser:
     def download(self, selector):
         self.click(selector)
         return (self._downloads / self._await("Browser.downloadProgress", state="completed")["guid"]).read_bytes()
-
-    def screenshot(self, path: Path):
-        path.write_bytes(base64.b64decode(self._call("Page.captureScreenshot")["data"]))
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from provisioning import Site
+from worker import STRAY_PROCESS
 
 from lab.diskless import DisklessArm, publish_kernel, publish_root
 from lab.images import as_root, diskless_root
@@ -48,3 +49,9 @@ def test_the_probes_are_built_for_it_and_run(site):
     site.play_on("arm", "benchmark", probes="noise,syscalls,bandwidth", probe_repeats=1, probe_memory="10%")
     probes = json.loads((site.directory / "reports/arm.json").read_text())["probes"]
     assert [probes[name]["status"] for name in ("noise", "syscalls", "bandwidth")] == ["ok"] * 3, probes
+
+
+def test_a_diagnosis_names_a_stray_process(site):
+    site.out("arm", STRAY_PROCESS)
+    first = json.loads(site.out("arm", "node-tuning why --json --cpus 3 --seconds 5"))["causes"][0]
+    assert (first["name"], first["cpus"]) == ("sh (stray.service)", [3])

@@ -27,3 +27,7 @@ def test_low_noise_takes_one_reboot(worker):
 
 def test_a_second_run_changes_nothing(worker):
     assert "changed=0" in worker.play(**WITH_THE_TICK, switch_to_cgroup_v2=True)
+
+
+def test_a_diagnosis_needs_no_later_kernel(worker):
+    worker.assert_a_stray_process_is_named()

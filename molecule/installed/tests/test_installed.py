@@ -90,3 +90,4 @@ def test_it_tunes_and_measures_the_guest(worker, archive, tmp_path, releases, is
     gated = [metric["name"] for metric in report["comparison"]["metrics"] if metric["is_gated"]]
     assert (report["probes"]["syscalls"]["status"], gated) == ("ok", ["syscalls.null_ns"])
     assert "changed=0" in controller.run("ansible-playbook", *tune)
+    assert "Diagnosed: 1 node (1 probed)" in controller.run("ansible-playbook", *tune[:-1], "hpc.node_tuning.diagnose")

@@ -46,6 +46,10 @@ def test_verify_passes_over_ssh_and_from_a_timer(worker):
     assert "slices.job_cpus" in verified
 
 
+def test_a_diagnosis_works_under_lockdown_and_selinux(worker):
+    worker.assert_a_stray_process_is_named()
+
+
 def test_a_crash_writes_a_dump(worker):
     assert worker.out("cat /sys/kernel/kexec_crash_loaded") == "1"
     worker.guest.reboot("sync; echo c > /proc/sysrq-trigger")
