@@ -164,6 +164,13 @@ def test_an_interrupt_is_named_with_its_device_and_stays_where_it_is(node):
     assert node.cpus_of_interrupt(ETHERNET) == "7"
 
 
+def test_an_interrupt_line_names_its_device_unless_that_shares_it(node):
+    source = Source("interrupt", "card", None, str(ETHERNET))
+    for address, name in (("0000:00:01.0", "card (0000:00:01.0)"), ("0000:00:02.0", "card")):
+        pci_tree.set_files(node.machine, address, irq=ETHERNET, driver="")
+        assert advised(node, source)[0] == name
+
+
 def test_with_every_cpu_watched_there_is_nowhere_to_move_to(node):
     sources = (thread(CRON), Source("interrupt", "eth0-rx-0", None, str(ETHERNET)))
     assert [advised(node, source, range(8))[2] for source in sources] == ["", ""]

@@ -128,11 +128,11 @@ def test_a_kernel_worker(node):
 
 def test_a_device_interrupt(node):
     start_job(node, 5)
-    number = node.out("awk -F: '/virtio.*-input/ { print $1 }' /proc/interrupts")
+    card = Path(node.out("realpath /sys/bus/virtio/devices/*/net/../..")).name
+    number = node.out(f"cat /sys/bus/pci/devices/{card}/irq")
     node.out(f"echo 5 > /proc/irq/{number}/smp_affinity_list")
-    card = node.out("ls /sys/bus/virtio/devices/*/net")
     with network_traffic(node):
-        cause = named_first(node, 5, "interrupt", rf"virtio\d-input\.0 \({card} 0000:.*\)", number)
+        cause = named_first(node, 5, "interrupt", rf"virtio\d \({card}\)", number)
         node.out(cause["command"])
         assert_gone(node, 5, cause)
 

@@ -66,12 +66,13 @@ class Adviser:
         self._devices = self._read_devices()
 
     def _read_devices(self) -> Dict[str, str]:
-        """By interrupt."""
-        return {
-            str(number): address
-            for address in self._host.names(PCI)
-            for number in self._host.numbered(f"{PCI}/{address}/msi_irqs")
-        }
+        """By interrupt. A line that devices share belongs to none."""
+        found: Dict[str, str] = {}
+        for address in self._host.names(PCI):
+            line = self._host.read(f"{PCI}/{address}/irq") if self._host.exists(f"{PCI}/{address}/driver") else None
+            for number in map(str, self._host.numbered(f"{PCI}/{address}/msi_irqs") or filter(None, [line])):
+                found[number] = "" if number in found else address
+        return found
 
     def describe(self, source: Source, cpu: int) -> Described:
         owner = source.owner
