@@ -221,6 +221,12 @@ def test_what_it_costs_to_wake_a_worker_counts_as_the_workers(found):
     }
 
 
+def test_no_cause_came_0_times(found):
+    trace = Trace().tick(50_000).raise_softirq(50_002, "TIMER").raise_softirq(50_003, "RCU")
+    trace.softirq(50_006, 50_010, "TIMER").timer(50_007, 50_009, "poll").softirq(50_011, 50_013, "RCU")
+    assert found(trace) == {"timer: poll": (1, 9)}
+
+
 def test_before_linux_6_5_only_a_shootdown_has_a_name(found):
     trace = Trace().add(90, "tlb_flush", "pages:1 reason:remote ipi send (4)", task=SOLVERS_HELPER, cpu=3)
     trace.vector(100, 110, "call_function").add(105, "tlb_flush", "pages:1 reason:remote shootdown (1)", IN_HARD)

@@ -21,6 +21,7 @@ class Known(NamedTuple):
 
 
 _FOLLOWS = "It comes with a process or worker that runs on this CPU, and goes when that does."
+_WITH_INTERRUPTS = "Follow the remedy of this CPU's interrupts."
 _KNOWN = (
     Known(
         "vmstat_update",
@@ -87,7 +88,8 @@ _KNOWN = (
         "Bind each process to a core, with 'srun --cpu-bind=cores' or 'node-tuning run'. If the lockup detector's "
         "timer is listed too, follow its remedy.",
     ),
-    Known("ksoftirqd", "It does the work that interrupts left over.", "Follow the remedy of this CPU's interrupts."),
+    Known("mix_interrupt_randomness", "It takes randomness from interrupts.", _WITH_INTERRUPTS),
+    Known("ksoftirqd", "It does the work that interrupts left over.", _WITH_INTERRUPTS),
     Known(
         "dev_watchdog",
         "It watches a network card's queues, on the CPU that brought the link up.",
@@ -119,7 +121,7 @@ _KNOWN = (
     Known(
         "NET_[RT]X|BLOCK|IRQ_POLL|TASKLET|HI",
         "It finishes the work of a device, or of the job's own input and output.",
-        f"Follow the remedy of this CPU's interrupts. Also clear any rps_cpus that has this CPU, with {PREFIX}sysfs.",
+        f"{_WITH_INTERRUPTS} Also clear any rps_cpus that has this CPU, with {PREFIX}sysfs.",
     ),
     Known(
         "(HR)?TIMER|SCHED", "It runs timers, or balances the load.", "It comes with the timer tick, and goes with it."

@@ -17,7 +17,9 @@ def _disturbances(track: CpuTrack) -> Iterator[Tuple[Source, Entry]]:
     main_job = track.main_job
     for source, entry in track.ledger.entries.items():
         job = source.owner.job if source.owner else ""
-        if job not in (OURSELVES, PROBE) and not (job and job == main_job and source.kind == "thread"):
+        is_main_jobs_turn = job and job == main_job and source.kind == "thread"
+        # One without a count is the tail of an interrupt that was counted for what it ran.
+        if entry.count and job not in (OURSELVES, PROBE) and not is_main_jobs_turn:
             yield source, entry
 
 
