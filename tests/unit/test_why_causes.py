@@ -150,7 +150,7 @@ def test_an_interrupt_is_charged_the_soft_one_that_it_raises(found):
 
 def test_on_a_shared_line_only_the_handler_that_answered_counts(follow):
     tracks = follow(Trace().irq(100, 101, "usb", result="unhandled").irq(102, 110))
-    assert (causes(tracks), tracks[2].interrupts) == ({"interrupt: usb 30": (0, 1), ETH0: (1, 8)}, 1)
+    assert (causes(tracks), tracks[2].interrupts) == ({ETH0: (1, 8)}, 1)
 
 
 def test_nested_interrupts_are_each_charged_their_own_time(found):
