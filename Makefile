@@ -47,11 +47,9 @@ test-all: setup long-packages
 test-chosen: setup long-packages
 	$(call REPEATING_FAILURES,python -m lab.suite chosen $(if $(BEGAN),--began=$(BEGAN)) $(if $(SINCE),--since=$(SINCE)))
 
-# One after another, on a machine that does nothing else.
+# One after another, on a machine that does nothing else. A missed target ends it, so the one that has any comes last.
 bench: setup test-packages
 	@tools/install-packages likwid
-	$(STEP) 'A guest untuned, under TuneD and under partitioned'
-	@python -m bench.guests
 	$(STEP) 'Applying and verifying hpc-compute, with tuned-adm and with node-tuning'
 	@python -m bench.apply_speed
 	$(STEP) 'The gate, the probes, the report and node-tuning run, on this machine'
@@ -76,6 +74,8 @@ bench: setup test-packages
 	@python -m bench.trace_reading
 	$(STEP) 'Facts on 800 and on 8,192 CPUs'
 	@python -m bench.facts_scale
+	$(STEP) 'A guest untuned, under TuneD and under partitioned'
+	@python -m bench.guests
 
 lint: setup
 	$(STEP) 'ruff, mypy and ansible-lint'

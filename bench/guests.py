@@ -5,6 +5,7 @@ import io
 import json
 import shlex
 import subprocess
+import sys
 import time
 import zipfile
 from collections.abc import Callable
@@ -104,10 +105,11 @@ def _with_logins_and_traffic(guest: Guest, command: str) -> Run:
 
 def _run(guest: Guest, setup: str, number: int) -> Run:
     as_root(guest, _SETTLE)
-    memory = json.loads(as_root(guest, _step("fragmentation")))
+    at_boot = json.loads(as_root(guest, _step("share")))
     # One job CPU of each core in turn. An untuned one would fill the trace's buffer.
     counting = _step("interruptions", 3 + 2 * (number % 3), "untraced" if setup == "untuned" else "traced")
-    return {**memory, **_with_logins_and_traffic(guest, counting)}
+    counted = _with_logins_and_traffic(guest, counting)
+    return {"at_boot": at_boot, **counted, **json.loads(as_root(guest, _step("fragmentation")))}
 
 
 def measure(setup: str, boots: int) -> list[Run]:
@@ -127,14 +129,16 @@ def measure(setup: str, boots: int) -> list[Run]:
     return results
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.guests", description=__doc__)
     parser.add_argument("--setup", action="append", choices=list(SETUPS), help="default: all")
     parser.add_argument("--boots", type=int, help=f"default: {_BOOTS}")
     options = parser.parse_args()
     results = {setup: measure(setup, options.boots or _BOOTS[setup]) for setup in options.setup or SETUPS}
-    print("", *guests_table.table(results), "", *guests_table.verdicts(results), sep="\n")
+    verdicts = list(guests_table.verdicts(results))
+    print("", *guests_table.table(results), "", *verdicts, sep="\n")
+    return int(any(verdict.startswith(guests_table.MISSED) for verdict in verdicts))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 Run = dict[str, Any]
+MISSED = "MISSED"
 _CONTIGUOUS_TARGET = 0.95
 _SHARES = {"at_boot": "at boot", "after_jobs": "after the jobs", "after_epilog": "after node-tuning epilog"}
 
@@ -29,7 +30,7 @@ def table(results: dict[str, list[Run]]) -> Iterator[str]:
 
 
 def _verdict(target: str, misses: list[str]) -> str:
-    return "\n  ".join([f"{'MISSED' if misses else 'Met'}: {target}", *misses])
+    return "\n  ".join([f"{MISSED if misses else 'Met'}: {target}", *misses])
 
 
 def verdicts(results: dict[str, list[Run]]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import page_map
-from .node import HOME, JOB_CPUS, as_a_job, product, service, step
+from .node import HOME, JOB_CPUS, as_a_job, product, service, step, system_load
 
 JOBS, JOB_SHARE, JOB_S = 3, 0.95, 10
 # The daemon's pace and size. Each step writes one small file and keeps one buffer.
@@ -37,7 +37,7 @@ def job() -> dict[str, Any]:
     return {"bytes": size}
 
 
-def _share() -> float:
+def share() -> float:
     settings, host = product("policy.variables").resolve({}).values, product("host.tree").Host()
     run_probes = product("operations.probes.suite").run_probes
     result = run_probes(host, str(HOME / "probe"), ["fragmentation"], "2-7", 1, settings)["probes"]["fragmentation"]
@@ -55,13 +55,13 @@ def _pieces() -> list[str]:
 
 
 def fragmentation() -> dict[str, Any]:
-    found: dict[str, Any] = {"at_boot": _share()}
     with service("small-files", *step("daemon")):
-        for _ in range(JOBS):
-            subprocess.run(as_a_job(JOB_CPUS, *step("job")), stdout=subprocess.DEVNULL, check=True)
+        with system_load():
+            for _ in range(JOBS):
+                subprocess.run(as_a_job(JOB_CPUS, *step("job")), stdout=subprocess.DEVNULL, check=True)
         # Stopped, it keeps its memory and no longer makes the node look busy.
         subprocess.run(["systemctl", "kill", "--signal=STOP", "small-files"], check=True)
         os.sync()
-        found.update(after_jobs=_share(), after_jobs_map=_pieces())
+        found = {"after_jobs": share(), "after_jobs_map": _pieces()}
         product("operations.jobs.epilog").clean_up(product("host.tree").Host())
-        return {**found, "after_epilog": _share(), "after_epilog_map": _pieces()}
+        return {**found, "after_epilog": share(), "after_epilog_map": _pieces()}

@@ -12,18 +12,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .node import JOB_CPUS, as_a_job, product, service, step
+from .node import JOB_CPUS, WRITING, as_a_job, product, step, system_load
 
 WINDOW_S = 60
 _SETTLE_S, _SPARE_S = 5, 3
 _TRACING = Path("/sys/kernel/tracing/instances/node-tuning")
-_WRITING = "dd if=/dev/zero of={} bs=64k count=64 oflag=direct status=none"
-_SERVICES = {
-    "disk-load": f"while :; do {_WRITING.format('/var/tmp/service-load')}; sleep 0.5; done",
-    "monitoring": "while :; do cat /proc/cpuinfo /proc/meminfo /proc/stat /proc/vmstat; ps -e; df; sleep 5; done",
-    "periodic-units": "while :; do systemd-run --quiet --wait --collect logger periodic; sleep 5; done",
-}
-_SHORT_JOB = f"{_WRITING.format('/var/tmp/job-load')}; dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"
+_SHORT_JOB = f"{WRITING.format('/var/tmp/job-load')}; dd if=/dev/zero of=/dev/null bs=64M count=1 status=none"
 # The second counts the same interrupts as a part of CAL, and the others are no interrupts of their own.
 _WITHIN_ANOTHER_ROW = ("TLB", "MCP", "PMI")
 
@@ -87,8 +81,7 @@ def interruptions() -> dict[str, Any]:
     with contextlib.ExitStack() as stack:
         victim = subprocess.Popen(as_a_job([cpu], "sh", "-c", "while :; do :; done"))
         stack.callback(victim.kill)
-        for name, script in _SERVICES.items():
-            stack.enter_context(service(name, "sh", "-c", f"exec > /dev/null; {script}"))
+        stack.enter_context(system_load())
         argv = as_a_job(others, "sh", "-ec", _SHORT_JOB)
         starter = threading.Thread(target=_repeat, args=(lambda: subprocess.run(argv, check=False), ended, short_jobs))
         starter.start()

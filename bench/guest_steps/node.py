@@ -10,6 +10,12 @@ from typing import Any
 
 HOME = Path(__file__).parent.parent
 JOB_CPUS = set(range(2, 8))
+WRITING = "dd if=/dev/zero of={} bs=64k count=64 oflag=direct status=none"
+_SERVICES = {
+    "disk-load": f"while :; do {WRITING.format('/var/tmp/service-load')}; sleep 0.5; done",
+    "monitoring": "while :; do cat /proc/cpuinfo /proc/meminfo /proc/stat /proc/vmstat; ps -e; df; sleep 5; done",
+    "periodic-units": "while :; do systemd-run --quiet --wait --collect logger periodic; sleep 5; done",
+}
 
 
 def product(module: str) -> Any:
@@ -31,3 +37,11 @@ def service(name: str, *argv: str) -> Iterator[None]:
     subprocess.run(["systemd-run", "--quiet", "--collect", f"--unit={name}", *argv], check=True)
     yield
     subprocess.run(["systemctl", "stop", name], check=True)
+
+
+@contextlib.contextmanager
+def system_load() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for name, script in _SERVICES.items():
+            stack.enter_context(service(name, "sh", "-c", f"exec > /dev/null; {script}"))
+        yield

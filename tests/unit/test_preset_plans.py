@@ -15,6 +15,7 @@ from .node_steps import only, plan, stage
 from .test_server_settings import PREFERENCE, fill
 
 MALLOC = only(hugepages=[{"size": "2M", "count": 8}], huge_malloc="opt_in")
+GUARDS = ("machine_check_interval", "nmi_watchdog")
 
 
 def job_lines(node, policy):
@@ -46,7 +47,7 @@ def test_values_mean_what_they_mean_in_the_policy():
         ({"a": {"thp": "never", "node_tuning_thp": "always"}}, "has thp twice"),
         *(
             ({"a": {name: 1}}, f"cannot set {name}, which is not safe to change for one job")
-            for name in ("kernel_args", "smt", "sysctl", "sysfs", "ksm", "hugepages", "job_swap", "presets")
+            for name in ("kernel_args", "smt", "sysctl", "sysfs", "ksm", "hugepages", "job_swap", "presets", *GUARDS)
         ),
     ],
 )

@@ -1,10 +1,13 @@
 """The settings that a diagnosis points to. No profile sets them, so no tuned node changes unasked."""
 
+import os
+
 import pytest
 
+from plugins.module_utils.common import TuningError
 from plugins.module_utils.operations import cli
 from plugins.module_utils.settings import under_jobs
-from plugins.module_utils.settings.paths import MACHINE_CHECK_INTERVAL
+from plugins.module_utils.settings.paths import MACHINE_CHECK_INTERVAL, NMI_WATCHDOG
 
 from .fake_kernel import RCU_PATIENCE
 from .node_steps import LOW_NOISE, booted_arguments, checks, not_passing, plan, tune
@@ -12,7 +15,6 @@ from .planned import add_site_arguments, facts_of, plan_for, plan_from, refusal_
 
 ARGUMENT = "rcutree.nohz_full_patience_delay"
 PATIENT = {**LOW_NOISE, "rcu_patience_ms": 1000}
-NMI_WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 
 
 def test_the_poll_and_the_watchdog_change_without_a_boot_and_come_back(low_noise):
@@ -24,6 +26,15 @@ def test_the_poll_and_the_watchdog_change_without_a_boot_and_come_back(low_noise
     tune(low_noise, LOW_NOISE)
     assert ({path: low_noise.read(path) for path in files}, len(low_noise.boots)) == (files, boots)
     assert all(under_jobs.is_safe(path, value, "0", []) for path, value in files.items())
+
+
+@pytest.mark.parametrize("policy", [{"nmi_watchdog": True}, {"sysctl": {"kernel.nmi_watchdog": 1}}])
+def test_a_watchdog_that_the_node_lacks_is_refused_before_any_drain(node, policy):
+    node.machine.write(NMI_WATCHDOG, 0)
+    os.chmod(node.path(NMI_WATCHDOG), 0o444)
+    with pytest.raises(TuningError, match="is read-only"):
+        plan(node, {"profile": "none", **policy})
+    assert plan(node, {"profile": "none", "nmi_watchdog": False})["blockers"] == []
 
 
 def test_patience_comes_only_on_request_and_needs_a_boot(low_noise):

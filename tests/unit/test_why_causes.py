@@ -221,6 +221,14 @@ def test_what_it_costs_to_wake_a_worker_counts_as_the_workers(found):
     }
 
 
+def test_a_short_turn_does_not_hide_a_tick_that_runs_for_another_reason(found):
+    trace = Trace().add(1, "tick_stop", "success=0 dependency=SCHED")
+    for at in range(1000, 101_000, 1000):
+        trace.tick(at)
+    trace.turn(30_500, 30_502, CRON).turn(60_500, 60_502, CRON)
+    assert found(trace) == {"timer: tick SCHED": (92, 460), "thread: cron": (2, 4 + 8 * 5)}
+
+
 def test_no_cause_came_0_times(found):
     trace = Trace().tick(50_000).raise_softirq(50_002, "TIMER").raise_softirq(50_003, "RCU")
     trace.softirq(50_006, 50_010, "TIMER").timer(50_007, 50_009, "poll").softirq(50_011, 50_013, "RCU")

@@ -67,11 +67,8 @@ def holds(node, source, name, variable, command):
         (thread(STEP), "a.out (a job)", "", ""),
         (thread(Owner("a", "/jobs.slice/pbs.service", "/jobs.slice/pbs.service")), "a (a job)", "", ""),
         (thread(Owner("a", "/jobs.slice/job_1", "/jobs.slice/job_1")), "a (a job)", "", ""),
-        *(
-            (Source("ipi", "peek", Owner("a", f"/{place}.service")), f"peek from a ({place[13:]}.service)", "", "")
-            for place in ("system.slice/slurmd", "system.slice/sshd", "system.slice/systemd-logind")
-        ),
-        (Source("ipi", "peek", Owner("a", "/datapath.slice/a.service")), "peek from a (a.service)", "", ""),
+        (thread(Owner("pbs_mom", "/system.slice/pbs.service")), "pbs_mom (pbs.service)", "profile", ""),
+        (Source("softirq", "RCU"), "RCU", "rcu_patience_ms", ""),
         (thread(kernel("swapper")), "swapper", "", ""),
         (Source("timer", "local timer"), "local timer", "machine_check_interval", ""),
         (Source("timer", "dev_watchdog"), "dev_watchdog", "", APPLY),
@@ -111,7 +108,7 @@ def holds(node, source, name, variable, command):
             "sysctl vm.stat_interval=300",
         ),
         (Source("workqueue", "wb_workfn", None, "kworker/u"), "wb_workfn", "profile", ""),
-        (Source("workqueue", "drain", CRON), "drain for cron (cron.service)", "", "systemctl stop cron.service"),
+        (Source("workqueue", "drain", CRON), "drain for cron (cron.service)", "", ""),
         (Source("ipi", "peek", LOGIN), "peek from top (a login)", "", ""),
         (Source("ipi", "peek", kernel("ksmd")), "peek from ksmd", "ksm", "echo 0 > /sys/kernel/mm/ksm/run"),
         (Source("ipi", "flush_tlb_func", JOB), "TLB shootdowns from solver (a job)", "numa_balancing", ""),
@@ -176,9 +173,8 @@ def test_with_every_cpu_watched_there_is_nowhere_to_move_to(node):
     assert [advised(node, source, range(8))[2] for source in sources] == ["", ""]
 
 
-@pytest.mark.parametrize("kind", ["thread", "ipi"])
-def test_a_units_name_is_one_word_of_a_command(node, kind):
+def test_a_units_name_is_one_word_of_a_command(node):
     unit = "a\\x2db; $(c) 'd'.service"
-    words = shlex.split(advised(node, Source(kind, "", Owner("$(name)", f"/system.slice/{unit}")))[2])
+    words = shlex.split(advised(node, Source("thread", "", Owner("$(name)", f"/system.slice/{unit}")))[2])
     assert unit in words
     assert "$(name)" not in " ".join(words)

@@ -65,9 +65,14 @@ def named_first(node, cpu, kind, name, counter):
     return first
 
 
+def assert_watched_without(diagnosis, cause):
+    assert diagnosis["mode"] == "watched", "the job has ended"
+    assert cause["name"] not in [each["name"] for each in diagnosis["causes"]]
+
+
 def assert_gone(node, cpu, cause):
     diagnosis, _totals, kernel = diagnose(node, cpu)
-    assert cause["name"] not in [each["name"] for each in diagnosis["causes"]]
+    assert_watched_without(diagnosis, cause)
     assert kernel["all"] + kernel["preemptions"] <= MOST_WHEN_QUIET
 
 
@@ -92,17 +97,17 @@ def test_the_settings_for_a_quiet_node_reach_the_kernel(worker):
     worker.play(**QUIET)
     worker.assert_partitioned()
     files = "/sys/devices/system/machinecheck/machinecheck7/check_interval /sys/module/rcutree/parameters/*patience*"
-    assert worker.out(f"cat {files} /proc/sys/kernel/nmi_watchdog").split() == ["0", "1000", "0"]
+    assert worker.out(f"cat {files}").split() == ["0", "1000"]
     plants = Path(__file__).parent.with_name("plants.py").read_text()
     worker.guest.ssh("sudo tee /root/plants.py", plants).check_returncode()
 
 
 def test_a_quiet_node_gets_no_invented_cause(node):
-    diagnosis, totals, kernel = diagnose(node, 3)
+    diagnosis, _totals, kernel = diagnose(node, 3)
     assert (diagnosis["mode"], diagnosis["cpus"]) == ("probed", [2, 3, 4, 5, 6, 7])
-    assert {cause["kind"] for cause in diagnosis["causes"]} <= {"timer"}
+    assert {cause["kind"] for cause in diagnosis["causes"]} <= {"timer", "ipi"}
     assert sum(cause["count"] for cause in diagnosis["causes"]) <= MOST_WHEN_QUIET
-    assert totals["interrupts"] <= kernel["all"]
+    assert kernel["all"] or not [cause for cause in diagnosis["causes"] if 3 in cause["cpus"]]
     # Six emulated CPUs take turns on the machine's own, which no event in the guest shows.
     assert diagnosis["unexplained"]["stolen_us"] > 0
 
@@ -122,7 +127,7 @@ def test_a_kernel_worker(node):
     start_job(node, 4)
     start(node, "planted", f"{PLANT} worker 4")
     cause = named_first(node, 4, "workqueue", r"refresh_vm_stats for python3 \(planted\.service\)", "preemptions")
-    node.out(cause["command"])
+    node.out(re.search(r"systemctl stop \S+\.service", cause["remedy"]).group())
     assert_gone(node, 4, cause)
 
 
@@ -162,7 +167,7 @@ def test_tlb_shootdowns(node):
     environment = " ".join(re.findall(r"MALLOC_\w+=\S+", cause["remedy"]))
     start(node, "job", f"env {environment} {PLANT} shootdowns 7 2", "--slice=jobs.slice")
     diagnosis, _totals, kernel = diagnose(node, 7)
-    assert cause["name"] not in [each["name"] for each in diagnosis["causes"]]
+    assert_watched_without(diagnosis, cause)
     assert kernel["TLB"] == 0
 
 

@@ -4,7 +4,6 @@ It stays on the CPU that brought the link up, which may be before the system is 
 few seconds. The kernel starts it afresh, on the caller's CPU, when the length of the card's queue changes.
 """
 
-import contextlib
 from typing import Set
 
 from ..host.devices import NET, network_cards
@@ -17,8 +16,10 @@ def restart_on(host: Host, cpus: Set[int]) -> None:
         knob = f"{NET}/{card}/tx_queue_len"
         length = host.read_int(knob)
         if length is not None and host.read(f"{NET}/{card}/operstate") != "down":
-            # A card may go, or refuse. The cost is then only that noise.
-            with contextlib.suppress(OSError):
+            try:
                 host.set_affinity(0, cpus)
                 host.write_knob(knob, str(length + 1))
-                host.write_knob(knob, str(length))
+            except OSError:
+                # A card may go, or refuse. The cost is then only that noise.
+                continue
+            host.write_knob(knob, str(length))

@@ -151,7 +151,7 @@ def _apply_running_generation(changes: Changes) -> None:
         lifecycle.withdraw_tables(changes, generation)
     apply_areas(changes, generation or NO_GENERATION, NAMES)
     isolation = (generation or NO_GENERATION)["sections"].get("cpu_isolation")
-    if isolation and not services.has_any_jobs(changes.host):
+    if isolation and not services.may_have_jobs(changes.host):
         card_timers.restart_on(changes.host, cpulist.parse(isolation["housekeeping_cpus"]))
 
 

@@ -119,6 +119,8 @@ def _require_consistent(context: Context, setting: Setting) -> None:
     offered = reading["choices"].get(setting.path) if setting.offered_in else None
     if offered and values[name] not in offered:
         raise context.policy.refusal(name, f"the node offers {', '.join(offered)}")
+    if setting.path == paths.NMI_WATCHDOG and reading["problem"] and reading["now"] != str(values[name]):
+        raise context.policy.refusal(name, f"{reading['problem']}, since this node has no such watchdog")
     if name.startswith("uncore_") and values[name] % _UNCORE_STEP_KHZ:
         raise context.policy.refusal(name, f"the CPU takes only multiples of {_UNCORE_STEP_KHZ}")
     highest = dict(RANGES).get(name)

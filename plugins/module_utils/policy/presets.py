@@ -10,7 +10,8 @@ from . import scalars
 
 # Each needs no boot, is undone by writing the old value back, and guards nothing. Pages that ksm has merged stay merged
 # after the job, and tell one process of another's memory. sysctl and sysfs could name anything.
-PRESET_VARIABLES = (*(name for name in table.WITH_VARIABLES if name != "ksm"), "idle_latency_us")
+_NOT_FOR_JOBS = ("ksm", "machine_check_interval", "nmi_watchdog")
+PRESET_VARIABLES = (*(name for name in table.WITH_VARIABLES if name not in _NOT_FOR_JOBS), "idle_latency_us")
 _MOST_PRESETS = 64
 _EXAMPLE = "{no_thp: {thp: never}}"
 

@@ -155,9 +155,10 @@ def read_settings(host: Host, site_paths: Sequence[str]) -> Dict[str, Reading]:
     readings = {}
     for pattern in sorted(patterns):
         found = find(host, pattern)
+        locked = _problem(host, pattern) if pattern == paths.NMI_WATCHDOG and found.values else None
         readings[pattern] = Reading(
             now=distinct(found.values) if found.values else None,
-            problem=found.problems[0] if found.problems else None,
+            problem=f"{paths.dotted(pattern)} {locked}" if locked else next(iter(found.problems), None),
             shares_with=sorted(other for other in known - {pattern} if real[other] & real[pattern]),
             choices=dict(found.choices),
         )

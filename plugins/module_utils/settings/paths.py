@@ -8,6 +8,8 @@ SYSCTLS = "/proc/sys/"
 # Only root can look into it.
 DEBUG = "/sys/kernel/debug"
 NO_TURBO = "/sys/devices/system/cpu/intel_pstate/no_turbo"
+# It is read-only where the kernel has no way to see a hard lockup, as in most virtual machines.
+NMI_WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
 MACHINE_CHECK_INTERVAL = "/sys/devices/system/machinecheck/machinecheck0/check_interval"
 # The kernel keeps one of each pair at 0, and a write to either clears the other.
 _PAIRS = (

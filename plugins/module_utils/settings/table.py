@@ -9,7 +9,7 @@ from typing import Dict, Mapping, NamedTuple, Optional, Tuple, Union
 
 from ..host.kernel import THP
 from ..host.topology import CPU, NODE
-from .paths import DEBUG, MACHINE_CHECK_INTERVAL, NO_TURBO, dotted, sysctl
+from .paths import DEBUG, MACHINE_CHECK_INTERVAL, NMI_WATCHDOG, NO_TURBO, dotted, sysctl
 
 # The area, and the role, of the site's own mappings and of each entry that names no other.
 GENERAL = "settings"
@@ -360,12 +360,11 @@ SETTINGS = (
     ),
     Setting(
         "nmi_watchdog",
-        sysctl("kernel.nmi_watchdog"),
+        NMI_WATCHDOG,
         Switch(),
         "Whether the kernel interrupts each CPU to see that it has not locked up. Without it, a trial boot that does "
         "lock up needs a hardware watchdog or a BMC.",
         is_safe_under_jobs=True,
-        argument="nmi_watchdog",
     ),
     _of_the_scheduler(
         "sched_base_slice_ns",

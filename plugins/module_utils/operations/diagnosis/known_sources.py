@@ -22,6 +22,7 @@ class Known(NamedTuple):
 
 _FOLLOWS = "It comes with a process or worker that runs on this CPU, and goes when that does."
 _WITH_INTERRUPTS = "Follow the remedy of this CPU's interrupts."
+_RCU = "It frees the kernel's data once no CPU uses it."
 _KNOWN = (
     Known(
         "vmstat_update",
@@ -52,7 +53,8 @@ _KNOWN = (
         "find /proc/[0-9]*/fd -lname '*perf_event*' | cut -d/ -f3 | sort -u | xargs -r ps -o pid,unit,args",
     ),
     Known("clocksource_watchdog|tsc_sync_check_timer_fn", "It checks the CPU's clock.", is_isolated=True),
-    Known("rcu[a-z_]*|RCU", "It frees the kernel's data once no CPU uses it.", is_isolated=True),
+    Known("rcu[a-z_]*", _RCU, is_isolated=True),
+    Known("RCU", _RCU, f"{ISOLATE}. If it remains on a tickless CPU, raise {PREFIX}rcu_patience_ms."),
     Known(
         "khugepaged",
         "It merges pages into transparent huge pages.",
@@ -143,7 +145,7 @@ TICK_KEEPERS = {
     "POSIX_TIMER": ("a limit on CPU time", "Remove the job's 'ulimit -t', or its timer on CPU time."),
     "PERF_EVENTS": ("a profiler", "End the program that samples performance counters on this CPU."),
     "CLOCK_UNSTABLE": ("an unstable clock", "See 'dmesg | grep -i -e tsc -e clocksource', and update the firmware."),
-    "RCU": ("RCU", f"The job stays long in the kernel. Raise {PREFIX}rcu_patience_ms, or make fewer system calls."),
+    "RCU": ("RCU", "The job stays long in the kernel, so have it make fewer or shorter system calls."),
     "RCU_EXP": ("RCU", f"Add rcupdate.rcu_normal=1 to {PREFIX}kernel_args."),
 }
 

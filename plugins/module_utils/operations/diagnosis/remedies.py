@@ -20,9 +20,10 @@ _TLB_FLUSHES = re.compile("flush_tlb_func.*|tlb_remove_table_smp_sync")
 _KEEP_MEMORY = "MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=-1"
 # systemd makes these up for each login or command.
 _NUMBERED_UNITS = ((r"session-\w+\.scope", "a login"), (r"run-\w+(-\w+)?\.(scope|service)", "systemd-run"))
-# Without these a node loses its jobs, its network or its administrator.
-_NEEDED_UNITS = re.compile("user@|systemd-|dbus|ssh|munge|sssd|Network|network|nfs|rpc|autofs|docker|containerd|node-t")
-_STRANDED = "If it restarts itself, it stays on this CPU. On an idle node, 'chcpu -d N; chcpu -e N; {}' moves it."
+_STRANDED = (
+    "If it restarts itself, it stays on this CPU. On an idle node with cgroup v2, "
+    f"'chcpu -d N; chcpu -e N; {APPLY}' moves it off CPU N."
+)
 
 
 class Advice(NamedTuple):
@@ -47,11 +48,6 @@ def _who(owner: Owner) -> str:
 
 def _is_process(owner: Optional[Owner]) -> bool:
     return bool(owner and not owner.is_kernel and owner.cgroup)
-
-
-def _may_be_stopped(owner: Owner) -> bool:
-    is_for_jobs = services.is_a_schedulers(owner.cgroup) or owner.cgroup.startswith(f"/{data_path.SLICE}/")
-    return owner.unit.endswith(".service") and not is_for_jobs and not _NEEDED_UNITS.match(owner.unit)
 
 
 class Adviser:
@@ -108,7 +104,8 @@ class Adviser:
         if top == JOBS_SLICE:
             return Advice(f"The scheduler's daemons share the jobs' CPUs. Set {PREFIX}confine_scheduler to true.")
         move = f"systemctl set-property --runtime {unit} AllowedCPUs={self._elsewhere}"
-        move = move if owner.unit and self._elsewhere else ""
+        # Some schedulers run their jobs in the daemon's own unit.
+        move = move if owner.unit and self._elsewhere and not services.is_a_schedulers(owner.cgroup) else ""
         if top == data_path.SLICE:
             remedy = (
                 f"It is exempt, since it works for the jobs. If it does not, take it out of {PREFIX}exempt_services"
@@ -123,9 +120,10 @@ class Adviser:
         """It makes the kernel disturb this CPU from wherever it runs, so moving it is no help."""
         if owner.job:
             return Advice(f"The job's own {owner.name} {verb}, so only a change to that program stops it.")
-        if _may_be_stopped(owner):
-            remedy = f"{owner.name} {verb}. Have it do so less often, or stop its unit if the node can do without."
-            return Advice(remedy, f"systemctl stop {shlex.quote(owner.unit)}")
+        if owner.unit.endswith(".service") and not services.is_a_schedulers(owner.cgroup):
+            # No command to paste, since only the administrator knows what depends on a service.
+            stop = f"Only if neither the node nor any job needs it, run 'systemctl stop {shlex.quote(owner.unit)}'."
+            return Advice(f"{owner.name} {verb}. Have it do so less often. {stop}")
         return Advice(f"{owner.name} {verb}. Have it do so less often, or only between jobs.")
 
     def _kernel_thread(self, owner: Owner) -> Described:
@@ -189,7 +187,7 @@ class Adviser:
         return Described(name, detail, Advice(remedy))
 
     def _for_unknown(self, kind: str, function: str, module: str) -> Advice:
-        moving = f" {_STRANDED.format(APPLY)}" if kind == "timer" and self._isolation else ""
+        moving = f" {_STRANDED}" if kind == "timer" and self._isolation else ""
         if module:
             remedy = f"See the options of the module {module}, for {PREFIX}module_options."
             return Advice(remedy + moving, f"modinfo {module}")

@@ -6,9 +6,9 @@ import time
 from typing import Callable, Dict, Iterable, List, NamedTuple, Optional, Set
 
 from ...common import BadValue, TuningError, timestamp
-from ...drivers.schedulers import job_cgroups, services
+from ...drivers.schedulers import services
 from ...drivers.tracing import instance, text
-from ...host import activity, cgroups, tasks
+from ...host import activity, cgroups
 from ...host.tree import Host
 from ...state import documents, store
 from ...state.generation import NO_GENERATION
@@ -129,17 +129,11 @@ def _notes(window: Window, lost: int, enabled: Set[str], left_out: int, idle: Se
     return [note for applies, note in notes if applies]
 
 
-def _has_foreign_jobs(host: Host) -> bool:
-    """Those of a scheduler that we do not know: users' processes in cgroups that are no units."""
-    places = {cgroups.of_process(host, pid) for pid in host.numbered("/proc") if not tasks.is_roots(host, pid)}
-    return any(job_cgroups.is_a_jobs(place) and not services.is_a_schedulers(place) for place in places)
-
-
 def _observe(live: LiveNode, cpus: Set[int], tracer: instance.Instance, seconds: int, only_watch: bool) -> Observed:
     host = live.host
     # On an idle node, these are no jobs, although a scheduler's helpers and containers are in cgroups like a job's.
     harmless = set(host.numbered("/proc"))
-    has_jobs = services.has_any_jobs(host) or _has_foreign_jobs(host)
+    has_jobs = services.may_have_jobs(host)
     owners = Owners(host, logins_are_jobs=only_watch and not has_jobs)
     with contextlib.ExitStack() as stack:
         spinners = None if has_jobs or only_watch else stack.enter_context(probe.running(host, cpus))
