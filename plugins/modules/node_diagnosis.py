@@ -60,7 +60,7 @@ def _diagnose(host: Host, asked: Json) -> Json:
 
 def main() -> None:
     options = {"seconds": {"type": "int"}, "cpus": {"type": "str"}, "only_watch": {"type": "bool"}}
-    module = AnsibleModule(argument_spec=options)
+    module = AnsibleModule(argument_spec=options, supports_check_mode=True)
     run_reading(module, lambda: _diagnose(Host(), module.params))
 
 

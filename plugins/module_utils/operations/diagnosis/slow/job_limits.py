@@ -69,7 +69,7 @@ class JobLimits:
         for limit, finding in _FINDINGS.items():
             held = self._held_at(limit, seconds)
             if held:
-                worst_first = [cgroup for cgroup, _ in sorted(held.items(), key=lambda each: -(each[1].time_us or 0))]
+                worst_first = [each[0] for each in sorted(held.items(), key=lambda each: -(each[1].time_us or 0))]
                 command = "cat " + shlex.quote(f"{cgroups.ROOT}{worst_first[0]}/{limit}")
                 yield finding._replace(command=command).cause(
                     sum(delays.events for delays in held.values()),
