@@ -178,3 +178,10 @@ def test_a_units_name_is_one_word_of_a_command(node):
     words = shlex.split(advised(node, Source("thread", "", Owner("$(name)", f"/system.slice/{unit}")))[2])
     assert unit in words
     assert "$(name)" not in " ".join(words)
+
+
+@pytest.mark.parametrize(("name", "can_be_slowed"), [("acctg", True), ("acctg_prof", False)])
+def test_only_slurms_polling_thread_follows_its_frequency(node, name, can_be_slowed):
+    source = thread(Owner(name, "/jobs.slice/slurmstepd.scope/job_7/step_0/slurm"))
+    remedy = Adviser(LiveNode(node, NO_GENERATION), {2}).describe(source, 2).advice.remedy
+    assert ("JobAcctGatherFrequency" in remedy) == can_be_slowed

@@ -99,6 +99,8 @@ class Adviser:
             if top == JOBS_SLICE and is_own_scope and owner.job.endswith(owner.unit):
                 return Advice(f"{remedy}. If this one was left behind, stop its unit.", f"systemctl stop {unit}")
             return Advice(f"{remedy}, as Slurm's ConstrainCores does.")
+        if "slurmstepd" in owner.unit and owner.name == "acctg_prof":
+            return Advice("slurmstepd's own timer wakes once a second for each step. No setting of Slurm's ends it.")
         if "slurmstepd" in owner.unit:
             return Advice("Slurm polls each job for its accounts. Raise JobAcctGatherFrequency in slurm.conf.")
         if top == JOBS_SLICE:

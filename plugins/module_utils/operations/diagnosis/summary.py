@@ -52,7 +52,7 @@ def _unexplained(found: Unexplained) -> str:
 
 
 def render(diagnosis: Diagnosis) -> str:
-    how = "with the probe on each" if diagnosis["mode"] == PROBED else "beside the running jobs"
+    how = "with the probe on each" if diagnosis["mode"] == PROBED else "only watching"
     events = f"{diagnosis['events']['read']} events read, {diagnosis['events']['lost'] or 'none'} lost"
     slow = [cause for cause in diagnosis["causes"] if cause["kind"] in SLOWDOWNS]
     paragraphs = [
