@@ -82,6 +82,7 @@ releases:
         - >-
           ``node_tuning_machine_check_interval``, ``node_tuning_nmi_watchdog`` and ``node_tuning_rcu_patience_ms`` end
           interruptions that CPU isolation leaves. No profile sets them.
+        - Under virtual NUMA, ``node-tuning epilog`` also empties the CPUs' lists of free pages.
         - With CPU isolation, each boot moves the network cards' watchdog timers off the job CPUs.
         - Caps can follow Slurm's partitions and features, and tuned nodes can be given a feature.
         - The scheduler's lines are printed once for like nodes, with host ranges.

@@ -39,7 +39,7 @@ scenarios:
     watches: [plugins/*state*, plugins/*/planning/*, plugins/*/policy/*, plugins/*/report.py, plugins/*zipapp*]
   diagnosis:
     estimated_minutes: 10
-    watches: [plugins/*diagnosis*, plugins/*/tracing/*, plugins/*isolation*, playbooks/diagnose.yml]
+    watches: [plugins/*diagnosis*, plugins/*/tracing/*, plugins/*isolation*, plugins/*page_lists*, playbooks/diagnose.yml]
   tuned:
     measured_minutes: 11
     watches: [plugins/*tuned*, plugins/*settings*, roles/runtime/*]

@@ -3,8 +3,8 @@
 import json
 import sys
 
-from .fragmentation import daemon, fragmentation, job, share
+from .fragmentation import daemon, epilog, fragmentation, job, share
 from .interruptions import interruptions, why
 
-_STEPS = {step.__name__: step for step in (daemon, fragmentation, job, share, interruptions, why)}
+_STEPS = {step.__name__: step for step in (daemon, epilog, fragmentation, job, share, interruptions, why)}
 print(json.dumps(_STEPS[sys.argv[1]]()))

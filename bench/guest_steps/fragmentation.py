@@ -37,6 +37,10 @@ def job() -> dict[str, Any]:
     return {"bytes": size}
 
 
+def epilog() -> None:
+    product("operations.jobs.epilog").clean_up(product("host.tree").Host())
+
+
 def share() -> float:
     settings, host = product("policy.variables").resolve({}).values, product("host.tree").Host()
     run_probes = product("operations.probes.suite").run_probes
@@ -63,5 +67,5 @@ def fragmentation() -> dict[str, Any]:
         subprocess.run(["systemctl", "kill", "--signal=STOP", "small-files"], check=True)
         os.sync()
         found = {"after_jobs": share(), "after_jobs_map": _pieces()}
-        product("operations.jobs.epilog").clean_up(product("host.tree").Host())
+        subprocess.run(step("epilog"), stdout=subprocess.DEVNULL, check=True)
         return {**found, "after_epilog": share(), "after_epilog_map": _pieces()}

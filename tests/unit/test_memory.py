@@ -1,10 +1,12 @@
 """The memory settings, their other owners, the check for Magdeburg's fault, and the epilog."""
 
+import socket
 import time
 
 import pytest
 
 from plugins.module_utils.operations import cli, verify
+from plugins.module_utils.operations.jobs import page_lists
 
 from .fake_schedulers import FakeCondor, FakeSlurm
 from .machine import NODE
@@ -100,8 +102,22 @@ def test_magdeburgs_fault(partitioned, monkeypatch, free_gib, cached_gib, pages,
 def epilogs_writes(node, monkeypatch):
     written = []
     monkeypatch.setattr(node, "write_knob", lambda path, value: written.append(path.rpartition("/system/")[2]))
+    # Only root may force the size of a socket's buffer.
+    monkeypatch.setattr(page_lists, "_SO_SNDBUFFORCE", socket.SO_SNDBUF)
+    monkeypatch.setattr(page_lists, "_PART", b"x")
     assert cli.main(["epilog"], node) == 0
-    return written
+    return [path for path in written if not path.endswith("cgroup.procs")]
+
+
+@pytest.mark.parametrize(("fixture", "visits"), [("partitioned", 2), ("low_noise", 0)])
+def test_each_cpu_frees_blocks_of_each_node_that_the_jobs_have_alone(request, monkeypatch, fixture, visits):
+    node, places = request.getfixturevalue(fixture), []
+    node.machine.write(f"{NODE}/has_memory", "0-3" if visits else "0-1")
+    monkeypatch.setattr(node, "set_affinity", lambda _thread, cpus: places.append(cpus))
+    epilogs_writes(node, monkeypatch)
+    pairs = {(min(near), min(cpu)) for near, cpu in zip(places[:-1:2], places[1::2])}
+    assert pairs == {(near, cpu) for near in (2, 4)[:visits] for cpu in range(8)}
+    assert places[-1:] == [set(range(8))][:visits]
 
 
 def test_the_epilog_spares_the_systems_nodes_where_the_kernel_can(partitioned, monkeypatch):

@@ -181,6 +181,22 @@ def test_what_slows_a_job_outright(node):
     assert {"throttling", "remote_memory"} <= {cause["kind"] for cause in causes}
 
 
+def test_the_epilog_empties_the_cpus_lists_of_free_pages(node):
+    def waiting_on_job_cpus():
+        zone = node.out("cat /proc/zoneinfo").split("Node 2, zone   Normal")[1].split("Node")[0]
+        return list(map(int, re.findall(r"count: +(\d+)", zone)))[5:]
+
+    def after_a_job_on(cpu):
+        node.out(f"systemd-run --quiet --scope --slice=jobs.slice taskset -c {cpu} python3 -c 'list(range(10**5))'")
+        return waiting_on_job_cpus()
+
+    before = next(found for found in map(after_a_job_on, (5, 6, 7) * 10) if max(found) > 150)
+    assert node.run("node-tuning epilog").stderr == ""
+    print(before, after := waiting_on_job_cpus())
+    # The kernel leaves up to a batch of 63 pages, of the blocks that it has just freed.
+    assert max(after) < 100
+
+
 def test_a_killed_diagnosis_leaves_tracing_as_it_was(node):
     node.out(f"cd {TRACING}; echo 0 > tracing_on; echo sched:sched_switch > set_event; echo boot > trace_clock")
     before = node.out(TRACING_STATE)

@@ -17,7 +17,7 @@ from ..common import TuningError
 from ..drivers import card_timers
 from ..drivers.boot import grub2, menu, mkconfig
 from ..drivers.boot.registry import find_loader
-from ..drivers.schedulers import drain, services
+from ..drivers.schedulers import drain, job_cgroups
 from ..host import kernel
 from ..host.tree import Host
 from ..settings import checks
@@ -151,7 +151,7 @@ def _apply_running_generation(changes: Changes) -> None:
         lifecycle.withdraw_tables(changes, generation)
     apply_areas(changes, generation or NO_GENERATION, NAMES)
     isolation = (generation or NO_GENERATION)["sections"].get("cpu_isolation")
-    if isolation and not services.may_have_jobs(changes.host):
+    if isolation and not job_cgroups.may_have_jobs(changes.host):
         card_timers.restart_on(changes.host, cpulist.parse(isolation["housekeeping_cpus"]))
 
 

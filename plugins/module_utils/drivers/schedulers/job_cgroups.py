@@ -3,7 +3,7 @@
 from typing import Dict, List, Set
 
 from ...common import JOBS_SLICE
-from ...host.cgroups import ROOT, children
+from ...host.cgroups import ROOT, children, of_process
 from ...host.tree import Host
 from ...values import cpulist
 
@@ -22,6 +22,15 @@ def is_a_jobs(cgroup: str) -> bool:
     from .services import is_a_schedulers
 
     return is_a_schedulers(cgroup)
+
+
+def may_have_jobs(host: Host) -> bool:
+    """Also those of a scheduler that we do not know: users' processes in cgroups that are no units."""
+    from ...host import tasks
+    from .services import has_any_jobs, is_a_schedulers
+
+    places = (of_process(host, pid) for pid in host.numbered("/proc") if not tasks.is_roots(host, pid))
+    return has_any_jobs(host) or any(is_a_jobs(place) and not is_a_schedulers(place) for place in places)
 
 
 def job_branches(host: Host) -> List[str]:

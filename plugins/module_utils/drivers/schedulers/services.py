@@ -3,10 +3,9 @@
 from typing import Dict, List, Optional, Sequence
 
 from ...common import JOBS_SLICE, Record
-from ...host import cgroups, systemd, tasks
+from ...host import systemd, tasks
 from ...host.systemd_features import SystemdFeatures, read_features
 from ...host.tree import Host
-from .job_cgroups import is_a_jobs
 from .registry import SCHEDULERS, UNITS
 from .slurm import SCOPE_SUFFIX
 
@@ -57,8 +56,8 @@ def _stray_daemons(host: Host, found: Dict[str, str]) -> List[str]:
 
 def has_jobs(host: Host) -> bool:
     """In the jobs' slice, apart from a scheduler's own units."""
-    places = (host.read(f"/proc/{pid}/cgroup") or "" for pid in host.numbered("/proc"))
-    return any(f":/{JOBS_SLICE}/" in cgroup and not is_a_schedulers(cgroup) for cgroup in places)
+    cgroups = (host.read(f"/proc/{pid}/cgroup") or "" for pid in host.numbered("/proc"))
+    return any(f":/{JOBS_SLICE}/" in cgroup and not is_a_schedulers(cgroup) for cgroup in cgroups)
 
 
 def job_pids(host: Host, shepherds: Sequence[str]) -> List[int]:
@@ -77,12 +76,6 @@ def has_scheduler_jobs(host: Host) -> bool:
 
 def has_any_jobs(host: Host) -> bool:
     return has_jobs(host) or has_scheduler_jobs(host)
-
-
-def may_have_jobs(host: Host) -> bool:
-    """Also those of a scheduler that we do not know: users' processes in cgroups that are no units."""
-    places = (cgroups.of_process(host, pid) for pid in host.numbered("/proc") if not tasks.is_roots(host, pid))
-    return has_any_jobs(host) or any(is_a_jobs(place) and not is_a_schedulers(place) for place in places)
 
 
 def read_services(host: Host) -> Services:

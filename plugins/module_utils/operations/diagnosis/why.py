@@ -6,7 +6,7 @@ import time
 from typing import Callable, Dict, Iterable, List, NamedTuple, Optional, Set
 
 from ...common import BadValue, TuningError, timestamp
-from ...drivers.schedulers import services
+from ...drivers.schedulers import job_cgroups
 from ...drivers.tracing import instance, text
 from ...host import activity, cgroups
 from ...host.tree import Host
@@ -133,7 +133,7 @@ def _observe(live: LiveNode, cpus: Set[int], tracer: instance.Instance, seconds:
     host = live.host
     # On an idle node, these are no jobs, although a scheduler's helpers and containers are in cgroups like a job's.
     harmless = set(host.numbered("/proc"))
-    has_jobs = services.may_have_jobs(host)
+    has_jobs = job_cgroups.may_have_jobs(host)
     owners = Owners(host, logins_are_jobs=only_watch and not has_jobs)
     with contextlib.ExitStack() as stack:
         spinners = None if has_jobs or only_watch else stack.enter_context(probe.running(host, cpus))

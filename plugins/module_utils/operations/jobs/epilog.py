@@ -7,6 +7,7 @@ from ...drivers.schedulers import job_cgroups, services
 from ...drivers.schedulers.registry import SCHEDULERS
 from ...host import cgroups, topology
 from ...host.tree import Host
+from . import page_lists
 
 # Mapped and dirty pages stay, whatever is done.
 _HARMLESS_SHARE = 0.02
@@ -44,5 +45,8 @@ def clean_up(host: Host) -> None:
     # This one costs the system its cache too.
     if not left or any(_cached_kib(meminfo) > _HARMLESS_SHARE * meminfo["MemTotal"] for meminfo in left):
         host.write_knob("/proc/sys/vm/drop_caches", "1")
+    # Where the system shares the nodes, its own pages cut them far more often.
+    if set(nodes) < host.read_cpus(f"{topology.NODE}/has_memory"):
+        page_lists.empty(host, nodes)
     for knob in [f"{topology.NODE}/node{node}/compact" for node in nodes] or ["/proc/sys/vm/compact_memory"]:
         host.write_knob(knob, "1")
