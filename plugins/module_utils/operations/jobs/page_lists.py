@@ -7,7 +7,7 @@ its list for their zone, and the unread data of a socket is such blocks.
 import contextlib
 import os
 import socket
-from typing import Iterable, Iterator
+from typing import Iterator, List
 
 from ...host import cgroups, topology
 from ...host.tree import Host
@@ -39,9 +39,9 @@ def _free_a_burst(host: Host, near: int, cpu: int) -> None:
         host.set_affinity(0, {cpu})
 
 
-def empty(host: Host, nodes: Iterable[int]) -> None:
+def empty(host: Host, nodes: List[int]) -> None:
     online = topology.online_cpus(host)
-    homes = [host.read_cpus(f"{topology.NODE}/node{node}/cpulist") & online for node in nodes]
+    homes = [node["cpus"] for node in topology.read_nodes(host, online) if node["id"] in nodes]
     with _unconfined(host):
         for cpus in filter(None, homes):
             # The CPU that allocates fills its own list, so its turn is the last.
