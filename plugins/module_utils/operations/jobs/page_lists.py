@@ -11,6 +11,7 @@ from typing import Iterator, List
 
 from ...host import cgroups, topology
 from ...host.tree import Host
+from ...values import cpulist
 
 # A burst is four of the kernel's batches of pages. As one buffer, it could cost the job's node a huge page.
 _PART, _PARTS = bytes(256 << 10), 4
@@ -41,7 +42,7 @@ def _free_a_burst(host: Host, near: int, cpu: int) -> None:
 
 def empty(host: Host, nodes: List[int]) -> None:
     online = topology.online_cpus(host)
-    homes = [node["cpus"] for node in topology.read_nodes(host, online) if node["id"] in nodes]
+    homes = [cpulist.parse(node["cpus"]) for node in topology.read_nodes(host, online) if node["id"] in nodes]
     with _unconfined(host):
         for cpus in filter(None, homes):
             # The CPU that allocates fills its own list, so its turn is the last.
