@@ -105,11 +105,25 @@ def _with_logins_and_traffic(guest: Guest, command: str) -> Run:
 
 def _run(guest: Guest, setup: str, number: int) -> Run:
     as_root(guest, _SETTLE)
+    guest.hold_tracepoints()
     at_boot = json.loads(as_root(guest, _step("share")))
     # One job CPU of each core in turn. An untuned one would fill the trace's buffer.
     counting = _step("interruptions", 3 + 2 * (number % 3), "untraced" if setup == "untuned" else "traced")
     counted = _with_logins_and_traffic(guest, counting)
     return {"at_boot": at_boot, **counted, **json.loads(as_root(guest, _step("fragmentation")))}
+
+
+def _run_past_the_emulators_fault(guest: Guest, setup: str, number: int) -> Run:
+    crashes = guest.crashes_in_stale_code()
+    try:
+        return _run(guest, setup, number)
+    except subprocess.CalledProcessError:
+        if guest.crashes_in_stale_code() == crashes:
+            raise
+    print("The emulator ran stale code, so this boot is repeated.", flush=True)
+    guest.power_off()
+    guest.start()
+    return _run_past_the_emulators_fault(guest, setup, number)
 
 
 def measure(setup: str, boots: int) -> list[Run]:
@@ -122,7 +136,7 @@ def measure(setup: str, boots: int) -> list[Run]:
         for number in range(boots):
             if number:
                 guest.reboot()
-            results.append(_run(guest, setup, number))
+            results.append(_run_past_the_emulators_fault(guest, setup, number))
             print(f"{setup}, boot {number + 1}: {json.dumps(results[-1])}", flush=True)
     finally:
         guest.destroy()

@@ -30,6 +30,17 @@ FIRMWARES = ("bios", *_OVMF)
 Options = list[tuple[str, str]]
 # Now and then an emulated CPU stops taking interrupts early in a boot, tuned or not. The kernel then says this.
 _STALL = b"Possible timer handling issue on cpu"
+# While the kernel rewrites its code, an emulated CPU may keep its translation of a breakpoint that is gone from memory.
+_STALE_CODE = b"Oops: int3"
+# With two users each, these tracepoints need no rewriting for a third.
+_HOLD_TRACEPOINTS = """cd /sys/kernel/tracing/instances; mkdir lab1 lab2
+for instance in lab1 lab2; do
+    echo 0 > $instance/tracing_on
+    for event in $instance/events/{sched/sched_{switch,waking,process_fork},timer/{*_expire_e*,tick_stop}} \\
+        $instance/events/{irq,irq_vectors,csd,ipi,nmi,tlb,workqueue,cgroup/cgroup_attach_task}; do
+        echo 1 > $event/enable
+    done
+done"""
 SSH_OPTIONS = (
     "StrictHostKeyChecking=no",
     "UserKnownHostsFile=/dev/null",
@@ -123,8 +134,16 @@ class Guest:
             shutil.rmtree(self.directory)
 
     def has_stalled(self) -> bool:
-        """Whether the guest that was last destroyed met the emulator's fault."""
-        return self._last_console.exists() and _STALL in self._last_console.read_bytes()
+        """Whether the guest that was last destroyed met one of the emulator's faults."""
+        console = self._last_console.read_bytes() if self._last_console.exists() else b""
+        return _STALL in console or _STALE_CODE in console
+
+    def crashes_in_stale_code(self) -> int:
+        return self.console.read_bytes().count(_STALE_CODE)
+
+    def hold_tracepoints(self) -> None:
+        """Until the next boot, so that the risk of stale code is taken once, and while the guest is idle."""
+        self.ssh("sudo bash -e", _HOLD_TRACEPOINTS).check_returncode()
 
     def reboot(self, command: str = "systemctl reboot") -> None:
         before = self.boot_id()

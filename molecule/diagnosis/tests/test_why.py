@@ -100,6 +100,7 @@ def test_the_settings_for_a_quiet_node_reach_the_kernel(worker):
     assert worker.out(f"cat {files}").split() == ["0", "1000"]
     plants = Path(__file__).parent.with_name("plants.py").read_text()
     worker.guest.ssh("sudo tee /root/plants.py", plants).check_returncode()
+    worker.guest.hold_tracepoints()
 
 
 def test_a_quiet_node_gets_no_invented_cause(node):
