@@ -28,8 +28,10 @@ def step(*words: str) -> list[str]:
 
 
 def as_a_job(cpus: Iterable[int], *argv: str) -> list[str]:
-    scope = ["systemd-run", "--quiet", "--scope", "--slice=jobs.slice"]
-    return [*scope, "taskset", "--cpu-list", ",".join(map(str, cpus)), *argv]
+    """It has a cpuset from the start, as a scheduler's job does. TuneD also narrows the affinity that it inherits."""
+    listed = ",".join(map(str, cpus))
+    scope = ["systemd-run", "--quiet", "--scope", "--slice=jobs.slice", f"--property=AllowedCPUs={listed}"]
+    return [*scope, "taskset", "--cpu-list", listed, *argv]
 
 
 @contextlib.contextmanager

@@ -52,6 +52,11 @@ _KNOWN = (
         "End that program, or keep it off this CPU. The command lists the processes that have counters open.",
         "find /proc/[0-9]*/fd -lname '*perf_event*' | cut -d/ -f3 | sort -u | xargs -r ps -o pid,unit,args",
     ),
+    Known(
+        "remote_function",
+        "It serves a profiler, or a process that was moved to another cgroup and has landed on this CPU.",
+        "Give each job its CPUs as it starts, with Slurm's ConstrainCores or 'systemd-run -p AllowedCPUs='.",
+    ),
     Known("clocksource_watchdog|tsc_sync_check_timer_fn", "It checks the CPU's clock.", is_isolated=True),
     Known("rcu[a-z_]*", _RCU, is_isolated=True),
     Known("RCU", _RCU, f"{ISOLATE}. If it remains on a tickless CPU, raise {PREFIX}rcu_patience_ms."),
